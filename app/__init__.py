@@ -1,0 +1,1 @@
+"""antrail, a streaming recommender."""

@@ -1,0 +1,1 @@
+"""The `antrail` command. Commands import their heavy modules when they run."""

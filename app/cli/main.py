@@ -1,0 +1,29 @@
+"""The entry point: registers the commands and turns errors into one line."""
+
+import logging
+import sys
+
+import typer
+
+from antrail.eventlog.errors import AntrailError
+
+app = typer.Typer(
+    help="A streaming recommender.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _log_to_stderr() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("antrail").setLevel(logging.INFO)
+
+
+def main() -> None:
+    try:
+        app()
+    except AntrailError as error:
+        sys.exit(f"antrail: {error}")

@@ -1,0 +1,70 @@
+"""All settings, and where their values come from."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.sections import override, walk
+from antrail.state.settings import ModelSettings
+
+SETTINGS_FILE = Path("antrail.toml")
+
+
+class Settings(ModelSettings):
+    events: EventSettings = EventSettings()
+
+
+def build_settings(overrides: Mapping[str, Any]) -> Settings:
+    return override(Settings(), overrides)
+
+
+def read_overrides(assignments: Iterable[str] = ()) -> dict[str, Any]:
+    """Collect what the user set: `antrail.toml`, then the environment, then `name=value` texts."""
+    defaults = {setting.name: setting.value for setting in walk(Settings())}
+    overrides = dict(_flatten(_read_file(), defaults))
+    texts = {name: os.environ[variable(name)] for name in defaults if variable(name) in os.environ}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise AntrailError(f"--set takes name=value, such as lcf.p=1.5, not {assignment!r}.")
+        texts[name.strip()] = text
+    for name, text in texts.items():
+        overrides[name] = _parse_toml(name, f"value = {text}")["value"] if _nested(text) else text
+    build_settings(overrides)
+    return overrides
+
+
+def variable(name: str) -> str:
+    """The environment variable for a setting: `ANTRAIL_LCF_P` for `lcf.p`."""
+    return "ANTRAIL_" + name.upper().replace(".", "_")
+
+
+def _nested(text: str) -> bool:
+    return text.startswith(("[", "{")) and text.endswith(("]", "}"))
+
+
+def _read_file() -> dict[str, Any]:
+    if not SETTINGS_FILE.exists():
+        return {}
+    return _parse_toml(str(SETTINGS_FILE), SETTINGS_FILE.read_text("utf-8-sig", errors="replace"))
+
+
+def _parse_toml(source: str, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise AntrailError(f"{source} is not valid TOML: {error}.") from None
+
+
+def _flatten(
+    table: Mapping[str, Any], known: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and prefix + key not in known:
+            yield from _flatten(value, known, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,1 @@
+"""The sequencer, the worker and the snapshotter."""

@@ -1,0 +1,1 @@
+"""Event and list formats, and the logs that carry them."""

@@ -1,0 +1,54 @@
+"""The columnar form that events have between decoding and the models."""
+
+from enum import IntEnum
+from typing import Any
+
+import pyarrow as pa
+
+MAX_ID_BYTES = 512
+
+
+class Kind(IntEnum):
+    """What an event does. The numbers are stored in the journal and never change."""
+
+    LIKE = 0
+    IMPRESSION = 1
+    RATING = 2
+    DISLIKE = 3
+    UNLIKE = 4
+    FORGET = 5
+    ITEM = 6
+
+
+EVENT_SCHEMA = pa.schema(
+    [
+        # Microseconds since the epoch. Null means "when the newest event so far happened".
+        ("time", pa.int64()),
+        ("kind", pa.uint8()),
+        # Null only in an ITEM row.
+        ("user", pa.string()),
+        # Null only in a FORGET row. An event with several items has one row for each.
+        ("item", pa.string()),
+        # A rating's value.
+        ("value", pa.float64()),
+        # The weight of the event's type. Null means 1.
+        ("weight", pa.float32()),
+        # The sender's id for retries, different for each row of one event.
+        ("id", pa.string()),
+        # Identifies a row of a replayed file, so that no later replay applies it again.
+        ("fingerprint", pa.uint64()),
+        # Catalogue fields. Null leaves a field as it is.
+        ("title", pa.string()),
+        ("categories", pa.list_(pa.string())),
+        ("available", pa.bool_()),
+    ]
+)
+
+
+def event_batch(*, kind: Any, **columns: Any) -> pa.RecordBatch:
+    """Build a batch from lists, numpy or Arrow arrays. Columns not given are null."""
+    columns["kind"] = kind
+    arrays = [pa.nulls(len(kind), field.type) for field in EVENT_SCHEMA]
+    for name, values in columns.items():
+        arrays[EVENT_SCHEMA.names.index(name)] = pa.array(values, EVENT_SCHEMA.field(name).type)
+    return pa.RecordBatch.from_arrays(arrays, schema=EVENT_SCHEMA)

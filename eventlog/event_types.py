@@ -1,0 +1,65 @@
+"""What each spelling of an event's `type` means."""
+
+import re
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
+
+from antrail.eventlog.batch import Kind
+from antrail.eventlog.sections import Section
+
+Meaning = Literal["like", "impression", "rating", "dislike", "unlike", "forget", "item", "ignore"]
+
+_USUAL_TYPES: dict[Meaning, str] = {
+    "like": "like click view play purchase buy order transaction add_to_cart cart watch listen"
+    " read star favorite favourite bookmark share download page_view view_item add_to_wishlist",
+    "impression": "impression",
+    "rating": "rating rate",
+    "dislike": "dislike",
+    "unlike": "unlike",
+    "forget": "forget",
+    "item": "item",
+}
+
+
+class EventSettings(Section):
+    types: Annotated[
+        dict[str, Meaning],
+        Meta(description='More event types and what they mean, such as `{follow = "like"}`.'),
+    ] = {}  # noqa: RUF012
+    weights: Annotated[
+        dict[str, Annotated[float, Meta(gt=0, le=100)]],
+        Meta(description="Weights of like types, such as `{purchase = 3}`. Others weigh 1."),
+    ] = {}  # noqa: RUF012
+
+
+class EventType(NamedTuple):
+    """`kind` is None for a type that the user asked to ignore."""
+
+    kind: Kind | None
+    weight: float
+
+
+class EventTypes:
+    """Resolves type names, whatever their letter case and word separators."""
+
+    def __init__(self, settings: EventSettings) -> None:
+        meanings = {
+            _plain(name): meaning
+            for meaning, names in _USUAL_TYPES.items()
+            for name in names.split()
+        }
+        meanings |= {_plain(name): meaning for name, meaning in settings.types.items()}
+        weights = {_plain(name): weight for name, weight in settings.weights.items()}
+        self._types = {
+            name: EventType(Kind.__members__.get(meaning.upper()), weights.get(name, 1.0))
+            for name, meaning in meanings.items()
+        }
+
+    def resolve(self, name: str) -> EventType | None:
+        """Return None for an unknown type: it is never guessed to be a like."""
+        return self._types.get(name) or self._types.get(_plain(name))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()

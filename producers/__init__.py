@@ -1,0 +1,1 @@
+"""Sources of events: files, data frames and the simulated shop."""

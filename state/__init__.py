@@ -1,0 +1,1 @@
+"""The models, as a pure function of the events applied and the settings."""

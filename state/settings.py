@@ -1,0 +1,17 @@
+"""The models' settings."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from antrail.eventlog.sections import Section
+
+Model = Literal["blend", "lcf", "acf", "iacf", "trending"]
+
+
+class ListSettings(Section):
+    length: Annotated[int, Meta(ge=1, le=1000, description="Items in a published list.")] = 10
+
+
+class ModelSettings(Section):
+    lists: ListSettings = ListSettings()

@@ -1,0 +1,33 @@
+import pytest
+
+from antrail.eventlog.errors import AntrailError
+from antrail.settings import build_settings, read_overrides
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_set_beats_environment_beats_file(tmp_path, monkeypatch):
+    (tmp_path / "antrail.toml").write_text("[lists]\nlength = 3\n[events.types]\nfollow = 'like'")
+    assert build_settings(read_overrides()).lists.length == 3
+    monkeypatch.setenv("ANTRAIL_LISTS_LENGTH", "4")
+    assert build_settings(read_overrides()).lists.length == 4
+    settings = build_settings(read_overrides(["lists.length=5", "events.weights={buy = 3}"]))
+    assert settings.lists.length == 5
+    assert settings.events.types == {"follow": "like"}
+    assert settings.events.weights == {"buy": 3}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("lists.lenght=5", "Did you mean lists.length"),
+        ("lists.length=0", "lists.length is not valid"),
+        ("lists.length", "name=value"),
+    ],
+)
+def test_a_wrong_setting_is_named(assignment, message):
+    with pytest.raises(AntrailError, match=message):
+        read_overrides([assignment])
