@@ -14,7 +14,7 @@ from antrail.state.settings import ModelSettings
 SETTINGS_FILE = Path("antrail.toml")
 
 
-class Settings(ModelSettings):
+class Settings(ModelSettings, frozen=True):
     events: EventSettings = EventSettings()
 
 

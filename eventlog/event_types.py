@@ -22,7 +22,7 @@ _USUAL_TYPES: dict[Meaning, str] = {
 }
 
 
-class EventSettings(Section):
+class EventSettings(Section, frozen=True):
     types: Annotated[
         dict[str, Meaning],
         Meta(description='More event types and what they mean, such as `{follow = "like"}`.'),

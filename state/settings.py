@@ -9,9 +9,9 @@ from antrail.eventlog.sections import Section
 Model = Literal["blend", "lcf", "acf", "iacf", "trending"]
 
 
-class ListSettings(Section):
+class ListSettings(Section, frozen=True):
     length: Annotated[int, Meta(ge=1, le=1000, description="Items in a published list.")] = 10
 
 
-class ModelSettings(Section):
+class ModelSettings(Section, frozen=True):
     lists: ListSettings = ListSettings()
