@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from antrail.eventlog.sections import Section
 
-Model = Literal["blend", "lcf", "acf", "iacf", "trending"]
+Model = Literal["blend", "lcf", "acf", "iacf", "trending", "popular"]
 
 
 class ListSettings(Section, frozen=True):

@@ -1,0 +1,83 @@
+"""How hot loops are compiled, and where the machine code is kept.
+
+Compiled code runs without numba's reference counting, which would otherwise cost more than the
+work itself whenever a bundle of arrays is passed on. So it cannot allocate: callers own the memory.
+"""
+
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy.typing as npt
+import platformdirs
+from numba.core import caching, config, event
+from numba.extending import register_jitable
+
+from antrail.eventlog.errors import AntrailError
+
+Array = npt.NDArray[Any]
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: FunctionT) -> FunctionT:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    usual_locators = config.CACHE_LOCATOR_CLASSES
+    config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SourceDigestLocator.__name__}"
+    try:
+        return cast(FunctionT, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+    except RuntimeError:
+        raise AntrailError(
+            f"Compiled code cannot be kept in {_cache_folder()}."
+            " Set NUMBA_CACHE_DIR to a folder that can be written."
+        ) from None
+    finally:
+        config.CACHE_LOCATOR_CLASSES = usual_locators
+
+
+def step(function: FunctionT) -> FunctionT:
+    """Let kernels call a function. Called from Python, it runs as Python."""
+    return cast(FunctionT, register_jitable(**_OPTIONS)(function))
+
+
+def inline(function: FunctionT) -> FunctionT:
+    """Paste a tiny function into its callers. Only such a function may return a slice."""
+    return cast(FunctionT, numba.njit(function, inline="always"))
+
+
+class SourceDigestLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """Keys the cache by all kernel sources: numba alone misses a change in a called file."""
+
+    def get_cache_path(self) -> str:
+        return str(_cache_folder())
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in sources if b"@step" in text))
+    root = Path(config.CACHE_DIR or platformdirs.user_cache_dir("antrail"))
+    return root / f"kernels-{digest.hexdigest()[:16]}"
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("antrail.")
+        if ours and not self.announced:
+            self.announced = True
+            logging.getLogger(__name__).warning(
+                "Compiling for this machine. This takes up to a minute and happens once."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
