@@ -31,6 +31,10 @@ class EventSettings(Section, frozen=True):
         dict[str, Annotated[float, Meta(gt=0, le=100)]],
         Meta(description="Weights of like types, such as `{purchase = 3}`. Others weigh 1."),
     ] = {}  # noqa: RUF012
+    max_ahead: Annotated[
+        float,
+        Meta(ge=0, le=1e10, description="Seconds that an event's time may lie in the future."),
+    ] = 600
 
 
 class EventType(NamedTuple):

@@ -1,0 +1,119 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind
+from antrail.eventlog.decoding import MAX_EVENTS, MAX_RECORD_BYTES, EventDecoder
+from antrail.eventlog.event_types import EventSettings
+
+DECODER = EventDecoder(EventSettings(types={"ping": "ignore"}, weights={"purchase": 3}))
+GOOD = b'{"user": "u", "item": "a,]}\\""}'
+BAD_EVENTS = {
+    "null": (b"null", "Expected `object`"),
+    "nan": (b'{"user": "u", "item": "i", "type": "rating", "value": NaN}', "malformed"),
+    "infinite": (b'{"user": "u", "item": "i", "type": "rating", "value": 1e999}', "out of range"),
+    "no value": (b'{"user": "u", "item": "i", "type": "rating"}', "finite number"),
+    "not utf-8": (b'{"user": "\xff", "item": "i"}', "UTF-8"),
+    "deep": (b'{"x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested"),
+    "endless id": (b'{"user": "' + b"u" * 100_000 + b'", "item": "i"}', "longer than 512"),
+    "wide id": (f'{{"user": "{"語" * 171}", "item": "i"}}'.encode(), "longer than 512"),
+    "float id": (b'{"user": 1.5, "item": "i"}', "$.user"),
+    "no user": (b'{"user": "", "item": "i"}', "user is missing"),
+    "no item": (b'{"user": "u"}', "item is missing"),
+    "unknown type": (b'{"user": "u", "item": "i", "type": "remove_from_cart"}', "events.types"),
+    "future": (b'{"user": "u", "item": "i", "time": "2999-01-01"}', "future"),
+    "odd time": (b'{"user": "u", "item": "i", "time": [1]}', "time is"),
+    "item twice": (b'{"user": "u", "item": "i", "items": ["j"]}', "both"),
+}
+
+
+def rows(decoded):
+    return [{k: v for k, v in row.items() if v is not None} for row in decoded.batch.to_pylist()]
+
+
+def test_each_type_becomes_its_rows():
+    events = [
+        {"user": 7, "item": "i", "time": "1970-01-01T00:00:02Z", "extra": {"a": 1}},
+        {"user": "u", "items": ["a", 2], "type": "impression", "id": "e"},
+        {"user": "u", "item": "i", "type": "rating", "value": 4},
+        {"user": "u", "item": "i", "type": "ping"},
+        {"user": "u", "item": "i", "type": "Purchase"},
+        {"user": "u", "type": "forget"},
+        {"item": "i", "type": "item", "title": "T", "categories": ["c"], "available": False},
+    ]
+    decoded = DECODER.decode_records([json.dumps(events).encode()], [5])
+    usual = {"time": 5, "user": "u", "weight": 1.0}
+    assert rows(decoded) == [
+        usual | {"kind": Kind.LIKE, "user": "7", "item": "i", "time": 2_000_000},
+        usual | {"kind": Kind.IMPRESSION, "item": "a", "id": "e"},
+        usual | {"kind": Kind.IMPRESSION, "item": "2", "id": "e\x1f1"},
+        usual | {"kind": Kind.RATING, "item": "i", "value": 4.0},
+        usual | {"kind": Kind.LIKE, "item": "i", "weight": 3.0},
+        usual | {"kind": Kind.FORGET},
+        {"time": 5, "kind": Kind.ITEM, "item": "i", "weight": 1.0}
+        | {"title": "T", "categories": ["c"], "available": False},
+    ]
+    assert decoded.events.tolist() == [0, 1, 1, 2, 4, 5, 6]
+    assert decoded.batch.schema == EVENT_SCHEMA
+    assert not decoded.refusals
+
+
+@pytest.mark.parametrize(("bad", "reason"), BAD_EVENTS.values(), ids=BAD_EVENTS)
+def test_a_bad_event_is_refused_and_its_neighbours_kept(bad, reason):
+    three = [GOOD, bad, GOOD]
+    records = DECODER.decode_records(three, [1, 1, 1])
+    assert records.records.tolist() == [0, 2]
+    assert [refusal.record for refusal in records.refusals] == [1]
+    for body in (b"[" + b",".join(three) + b"]", b"\r\n\n".join(three)):
+        decoded = DECODER.decode_body(body, 1)
+        assert decoded.events.tolist() == [0, 2]
+        [refusal] = decoded.refusals
+        assert (refusal.event, refusal.text) == (1, bad)
+        assert reason in refusal.reason
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (None, "empty"),
+        (b" " * MAX_RECORD_BYTES + GOOD, "over 1048576 bytes"),
+        (b"[" + b"{}," * MAX_EVENTS + b"{}]", "more than 65536"),
+        (b"[" * 500_000, "Expected `object`"),
+        (b"[" + GOOD + b"," + GOOD[:9], "Expected `object`"),
+    ],
+    ids=["null", "oversized", "too many", "deep", "cut short"],
+)
+def test_a_bad_record_is_refused_whole(value, reason):
+    decoded = DECODER.decode_records([value], [1])
+    [refusal] = decoded.refusals
+    assert reason in refusal.reason
+    assert len(decoded.batch) == 0
+
+
+def test_a_body_may_be_indented_and_have_a_byte_order_mark():
+    body = json.dumps({"user": "u", "item": "i"}, indent=2).encode("utf-8-sig")
+    assert len(DECODER.decode_body(body, 1).batch) == 1
+
+
+def test_dicts_may_hold_datetimes_or_no_time():
+    like = {"user": "u", "item": "i"}
+    decoded = DECODER.decode_objects(
+        [
+            like | {"time": datetime(1970, 1, 1, 0, 0, 3, tzinfo=UTC)},
+            like | {"type": "rating", "value": float("nan")},
+            like | {"user": "\ud800"},
+            like,
+        ]
+    )
+    assert decoded.batch["time"].to_pylist() == [3_000_000, None]
+    assert [refusal.event for refusal in decoded.refusals] == [1, 2]
+
+
+@given(st.lists(st.sampled_from([b"[", b"]", b"{", b"}", b",", b'"', b"\\", b"\xff", b"1", GOOD])))
+def test_any_bytes_give_rows_or_refusals(pieces):
+    value = b"".join(pieces)
+    decoded = DECODER.decode_records([value], [1])
+    assert len(decoded.batch) or decoded.refusals or value == b"[]"
