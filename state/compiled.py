@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import numpy.typing as npt
 import platformdirs
 from numba.core import caching, config, event
@@ -21,6 +22,14 @@ from antrail.eventlog.errors import AntrailError
 
 Array = npt.NDArray[Any]
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+# numpy's scalar types, which numba reads as casts, declared to mypy as the Python numbers that
+# they stand for.
+int32 = cast(Callable[[Any], int], np.int32)
+int64 = cast(Callable[[Any], int], np.int64)
+uint64 = cast(Callable[[Any], int], np.uint64)
+float32 = cast(Callable[[Any], float], np.float32)
+float64 = cast(Callable[[Any], float], np.float64)
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 

@@ -1,0 +1,79 @@
+"""Ant Collaborative Filtering's similarities: cosines of pheromone vectors (Algorithm 3)."""
+
+from antrail.state.compiled import Array, float32, int64, kernel, step
+from antrail.state.desk import Desk, Terms
+from antrail.state.history import History
+from antrail.state.pheromones import Trails
+from antrail.state.ragged import keys_of
+from antrail.state.top import Top, offer
+
+
+@step
+def spread(trails: Trails, row: int, by_type: Array) -> None:
+    """Lay a vector out by type, at unit length, for `cosine`. `wipe` undoes it."""
+    for index in range(trails.sizes[row]):
+        by_type[trails.types[row, index]] = trails.amounts[row, index] / trails.norms[row]
+
+
+@step
+def wipe(trails: Trails, row: int, by_type: Array) -> None:
+    for index in range(trails.sizes[row]):
+        by_type[trails.types[row, index]] = 0
+
+
+@step
+def cosine(by_type: Array, trails: Trails, row: int) -> float:
+    types, amounts, size = trails.types[row], trails.amounts[row], trails.sizes[row]
+    # Two sums, so that an addition does not wait for the one before it.
+    even = odd = float32(0)
+    for index in range(size // 2):
+        even += by_type[types[2 * index]] * amounts[2 * index]
+        odd += by_type[types[2 * index + 1]] * amounts[2 * index + 1]
+    if size % 2:
+        even += by_type[types[size - 1]] * amounts[size - 1]
+    return float32((even + odd) / trails.norms[row]) if size else float32(0)
+
+
+@kernel
+def cosines(source: Trails, row: int, others: Trails, rows: Array, desk: Desk, out: Array) -> None:
+    spread(source, row, desk.by_type)
+    for index in range(len(rows)):
+        out[index] = cosine(desk.by_type, others, rows[index])
+    wipe(source, row, desk.by_type)
+
+
+@step
+def carriers(history: History, trails: Trails, row: int, desk: Desk) -> int:
+    """List in `desk.touched_items` the items that can carry one of this vector's types.
+
+    Under the stable rule an item gets a type only from that user's own like, so the users'
+    histories are the index from type to items.
+    """
+    count = 0
+    for user in trails.types[row, : trails.sizes[row]]:
+        for item in keys_of(history.liked, user):
+            desk.touched_items[count] = item
+            count += 1 - desk.liked_row[item]
+            desk.liked_row[item] = 1
+    for item in desk.touched_items[:count]:
+        desk.liked_row[item] = 0
+    return count
+
+
+@step
+def every_item(terms: Terms, desk: Desk) -> int:
+    """For colonies whose types spread to nearly all items, where an index would save nothing."""
+    for item in range(terms.items):
+        desk.touched_items[item] = item
+    return terms.items
+
+
+@step
+def offer_by_cosine(top: Top, terms: Terms, desk: Desk, items: Trails, candidates: int) -> None:
+    """Offer the touched items that resemble the vector spread in `desk.by_type`."""
+    bar = 0.0
+    for item in desk.touched_items[:candidates]:
+        likes = top.sieve.likes[item]
+        similarity = float(cosine(desk.by_type, items, int64(item)))
+        if similarity > 0 and similarity >= bar:
+            bar = offer(top, int64(item), similarity * (likes / terms.users) ** terms.support)

@@ -1,0 +1,226 @@
+"""Decides which rows change the state, and keeps the event clock."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from antrail.eventlog.batch import Kind
+from antrail.state import keylog
+from antrail.state.compiled import Array, kernel, step
+from antrail.state.hashing import hash_texts
+from antrail.state.keylog import NEVER, KeyLog, put, stamp_of
+from antrail.state.settings import ModelSettings
+
+
+class Outcome(IntEnum):
+    """What became of a row. APPLIED and LATE rows changed the state; those above DUPLICATE were
+    refused."""
+
+    APPLIED = 0
+    LATE = 1
+    DUPLICATE = 2
+    BEFORE_FORGET = 3
+    OUT_OF_SCALE = 4
+    EXPIRED = 5
+
+    @property
+    def reason(self) -> str:
+        return _REASONS[self]
+
+
+_REASONS = {
+    Outcome.APPLIED: "applied",
+    Outcome.LATE: "applied after newer events",
+    Outcome.DUPLICATE: "already applied",
+    Outcome.BEFORE_FORGET: "the event is from before its user was forgotten",
+    Outcome.OUT_OF_SCALE: "the rating is outside the setting rating.scale",
+    Outcome.EXPIRED: "the event is older than the setting retention.days keeps",
+}
+
+TOTALS = np.dtype([("events", np.int64), ("clock", np.int64), ("retry_ids", np.int64)])
+
+
+class Rules(NamedTuple):
+    lowest_rating: float
+    highest_rating: float
+    retry_horizon: int
+    retention: int
+
+
+class Memory(NamedTuple):
+    """Retry ids are stamped with how many came before them, the others with a time."""
+
+    retries: KeyLog
+    fingerprints: KeyLog
+    forgotten: KeyLog
+    totals: Array
+
+
+class Arrivals(NamedTuple):
+    """A batch's columns, with ids hashed. 0 stands for no hash and NEVER for no time."""
+
+    times: Array
+    kinds: Array
+    values: Array
+    users: Array
+    retries: Array
+    fingerprints: Array
+
+
+class Admitted(NamedTuple):
+    """For each row: its outcome, its time, and the clock once it has been applied."""
+
+    outcomes: Array
+    times: Array
+    clocks: Array
+
+
+def column(batch: pa.RecordBatch, name: str, missing: float) -> Array:
+    """A writable numpy copy of a numeric column."""
+    values = batch.column(name)
+    if values.null_count == len(values):
+        return np.full(len(values), missing, values.type.to_pandas_dtype())
+    filled = values.fill_null(missing) if values.null_count else values
+    return np.array(filled.to_numpy())
+
+
+def arrivals(batch: pa.RecordBatch) -> Arrivals:
+    return Arrivals(
+        column(batch, "time", NEVER),
+        column(batch, "kind", 0),
+        column(batch, "value", np.nan),
+        hash_texts(batch.column("user")),
+        hash_texts(batch.column("id")),
+        column(batch, "fingerprint", 0),
+    )
+
+
+class Gate:
+    def __init__(self, settings: ModelSettings, saved: Mapping[str, Array] | None = None) -> None:
+        self.configure(settings)
+        self._totals = saved["gate.totals"] if saved else np.zeros(1, TOTALS)
+        self._logs = {
+            name: keylog.new_keylog(saved[f"gate.{name}"] if saved else np.zeros(0, keylog.ENTRY))
+            for name in ("retries", "fingerprints", "forgotten")
+        }
+
+    def configure(self, settings: ModelSettings) -> None:
+        lowest, highest = settings.rating.scale or (-np.inf, np.inf)
+        self._rules = Rules(
+            float(lowest), float(highest), settings.retries.horizon, settings.retention.microseconds
+        )
+
+    @property
+    def events(self) -> int:
+        return int(self._totals["events"][0])
+
+    @property
+    def clock(self) -> int:
+        return int(self._totals["clock"][0])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for log in self._logs.values() for array in log)
+
+    def admit(self, rows: Arrivals) -> Admitted:
+        count = len(rows.kinds)
+        admitted = Admitted(np.zeros(count, np.uint8), *np.zeros((2, count), np.int64))
+        _admit(self._memory_for(rows), self._rules, rows, admitted)
+        return admitted
+
+    def screen(self, rows: Arrivals) -> Array:
+        """The refusals and duplicates that `admit` would find now, remembering nothing."""
+        outcomes = np.zeros(len(rows.kinds), np.uint8)
+        _screen(self._memory_for(rows), self._rules, rows, outcomes)
+        return outcomes
+
+    def dump(self) -> dict[str, Array]:
+        logs = self._logs.items()
+        saved = {f"gate.{name}": keylog.since(log, self._oldest(name)) for name, log in logs}
+        return saved | {"gate.totals": self._totals.copy()}
+
+    def _oldest(self, name: str) -> int:
+        if name == "retries":
+            return int(self._totals["retry_ids"][0]) - self._rules.retry_horizon
+        return _oldest_time(self._rules, self.clock)
+
+    def _memory_for(self, rows: Arrivals) -> Memory:
+        """A log is indexed only once rows need it, which keeps a restart quick."""
+        needs = {
+            "retries": np.count_nonzero(rows.retries),
+            "fingerprints": np.count_nonzero(rows.fingerprints),
+            "forgotten": np.count_nonzero(rows.kinds == Kind.FORGET) + 1,
+        }
+        for name, extra in needs.items():
+            if extra:
+                self._logs[name] = keylog.reserve(self._logs[name], int(extra), self._oldest(name))
+        return Memory(**self._logs, totals=self._totals)
+
+
+@step
+def _oldest_time(rules: Rules, clock: int) -> int:
+    return clock - rules.retention if rules.retention else NEVER + 1
+
+
+@step
+def _outcome(memory: Memory, rules: Rules, rows: Arrivals, row: int) -> int:
+    if _seen_before(memory, rules, rows, row):
+        return Outcome.DUPLICATE.value
+    kind, time = rows.kinds[row], rows.times[row]
+    if kind == Kind.RATING and not rules.lowest_rating <= rows.values[row] <= rules.highest_rating:
+        return Outcome.OUT_OF_SCALE.value
+    if kind < Kind.FORGET and time != NEVER:
+        if time < _oldest_time(rules, memory.totals[0].clock):
+            return Outcome.EXPIRED.value
+        if time < stamp_of(memory.forgotten, rows.users[row]):
+            return Outcome.BEFORE_FORGET.value
+    return Outcome.APPLIED.value
+
+
+@step
+def _seen_before(memory: Memory, rules: Rules, rows: Arrivals, row: int) -> bool:
+    retry, fingerprint = rows.retries[row], rows.fingerprints[row]
+    if (
+        retry
+        and stamp_of(memory.retries, retry) >= memory.totals[0].retry_ids - rules.retry_horizon
+    ):
+        return True
+    oldest = _oldest_time(rules, memory.totals[0].clock)
+    return bool(fingerprint != 0 and stamp_of(memory.fingerprints, fingerprint) >= oldest)
+
+
+@step
+def _remember(memory: Memory, rows: Arrivals, row: int, time: int) -> None:
+    if rows.retries[row]:
+        put(memory.retries, rows.retries[row], memory.totals[0].retry_ids)
+        memory.totals[0].retry_ids += 1
+    if rows.fingerprints[row]:
+        put(memory.fingerprints, rows.fingerprints[row], time)
+    if rows.kinds[row] == Kind.FORGET and time > stamp_of(memory.forgotten, rows.users[row]):
+        put(memory.forgotten, rows.users[row], time)
+
+
+@kernel
+def _admit(memory: Memory, rules: Rules, rows: Arrivals, admitted: Admitted) -> None:
+    totals = memory.totals[0]
+    for row in range(len(rows.kinds)):
+        time = totals.clock if rows.times[row] == NEVER else rows.times[row]
+        admitted.outcomes[row] = _outcome(memory, rules, rows, row)
+        if admitted.outcomes[row] == Outcome.APPLIED:
+            _remember(memory, rows, row, time)
+            totals.events += 1
+            # Only what users do moves the clock: a catalogue upload must not age a replayed past.
+            if rows.kinds[row] < Kind.FORGET:
+                if time < totals.clock:
+                    admitted.outcomes[row] = Outcome.LATE
+                totals.clock = max(totals.clock, time)
+        admitted.times[row], admitted.clocks[row] = time, totals.clock
+
+
+@kernel
+def _screen(memory: Memory, rules: Rules, rows: Arrivals, outcomes: Array) -> None:
+    for row in range(len(outcomes)):
+        outcomes[row] = _outcome(memory, rules, rows, row)

@@ -1,0 +1,128 @@
+"""Growing, clearing, saving and restoring nested named tuples of arrays.
+
+A field's annotation says what it holds, and a nested bundle passes its marks down. All zeros always
+means an empty row. Fields that are not arrays are settings, and are left alone.
+"""
+
+from collections.abc import Callable, Mapping
+from enum import Flag, auto
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+
+from antrail.state import ragged
+from antrail.state.compiled import Array
+from antrail.state.ragged import Ragged
+
+
+class Mark(Flag):
+    USER = auto()
+    ITEM = auto()
+    UNSAVED = auto()
+
+
+PerUser = Annotated[Array, Mark.USER]
+PerItem = Annotated[Array, Mark.ITEM]
+UserLists = Annotated[Ragged, Mark.USER]
+ItemLists = Annotated[Ragged, Mark.ITEM]
+Unsaved = Annotated[Array, Mark.UNSAVED]
+
+BundleT = TypeVar("BundleT", bound=tuple[Any, ...])
+Sizes = Mapping[Mark, int]
+
+_AXES = Mark.USER | Mark.ITEM
+_UNMARKED = Mark(0)
+_RAGGED_PARTS = ("sizes", "keys", "details")
+
+
+def _rebuilt(
+    bundle: Any, visit: Callable[[str, Any, Mark], Any], path: str = "", marks: Mark = _UNMARKED
+) -> Any:
+    changes = {}
+    for name, hint in type(bundle).__annotations__.items():
+        value, own = getattr(bundle, name), marks
+        for mark in getattr(hint, "__metadata__", ()):
+            own |= mark
+        if isinstance(value, np.ndarray | Ragged):
+            changes[name] = visit(path + name, value, own)
+        elif isinstance(value, tuple):
+            changes[name] = _rebuilt(value, visit, f"{path}{name}.", own)
+    return bundle._replace(**changes)
+
+
+def leaves(bundle: tuple[Any, ...]) -> list[tuple[str, Any, Mark]]:
+    found: list[tuple[str, Any, Mark]] = []
+    _rebuilt(bundle, lambda *leaf: found.append(leaf))
+    return found
+
+
+def lengthened(array: Array, rows: int) -> Array:
+    if rows <= len(array):
+        return array
+    longer = np.zeros((rows, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def grow(bundle: BundleT, sizes: Sizes) -> BundleT:
+    """Give every per-user and per-item field at least that many rows."""
+
+    def visit(_: str, value: Any, marks: Mark) -> Any:
+        rows = sizes.get(marks & _AXES, 0)
+        if isinstance(value, Ragged):
+            return value._replace(spans=lengthened(value.spans, rows))
+        return lengthened(value, rows)
+
+    grown: BundleT = _rebuilt(bundle, visit)
+    return grown
+
+
+def make_room(bundle: BundleT) -> BundleT:
+    """Let any list in the bundle take one more entry."""
+    roomy: BundleT = _rebuilt(
+        bundle, lambda _, value, __: ragged.with_room(value) if isinstance(value, Ragged) else value
+    )
+    return roomy
+
+
+def clear(bundle: tuple[Any, ...], axis: Mark, rows: Array) -> None:
+    for _, value, marks in leaves(bundle):
+        if axis in marks:
+            (value.spans if isinstance(value, Ragged) else value)[rows] = 0
+
+
+def dump(bundle: tuple[Any, ...], sizes: Sizes) -> dict[str, Array]:
+    """Copy what a checkpoint keeps, without spare capacity: equal states give equal arrays."""
+    saved: dict[str, Array] = {}
+    for path, value, marks in leaves(bundle):
+        if Mark.UNSAVED in marks:
+            continue
+        if isinstance(value, Ragged):
+            parts = ragged.pack(value, sizes[marks])
+            saved |= zip((f"{path}.{part}" for part in _RAGGED_PARTS), parts, strict=True)
+        else:
+            saved[path] = value[: sizes.get(marks)].copy()
+    return saved
+
+
+def restore(bundle: BundleT, saved: Mapping[str, Array]) -> BundleT:
+    def visit(path: str, value: Any, marks: Mark) -> Any:
+        if Mark.UNSAVED in marks:
+            return value
+        if isinstance(value, Ragged):
+            return ragged.unpack(*(saved[f"{path}.{part}"] for part in _RAGGED_PARTS))
+        return saved[path]
+
+    restored: BundleT = _rebuilt(bundle, visit)
+    return restored
+
+
+def nbytes(bundle: tuple[Any, ...]) -> int:
+    total = 0
+    for _, value, _ in leaves(bundle):
+        if isinstance(value, Ragged):
+            entry = value.keys.itemsize + value.details.itemsize
+            total += value.spans.nbytes + entry * int(value.used[0])
+        else:
+            total += value.nbytes
+    return total

@@ -1,0 +1,155 @@
+"""The one engine behind `Recommender`, the worker and the evaluator."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from antrail.eventlog.errors import AntrailError
+from antrail.state import bundles
+from antrail.state.admission import Outcome, arrivals
+from antrail.state.compiled import Array
+from antrail.state.learner import Learner
+from antrail.state.query import Query, Scored
+from antrail.state.ranker import Ranker
+from antrail.state.settings import ModelSettings, model_settings, retuned
+from antrail.state.store import Snapshot, Store
+from antrail.state.tables import VISITOR
+
+__all__ = ["Engine", "Outcome"]
+
+_ROWS_AT_ONCE = 1 << 14
+# What Python holds for one id: the text, its row number and the dictionary's entry.
+_BYTES_PER_ID = 170
+_DEFAULT_QUERY = Query()
+
+
+class Engine:
+    """The state is a pure function of the events applied and the settings, however the events
+    are split into batches. Every method is thread-safe, and no read changes the state."""
+
+    def __init__(self, settings: ModelSettings, snapshot: Snapshot | None = None) -> None:
+        self.lock = threading.RLock()
+        self._store = Store(model_settings(settings), snapshot)
+        self._learner = Learner(self._store)
+        self._ranker = Ranker(self._store)
+        self._half_applied = False
+
+    @property
+    def settings(self) -> ModelSettings:
+        return self._store.settings
+
+    @property
+    def events(self) -> int:
+        return self._store.gate.events
+
+    @property
+    def clock(self) -> int:
+        """The time of the newest interaction, in microseconds."""
+        return self._store.gate.clock
+
+    @property
+    def user_count(self) -> int:
+        return len(self._store.users.rows)
+
+    @property
+    def item_count(self) -> int:
+        return len(self._store.items.rows)
+
+    @property
+    def nbytes(self) -> int:
+        """An estimate of the memory that the state takes."""
+        with self.lock:
+            ids = (self.user_count + self.item_count) * _BYTES_PER_ID
+            return bundles.nbytes(self._store.tables) + self._store.gate.nbytes + ids
+
+    def apply(self, events: pa.RecordBatch | pa.Table) -> Array:
+        """Apply rows of `EVENT_SCHEMA` in order, and return each one's `Outcome`."""
+        with self.lock:
+            self._require_whole()
+            outcomes = [np.zeros(0, np.uint8)]
+            for batch in _chunks(events):
+                self._half_applied = True
+                outcomes.append(self._learner.apply(batch))
+                self._half_applied = False
+            return np.concatenate(outcomes)
+
+    def screen(self, events: pa.RecordBatch | pa.Table) -> Array:
+        """Which rows `apply` would now refuse or know as duplicates. Changes nothing."""
+        with self.lock:
+            outcomes = [self._store.gate.screen(arrivals(batch)) for batch in _chunks(events)]
+            return np.concatenate([np.zeros(0, np.uint8), *outcomes])
+
+    def retune(self, overrides: Mapping[str, Any]) -> None:
+        """Change settings that do not shape the state."""
+        with self.lock:
+            self._store.settings = retuned(self.settings, overrides)
+            self._store.gate.configure(self.settings)
+
+    def snapshot(self) -> Snapshot:
+        with self.lock:
+            self._require_whole()
+            return self._store.snapshot()
+
+    def users(self) -> list[str]:
+        with self.lock:
+            return list(self._store.users.rows)
+
+    def items(self) -> list[str]:
+        with self.lock:
+            return list(self._store.items.rows)
+
+    def has_user(self, user: str) -> bool:
+        return user in self._store.users.rows
+
+    def has_item(self, item: str) -> bool:
+        return item in self._store.items.rows
+
+    def default_model(self, kind: Literal["user", "item"]) -> str:
+        return self.settings.lists.model if kind == "user" else "lcf"
+
+    def recommend(self, user: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
+        return self.recommend_many([user], query)[0]
+
+    def recommend_many(
+        self, users: Sequence[str], query: Query = _DEFAULT_QUERY
+    ) -> list[list[Scored]]:
+        with self.lock:
+            return self._ranker.for_users(self._store.users.rows_or(users, VISITOR), query)
+
+    def recommend_for(self, items: Sequence[str], query: Query = _DEFAULT_QUERY) -> list[Scored]:
+        """A list for an anonymous visitor who liked these items, oldest first."""
+        with self.lock, self._ranker.visitor(items) as visitor:
+            return self._ranker.for_users(np.array([visitor]), query)[0]
+
+    def similar(self, item: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
+        return self.similar_many([item], query)[0]
+
+    def similar_many(
+        self, items: Sequence[str], query: Query = _DEFAULT_QUERY
+    ) -> list[list[Scored]]:
+        with self.lock:
+            return self._ranker.for_items(self._store.items.rows_or(items, -1), query)
+
+    def trending(self, query: Query = _DEFAULT_QUERY) -> list[Scored]:
+        with self.lock:
+            return self._ranker.for_users(np.array([VISITOR]), replace(query, model="trending"))[0]
+
+    def _require_whole(self) -> None:
+        if self._half_applied:
+            raise AntrailError(
+                "Learning was interrupted in the middle of a batch, so this state cannot go on"
+                " or be saved. Load the last checkpoint."
+            )
+
+
+def _chunks(events: pa.RecordBatch | pa.Table) -> list[pa.RecordBatch]:
+    batches = events.to_batches() if isinstance(events, pa.Table) else [events]
+    return [
+        batch.slice(start, _ROWS_AT_ONCE)
+        for batch in batches
+        for start in range(0, len(batch), _ROWS_AT_ONCE)
+    ]

@@ -1,0 +1,176 @@
+"""What each interaction does to the tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from antrail.eventlog.batch import Kind
+from antrail.state.compiled import (
+    Array,
+    float64,
+    int64,
+    kernel,
+    step,
+)
+from antrail.state.history import History, add_like, count_pass, has_room, remove_like, remove_pass
+from antrail.state.pheromones import drop_type, exchange, update_user
+from antrail.state.ragged import ABSENT, append, find, move_to_end
+from antrail.state.ratings import can_rate, rate, remove_rating
+from antrail.state.settings import MINUTE
+from antrail.state.tables import Tables
+from antrail.state.trending import count_first, count_repeat, take_back
+
+
+class Rows(NamedTuple):
+    """Admitted events, with users and items as row numbers."""
+
+    times: Array
+    kinds: Array
+    users: Array
+    items: Array
+    values: Array
+    weights: Array
+
+
+@kernel
+def fold(tables: Tables, rows: Rows, start: int, midpoint: float) -> int:
+    """Apply rows from `start` on. Returns where it stopped: early if a list needs more room."""
+    history = tables.history
+    for row in range(start, len(rows.kinds)):
+        kind, time = int64(rows.kinds[row]), rows.times[row]
+        user, item = rows.users[row], rows.items[row]
+        if kind == Kind.ITEM:
+            continue
+        if not (has_room(history, user, item) and can_rate(tables.ratings, user, item)):
+            return row
+        if kind == Kind.RATING:
+            kind = _judge(history, user, rows.values[row], midpoint)
+            rate(tables.ratings, user, item, time, rows.values[row])
+        if kind == Kind.LIKE:
+            _like(tables, user, item, time, float64(rows.weights[row]))
+        elif kind == Kind.IMPRESSION:
+            _show(history, user, item, time)
+        else:
+            _decline(tables, user, item, time, kind == Kind.DISLIKE)
+    return len(rows.kinds)
+
+
+@step
+def _judge(history: History, user: int, value: float, midpoint: float) -> int:
+    """Whether a rating is a like or a dislike. `midpoint` is NaN when there is no scale."""
+    history.highest_rating[user] = max(history.highest_rating[user], value)
+    bar = history.highest_rating[user] / 2 if np.isnan(midpoint) else midpoint
+    return Kind.DISLIKE.value if value < bar else Kind.LIKE.value
+
+
+@step
+def _like(tables: Tables, user: int, item: int, time: int, weight: float) -> None:
+    history = tables.history
+    position = find(history.liked, user, item)
+    if position != ABSENT:
+        _repeat_like(tables, user, position, time, weight)
+        return
+    declined, shown = find(history.declined, user, item), find(history.shown, user, item)
+    if declined != ABSENT:
+        if time < history.declined.details[declined].time:
+            return
+        remove_pass(history, history.declined, user, declined)
+    if shown != ABSENT:
+        remove_pass(history, history.shown, user, shown)
+    like = history.liked.details[add_like(history, user, item)]
+    like.time, like.followed_impression = time, shown != ABSENT
+    history.totals[0].followed_impression += shown != ABSENT
+    count_first(tables.trending, item, like, time, weight)
+    exchange(tables.acf, user, item, user, weight, weight)
+    if history.liked.spans[user].size > history.window:
+        _withdraw_like(tables, user, history.liked.spans[user].start)
+
+
+@step
+def _repeat_like(tables: Tables, user: int, position: int, time: int, weight: float) -> None:
+    liked = tables.history.liked
+    item = int64(liked.keys[position])
+    count_repeat(tables.trending, item, liked.details[position], time, weight)
+    if time >= liked.details[position].time:
+        liked.details[move_to_end(liked, user, position)].time = time
+        update_user(tables.acf, user, item, weight)
+
+
+@step
+def _withdraw_like(tables: Tables, user: int, position: int) -> None:
+    history = tables.history
+    item = int64(history.liked.keys[position])
+    take_back(tables.trending, item, history.liked.details[position], history.likes[item] - 1)
+    drop_type(tables.acf.items, item, user)
+    remove_like(history, user, position)
+
+
+@step
+def _decline(tables: Tables, user: int, item: int, time: int, disliked: bool) -> None:
+    """A dislike or an unlike: the user has seen the item and does not like it."""
+    history, declined = tables.history, tables.history.declined
+    liked, position = find(history.liked, user, item), find(declined, user, item)
+    if liked != ABSENT:
+        if time < history.liked.details[liked].time:
+            return
+        _withdraw_like(tables, user, liked)
+    if position == ABSENT:
+        shown = find(history.shown, user, item)
+        if shown != ABSENT:
+            remove_pass(history, history.shown, user, shown)
+        count_pass(history, user, item, 1)
+        entry = declined.details[append(declined, user, item)]
+        entry.time, entry.disliked = time, disliked
+    else:
+        entry = declined.details[move_to_end(declined, user, position)]
+        entry.time, entry.disliked = max(entry.time, time), entry.disliked or disliked
+    if declined.spans[user].size > history.window:
+        remove_pass(history, declined, user, declined.spans[user].start)
+
+
+@step
+def _show(history: History, user: int, item: int, time: int) -> None:
+    shown, liked = history.shown, find(history.liked, user, item)
+    if liked != ABSENT:
+        like = history.liked.details[liked]
+        if time <= like.time and not like.followed_impression:
+            like.followed_impression = True
+            history.totals[0].followed_impression += 1
+        return
+    if find(history.declined, user, item) != ABSENT:
+        return
+    position = find(shown, user, item)
+    if position == ABSENT:
+        count_pass(history, user, item, 1)
+        entry = shown.details[append(shown, user, item)]
+        entry.minute, entry.impressions = time // MINUTE, 1
+    else:
+        entry = shown.details[move_to_end(shown, user, position)]
+        entry.minute, entry.impressions = max(entry.minute, time // MINUTE), entry.impressions + 1
+    if shown.spans[user].size > history.impression_window:
+        remove_pass(history, shown, user, shown.spans[user].start)
+
+
+@kernel
+def expire(tables: Tables, users: Array, oldest: int) -> None:
+    """Subtract everything that these users did before the time `oldest`."""
+    history, by_user = tables.history, tables.ratings.by_user
+    for user in users:
+        for position in _newest_first(history.liked.spans, user):
+            if history.liked.details[position].time < oldest:
+                _withdraw_like(tables, user, position)
+        for position in _newest_first(history.declined.spans, user):
+            if history.declined.details[position].time < oldest:
+                remove_pass(history, history.declined, user, position)
+        for position in _newest_first(history.shown.spans, user):
+            if history.shown.details[position].minute < oldest // MINUTE:
+                remove_pass(history, history.shown, user, position)
+        for position in _newest_first(by_user.spans, user):
+            if by_user.details[position].time < oldest:
+                remove_rating(tables.ratings, user, position)
+
+
+@step
+def _newest_first(spans: Array, row: int) -> range:
+    """Positions in an order that removing one of them does not disturb."""
+    return range(spans[row].start + spans[row].size - 1, spans[row].start - 1, -1)

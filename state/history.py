@@ -1,0 +1,155 @@
+"""Who liked, declined and was shown what: the sets L and E of LCF, with their exact counts.
+
+A user-item pair is in at most one of the user's three lists, each ordered from oldest to newest.
+A pass is a pair in `declined` or `shown`, so |E(j)| = likes + passes.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from antrail.state.bundles import ItemLists, Mark, PerItem, PerUser, UserLists
+from antrail.state.compiled import (
+    Array,
+    int64,
+    step,
+)
+from antrail.state.ragged import (
+    NO_DETAILS,
+    append,
+    can_append,
+    find,
+    keys_of,
+    new_ragged,
+    remove,
+)
+from antrail.state.settings import LcfSettings
+from antrail.state.trending import HALF_LIFE_COUNT
+
+LIKE = np.dtype(
+    [
+        ("time", np.int64),
+        # What this pair had added to trending at the time `counted`, so that it can be taken back.
+        ("counted", np.int64),
+        ("heat", np.float32, (HALF_LIFE_COUNT,)),
+        ("weight", np.float32),
+        ("followed_impression", np.bool_),
+    ]
+)
+DECLINE = np.dtype([("time", np.int64), ("disliked", np.bool_)])
+SHOWING = np.dtype([("minute", np.int32), ("impressions", np.int32)])
+TOTALS = np.dtype([("likes", np.int64), ("passes", np.int64), ("followed_impression", np.int64)])
+
+
+class PairRows(NamedTuple):
+    """For popular items i, stored rows of |L(i)∩L(j)| and of the passes on j among L(i).
+
+    They only save time: other rows are tallied from the histories, with the same result.
+    Slot 0 means no row. `passed` has no rows unless exposure is logged.
+    """
+
+    slots: PerItem
+    liked: Array
+    passed: Array
+
+
+class History(NamedTuple):
+    liked: UserLists
+    declined: UserLists
+    shown: UserLists
+    highest_rating: PerUser
+    likers: ItemLists
+    likes: PerItem
+    passes: PerItem
+    totals: Array
+    pairs: Annotated[PairRows, Mark.UNSAVED]
+    window: int
+    impression_window: int
+
+
+def new_history(settings: LcfSettings) -> History:
+    return History(
+        liked=new_ragged(LIKE),
+        declined=new_ragged(DECLINE),
+        shown=new_ragged(SHOWING),
+        highest_rating=np.zeros(0, np.float64),
+        likers=new_ragged(NO_DETAILS),
+        likes=np.zeros(0, np.int32),
+        passes=np.zeros(0, np.int32),
+        totals=np.zeros(1, TOTALS),
+        pairs=PairRows(np.zeros(0, np.uint32), *np.zeros((2, 0, 0), np.int32)),
+        window=settings.window,
+        impression_window=settings.impression_window,
+    )
+
+
+@step
+def has_room(history: History, user: int, item: int) -> bool:
+    return (
+        can_append(history.liked, user)
+        and can_append(history.declined, user)
+        and can_append(history.shown, user)
+        and can_append(history.likers, item)
+    )
+
+
+@step
+def add_to_row(row: Array, items: Array, change: int) -> None:
+    for item in items:
+        row[item] += change
+
+
+@step
+def _add_to_column(rows: Array, slots: Array, liked: Array, item: int, change: int) -> None:
+    for other in liked:
+        if slots[other]:
+            rows[slots[other], item] += change
+
+
+@step
+def _count_like(history: History, user: int, item: int, change: int) -> None:
+    """Count a like in or out, while the pair is in none of the user's lists."""
+    history.likes[item] += change
+    history.totals[0].likes += change
+    pairs, liked = history.pairs, keys_of(history.liked, user)
+    _add_to_column(pairs.liked, pairs.slots, liked, item, change)
+    slot = pairs.slots[item]
+    if slot:
+        pairs.liked[slot, item] += change
+        add_to_row(pairs.liked[slot], liked, change)
+        if len(pairs.passed):
+            add_to_row(pairs.passed[slot], keys_of(history.declined, user), change)
+            add_to_row(pairs.passed[slot], keys_of(history.shown, user), change)
+
+
+@step
+def count_pass(history: History, user: int, item: int, change: int) -> None:
+    history.passes[item] += change
+    history.totals[0].passes += change
+    pairs = history.pairs
+    if len(pairs.passed):
+        _add_to_column(pairs.passed, pairs.slots, keys_of(history.liked, user), item, change)
+
+
+@step
+def add_like(history: History, user: int, item: int) -> int:
+    """Return the new entry's position, for the caller to fill in."""
+    _count_like(history, user, item, 1)
+    history.likers.details[append(history.likers, item, user)] = 0
+    return append(history.liked, user, item)
+
+
+@step
+def remove_like(history: History, user: int, position: int) -> None:
+    item = int64(history.liked.keys[position])
+    history.totals[0].followed_impression -= history.liked.details[position].followed_impression
+    remove(history.liked, user, position)
+    remove(history.likers, item, find(history.likers, item, user))
+    _count_like(history, user, item, -1)
+
+
+@step
+def remove_pass(history: History, passes: UserLists, user: int, position: int) -> None:
+    """`passes` is `history.declined` or `history.shown`."""
+    count_pass(history, user, int64(passes.keys[position]), -1)
+    remove(passes, user, position)

@@ -1,0 +1,63 @@
+"""Text ids to row numbers, and back."""
+
+import heapq
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from antrail.state.compiled import Array
+
+
+class Ids:
+    """A new id takes the lowest free row, so rows depend on the order of events alone.
+
+    `names` holds None for a free row. The first `reserved` rows are never given out.
+    """
+
+    def __init__(self, names: list[str | None], reserved: int = 0) -> None:
+        self.names = names + [None] * (reserved - len(names))
+        self.rows = {name: row for row, name in enumerate(names) if name is not None}
+        self._free = [row for row in range(reserved, len(names)) if names[row] is None]
+
+    def intern(self, texts: pa.Array) -> tuple[Array, list[str]]:
+        """Each text's row, with 0 for a null, and the ids that are new."""
+        encoded = texts.dictionary_encode()
+        distinct = encoded.dictionary.to_pylist()
+        rows = list(map(self.rows.get, distinct))
+        new = [index for index, row in enumerate(rows) if row is None]
+        for index in new:
+            rows[index] = self._add(distinct[index])
+        indices = encoded.indices.fill_null(len(rows)) if texts.null_count else encoded.indices
+        lookup = np.array([*rows, 0], np.int64)
+        return lookup[indices.to_numpy()], [distinct[index] for index in new]
+
+    def known_rows(self, names: Iterable[str]) -> Array:
+        return np.array([self.rows[name] for name in names if name in self.rows], np.int64)
+
+    def rows_or(self, names: Iterable[str], unknown: int) -> Array:
+        return np.array([self.rows.get(name, unknown) for name in names], np.int64)
+
+    def name(self, row: int) -> str:
+        name = self.names[row]
+        assert name is not None
+        return name
+
+    def live(self) -> Array:
+        return np.sort(np.fromiter(self.rows.values(), np.int64, len(self.rows)))
+
+    def release(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            del self.rows[self.name(row)]
+            self.names[row] = None
+            heapq.heappush(self._free, row)
+
+    def _add(self, name: str) -> int:
+        if self._free:
+            row = heapq.heappop(self._free)
+            self.names[row] = name
+        else:
+            row = len(self.names)
+            self.names.append(name)
+        self.rows[name] = row
+        return row

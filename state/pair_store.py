@@ -1,0 +1,75 @@
+"""Chooses the items whose pair counts are stored, within a fixed amount of memory."""
+
+import numpy as np
+
+from antrail.state.compiled import Array, kernel, step
+from antrail.state.history import History, PairRows, add_to_row
+from antrail.state.ragged import keys_of
+
+# Below this many likes, tallying a row from its users' histories is as quick as reading one.
+FEWEST_LIKES = 16
+MOST_CELLS = 1 << 27
+
+
+@step
+def tally_likes(history: History, item: int, row: Array) -> None:
+    """Add |L(item)∩L(j)| to `row[j]`."""
+    for user in keys_of(history.likers, item):
+        add_to_row(row, keys_of(history.liked, user), 1)
+
+
+@step
+def tally_passes(history: History, item: int, row: Array) -> None:
+    """Add to `row[j]` the users in L(item) who were exposed to j and did not like it."""
+    for user in keys_of(history.likers, item):
+        add_to_row(row, keys_of(history.declined, user), 1)
+        add_to_row(row, keys_of(history.shown, user), 1)
+
+
+@kernel
+def _fill(history: History, items: Array) -> None:
+    pairs = history.pairs
+    for item in items:
+        slot = pairs.slots[item]
+        pairs.liked[slot] = 0
+        tally_likes(history, item, pairs.liked[slot])
+        if len(pairs.passed):
+            pairs.passed[slot] = 0
+            tally_passes(history, item, pairs.passed[slot])
+
+
+class PairStore:
+    """Stores rows for the most liked items. Once stored, a row is updated with every event."""
+
+    def __init__(self) -> None:
+        self._floor = FEWEST_LIKES
+
+    def refreshed(self, history: History, with_passes: bool) -> History:
+        width = len(history.likes)
+        pairs = history.pairs
+        if pairs.liked.shape[1] != width or (with_passes and not len(pairs.passed)):
+            # Pages of these zeros take memory only once a row is stored in them.
+            rows = min(width, MOST_CELLS // max(width, 1)) + 1
+            liked = np.zeros((rows, width), np.int32)
+            passed = np.zeros((rows if with_passes else 0, width), np.int32)
+            pairs.slots[:] = 0
+            history = history._replace(pairs=PairRows(pairs.slots, liked, passed))
+            self._floor = FEWEST_LIKES
+        self._store_popular(history)
+        return history
+
+    def _store_popular(self, history: History) -> None:
+        slots, room = history.pairs.slots, len(history.pairs.liked) - 1
+        popular = history.likes >= self._floor
+        if not (popular & (slots == 0)).any():
+            return
+        if np.count_nonzero(popular) > room:
+            # Leaving a quarter free keeps items near the floor from swapping places all the time.
+            self._floor = int(np.sort(history.likes)[-(room * 3 // 4) - 1]) + 1
+            popular = history.likes >= self._floor
+        slots[~popular] = 0
+        wanted = np.flatnonzero(popular & (slots == 0))
+        taken = np.zeros(room + 1, np.bool_)
+        taken[slots] = taken[0] = True
+        slots[wanted] = np.flatnonzero(~taken)[: len(wanted)]
+        _fill(history, wanted)

@@ -1,0 +1,244 @@
+"""Ant Collaborative Filtering's update (Wang, Liao, Wu and Wu, Algorithm 1).
+
+When a user and an item meet, each amount a on either side evaporates by
+exp((|a| + λ) / (max|a| + λ) − 1), the side receives γ times what the other offers, amounts under σ
+are cut off, and the K largest are kept. Both sides update from the values before the meeting.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from antrail.state.bundles import Mark, Unsaved
+from antrail.state.compiled import (
+    Array,
+    float32,
+    int32,
+    int64,
+    kernel,
+    step,
+    uint64,
+)
+from antrail.state.settings import AcfSettings
+
+# Under the paper's rule amounts grow without bound, so a vector is scaled down at this amount.
+CEILING = 1e6
+
+
+class Trails(NamedTuple):
+    """One sparse vector a row, in order of type and padded with zeros."""
+
+    types: Array
+    amounts: Array
+    sizes: Array
+    norms: Array
+
+
+class Rule(NamedTuple):
+    stable: bool
+    transmission_rate: float
+    evaporation_damping: float
+    cutoff: float
+    user_persistence: float
+    item_persistence: float
+
+
+class Colony(NamedTuple):
+    users: Annotated[Trails, Mark.USER]
+    items: Annotated[Trails, Mark.ITEM]
+    rule: Rule
+    # Scratch space: what the user offers, and a vector before it is cut.
+    offer: Annotated[Trails, Mark.UNSAVED]
+    merged_types: Unsaved
+    merged_amounts: Unsaved
+
+
+def new_trails(rows: int, width: int) -> Trails:
+    types, amounts = np.zeros((rows, width), np.uint32), np.zeros((rows, width), np.float32)
+    return Trails(types, amounts, np.zeros(rows, np.int32), np.zeros(rows, np.float32))
+
+
+def new_colony(settings: AcfSettings, max_types: int) -> Colony:
+    stable = settings.rule == "stable"
+    rule = Rule(
+        stable,
+        settings.transmission_rate,
+        settings.evaporation_damping or (10.0 if stable else 1.0),
+        settings.cutoff,
+        settings.user_persistence if stable else 1.0,
+        settings.item_persistence if stable else 1.0,
+    )
+    users, items, offer = (new_trails(rows, max_types) for rows in (0, 0, 1))
+    merged = np.zeros(2 * max_types, np.uint32), np.zeros(2 * max_types, np.float32)
+    return Colony(users, items, rule, offer, *merged)
+
+
+@step
+def _magnitude_bits(amount: float) -> int:
+    """|amount| as an integer that orders the same way, since integer reductions are vectorised."""
+    return int32(np.float32(amount).view(np.int32) & int32(0x7FFFFFFF))
+
+
+@step
+def _largest(amounts: Array) -> float:
+    largest = int32(0)
+    for index in range(len(amounts)):
+        largest = max(largest, _magnitude_bits(amounts[index]))
+    return float32(np.int32(largest).view(np.float32))
+
+
+@step
+def _exp(power: float) -> float:
+    """exp on [−1, 0] to float32's precision, in a form that is vectorised."""
+    series = float32(1)
+    for term in range(9, 0, -1):
+        series = float32(1) + series * (power * float32(1 / term))
+    return series
+
+
+@step
+def evaporate(amounts: Array, persistence: float, damping: float) -> None:
+    kept, offset = float32(persistence), float32(damping)
+    scale = float32(1) / (_largest(amounts) * kept + offset)
+    for index in range(len(amounts)):
+        amount = amounts[index] * kept
+        amounts[index] = amount * _exp((abs(amount) + offset) * scale - float32(1))
+
+
+@step
+def transmit(colony: Colony, to: Trails, row: int, source: Trails, giver: int, rate: float) -> int:
+    """Write `to[row] + rate × source[giver]` to the merged vector and return its size."""
+    own_types, own_amounts, own_size = to.types[row], to.amounts[row], uint64(to.sizes[row])
+    new_types, new_amounts = source.types[giver], source.amounts[giver]
+    new_size, factor = uint64(source.sizes[giver]), float32(rate)
+    types, amounts = colony.merged_types, colony.merged_amounts
+    own = new = size = uint64(0)
+    while own < own_size and new < new_size:
+        # Which side comes next is unpredictable, so arithmetic stands in for a branch.
+        take_own, take_new = own_types[own] <= new_types[new], new_types[new] <= own_types[own]
+        types[size] = min(own_types[own], new_types[new])
+        received = factor * new_amounts[new] * float32(take_new)
+        amounts[size] = own_amounts[own] * float32(take_own) + received
+        own, new, size = own + uint64(take_own), new + uint64(take_new), size + uint64(1)
+    for index in range(own, own_size):
+        types[size], amounts[size] = own_types[index], own_amounts[index]
+        size += uint64(1)
+    for index in range(new, new_size):
+        types[size], amounts[size] = new_types[index], factor * new_amounts[index]
+        size += uint64(1)
+    return int64(size)
+
+
+@step
+def _count_at_least(amounts: Array, bits: int) -> int:
+    count, bound = int32(0), int32(bits)
+    for index in range(len(amounts)):
+        count = int32(count + int32(_magnitude_bits(amounts[index]) >= bound))
+    return int64(count)
+
+
+@step
+def bound_of_largest(amounts: Array, lowest: float, most: int) -> tuple[int, int]:
+    """Bisect for the magnitude that keeps the `most` largest amounts of at least `lowest`.
+
+    Returns it as bits, and how many amounts of exactly that magnitude fit.
+    """
+    low = int64(_magnitude_bits(lowest))
+    count = _count_at_least(amounts, low)
+    if count <= most:
+        return low, most
+    high, above = int64(_magnitude_bits(_largest(amounts))) + 1, 0
+    while count != most and high - low > 1:
+        middle = (low + high) // 2
+        found = _count_at_least(amounts, middle)
+        if found >= most:
+            low, count = middle, found
+        else:
+            high, above = middle, found
+    return low, most - above
+
+
+@step
+def cut_off(colony: Colony, to: Trails, row: int, merged_size: int) -> None:
+    """Store the merged vector's K largest amounts of at least σ. In a tie, lower types stay."""
+    types, amounts = colony.merged_types[:merged_size], colony.merged_amounts[:merged_size]
+    largest = _largest(amounts)
+    if largest > CEILING:
+        for index in range(merged_size):
+            amounts[index] *= float32(CEILING) / largest
+    bound, ties = bound_of_largest(amounts, colony.rule.cutoff, to.types.shape[1])
+    size = uint64(0)
+    for index in range(merged_size):
+        bits = _magnitude_bits(amounts[index])
+        types[size], amounts[size] = types[index], amounts[index]
+        ties -= bits == bound
+        size += uint64((bits > bound) | ((bits == bound) & (ties >= 0)))
+    _store(to, row, types[:size], amounts[:size])
+
+
+@step
+def _store(to: Trails, row: int, types: Array, amounts: Array) -> None:
+    own_types, own_amounts = to.types[row], to.amounts[row]
+    squares = float32(0)
+    for index in range(len(types)):
+        own_types[index], own_amounts[index] = types[index], amounts[index]
+        squares += amounts[index] * amounts[index]
+    for index in range(len(types), to.sizes[row]):
+        own_types[index], own_amounts[index] = 0, 0
+    to.sizes[row], to.norms[row] = len(types), np.sqrt(squares)
+
+
+@step
+def _set_unit(trails: Trails, row: int, own_type: int) -> None:
+    trails.types[row, 0], trails.amounts[row, 0] = own_type, 1
+    trails.sizes[row], trails.norms[row] = 1, 1
+
+
+@step
+def update_user(colony: Colony, user: int, item: int, strength: float) -> None:
+    rule, users, items = colony.rule, colony.users, colony.items
+    rate = rule.transmission_rate * strength
+    if rule.stable and items.norms[item] > 0:
+        rate /= items.norms[item]
+    amounts = users.amounts[user, : users.sizes[user]]
+    evaporate(amounts, rule.user_persistence, rule.evaporation_damping)
+    cut_off(colony, users, user, transmit(colony, users, user, items, item, rate))
+
+
+@step
+def exchange(
+    colony: Colony, user: int, item: int, own_type: int, to_user: float, to_item: float
+) -> None:
+    """One meeting. The strengths multiply γ: an event's weight, or a rating's signed deviation."""
+    rule, users, items = colony.rule, colony.users, colony.items
+    if rule.stable:
+        _set_unit(colony.offer, 0, own_type)
+    else:
+        if users.sizes[user] == 0:
+            _set_unit(users, user, own_type)
+        size = users.sizes[user]
+        _store(colony.offer, 0, users.types[user, :size], users.amounts[user, :size])
+    update_user(colony, user, item, to_user)
+    amounts = items.amounts[item, : items.sizes[item]]
+    evaporate(amounts, rule.item_persistence, rule.evaporation_damping)
+    rate = rule.transmission_rate * to_item
+    cut_off(colony, items, item, transmit(colony, items, item, colony.offer, 0, rate))
+
+
+@step
+def drop_type(trails: Trails, row: int, dropped: int) -> None:
+    types, amounts = trails.types[row], trails.amounts[row]
+    size = 0
+    for index in range(trails.sizes[row]):
+        types[size], amounts[size] = types[index], amounts[index]
+        size += types[index] != dropped
+    _store(trails, row, types[:size], amounts[:size])
+
+
+@kernel
+def purge(trails: Trails, gone: Array) -> None:
+    """Drop from every vector the types that are true in `gone`."""
+    for row in range(len(trails.sizes)):
+        for index in range(trails.sizes[row] - 1, -1, -1):
+            if gone[trails.types[row, index]]:
+                drop_type(trails, row, int64(trails.types[row, index]))

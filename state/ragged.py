@@ -1,0 +1,176 @@
+"""Many growing lists in one block of memory. An entry is a key with a record of details."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from antrail.state.compiled import (
+    Array,
+    inline,
+    int32,
+    int64,
+    kernel,
+    step,
+    uint64,
+)
+
+SPAN = np.dtype([("start", np.int64), ("size", np.int32), ("capacity", np.int32)])
+NO_DETAILS = np.dtype(np.uint8)
+ABSENT = -1
+
+
+class Ragged(NamedTuple):
+    """A full list moves to the free end of `keys`; `with_room` reclaims what it left behind."""
+
+    spans: Array
+    keys: Array
+    details: Array
+    used: Array
+
+
+def new_ragged(details: np.dtype[Any]) -> Ragged:
+    return unpack(np.zeros(0, np.int32), np.zeros(0, np.uint32), np.zeros(0, details))
+
+
+@inline
+def keys_of(lists: Ragged, row: int) -> Array:
+    span = lists.spans[row]
+    return lists.keys[span.start : span.start + span.size]
+
+
+@inline
+def details_of(lists: Ragged, row: int) -> Array:
+    span = lists.spans[row]
+    return lists.details[span.start : span.start + span.size]
+
+
+@step
+def index_of(keys: Array, key: int) -> int:
+    """Where `key` is among distinct `keys`. Without an early exit the scan is vectorised."""
+    wanted = np.uint32(key)
+    found = int32(ABSENT)
+    for index in range(len(keys)):
+        found = max(found, int32(index) if keys[index] == wanted else int32(ABSENT))
+    return int64(found)
+
+
+@step
+def find(lists: Ragged, row: int, key: int) -> int:
+    """The position of a row's entry in `lists.keys` and `lists.details`, or ABSENT."""
+    index = index_of(keys_of(lists, row), key)
+    return ABSENT if index == ABSENT else int(lists.spans[row].start + index)
+
+
+@step
+def _next_capacity(size: int) -> int:
+    return size + size // 2 + 2
+
+
+@step
+def can_append(lists: Ragged, row: int) -> bool:
+    span = lists.spans[row]
+    free = len(lists.keys) - lists.used[0]
+    return bool(span.size < span.capacity or _next_capacity(span.size) <= free)
+
+
+@step
+def append(lists: Ragged, row: int, key: int) -> int:
+    """Add an entry whose details the caller fills in. Needs `can_append`."""
+    span = lists.spans[row]
+    if span.size == span.capacity:
+        _copy(lists, span.start, lists, lists.used[0], span.size)
+        span.start, span.capacity = lists.used[0], _next_capacity(span.size)
+        lists.used[0] += span.capacity
+    position = span.start + span.size
+    lists.keys[position] = key
+    span.size += 1
+    return int(position)
+
+
+@step
+def remove(lists: Ragged, row: int, position: int) -> None:
+    span = lists.spans[row]
+    span.size -= 1
+    if position == span.start:
+        span.start += 1
+        span.capacity -= 1
+    else:
+        _copy(lists, position + 1, lists, position, span.start + span.size - position)
+
+
+@step
+def move_to_end(lists: Ragged, row: int, position: int) -> int:
+    """Make an entry its row's newest. Needs `can_append`."""
+    index = position - lists.spans[row].start
+    last = append(lists, row, int64(lists.keys[position]))
+    position = lists.spans[row].start + index
+    lists.details[last] = lists.details[position]
+    remove(lists, row, position)
+    return int(lists.spans[row].start + lists.spans[row].size - 1)
+
+
+@step
+def _copy(source: Ragged, start: int, target: Ragged, to: int, count: int) -> None:
+    for offset in range(count):
+        here, there = uint64(start + offset), uint64(to + offset)
+        target.keys[there] = source.keys[here]
+        target.details[there] = source.details[here]
+
+
+@kernel
+def _copy_rows(source: Ragged, target: Ragged) -> None:
+    for row in range(len(target.spans)):
+        span = source.spans[row]
+        _copy(source, span.start, target, target.spans[row].start, int64(span.size))
+
+
+def _spans(sizes: Array, capacities: Array) -> Array:
+    spans = np.zeros(len(sizes), SPAN)
+    spans["start"] = np.cumsum(capacities) - capacities
+    spans["size"], spans["capacity"] = sizes, capacities
+    return spans
+
+
+def _relaid(lists: Ragged, sizes: Array, capacities: Array, free: int) -> Ragged:
+    used = int(capacities.sum())
+    keys, details = np.zeros(used + free, np.uint32), np.zeros(used + free, lists.details.dtype)
+    target = Ragged(_spans(sizes, capacities), keys, details, np.array([used]))
+    _copy_rows(lists, target)
+    return target
+
+
+def with_room(lists: Ragged, extra: int = 0) -> Ragged:
+    """The same lists, with room for any one of them to grow and for `extra` more entries."""
+    sizes = lists.spans["size"]
+    needed = _next_capacity(int(sizes.max(initial=0))) + extra
+    if needed <= len(lists.keys) - lists.used[0]:
+        return lists
+    return _relaid(lists, sizes, sizes + sizes // 4, needed + int(sizes.sum()) + 4096)
+
+
+def assign(lists: Ragged, rows: Array, sizes: Array, keys: Array) -> Ragged:
+    """Replace whole rows, given their sizes and their keys end to end."""
+    lists = with_room(lists, len(keys))
+    spans = _spans(sizes, sizes)
+    spans["start"] += lists.used[0]
+    lists.spans[rows] = spans
+    lists.keys[lists.used[0] :][: len(keys)] = keys
+    lists.used[0] += len(keys)
+    return lists
+
+
+def pack(lists: Ragged, rows: int) -> tuple[Array, Array, Array]:
+    """Copies of the first rows' sizes, keys and details, with no gaps."""
+    sizes = lists.spans["size"][:rows].copy()
+    packed = _relaid(lists, sizes, sizes, 0)
+    return sizes, packed.keys, packed.details
+
+
+def unpack(sizes: Array, keys: Array, details: Array) -> Ragged:
+    return Ragged(_spans(sizes, sizes), keys, details, np.array([len(keys)]))
+
+
+def read(lists: Ragged, row: int) -> tuple[Array, Array]:
+    """A row's keys and details, for Python callers."""
+    start, size, _ = lists.spans[row].item()
+    return lists.keys[start : start + size], lists.details[start : start + size]

@@ -1,0 +1,183 @@
+"""Makes lists: bars what must be left out, lets a model offer items, and tops the list up."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from antrail.state import acf, lcf
+from antrail.state.compiled import Array, int64, kernel, step
+from antrail.state.desk import Desk, Terms
+from antrail.state.pheromones import Trails
+from antrail.state.ragged import details_of, keys_of
+from antrail.state.tables import Tables
+from antrail.state.top import Top, finish, offer_all
+from antrail.state.trending import decay
+
+# Bits of `Sieve.barred`.
+BY_QUERY, BY_OWNER, ALREADY_LISTED = 1, 2, 4
+# Orders items by their likes where trending counts have decayed to nothing.
+_TRACE_OF_A_LIKE = 1e-30
+
+
+class Method(IntEnum):
+    BLEND = 0
+    LCF = 1
+    ACF = 2
+    IACF = 3
+    TRENDING = 4
+    POPULAR = 5
+
+
+class Lists(NamedTuple):
+    """A row of items and scores for each owner, filled as far as `sizes` says."""
+
+    items: Array
+    scores: Array
+    sizes: Array
+
+
+class Job(NamedTuple):
+    method: int
+    topped_up: bool
+    terms: Terms
+    desk: Desk
+    top: Top
+    lists: Lists
+
+
+@kernel
+def rank_for_users(tables: Tables, job: Job, users: Array) -> None:
+    for index in range(len(users)):
+        user = users[index]
+        mark_seen(tables, job, user, True)
+        if job.method == Method.POPULAR:
+            _offer_popular(tables, job)
+        elif tables.history.liked.spans[user].size:
+            _offer_personal(tables, job, user)
+        if job.top.size[0] == 0:
+            _offer_trending(tables, job)
+        _extend(job, index, np.inf)
+        _close(tables, job, index)
+        mark_seen(tables, job, user, False)
+
+
+@kernel
+def rank_for_items(tables: Tables, job: Job, items: Array) -> None:
+    """A negative row stands for an unknown item."""
+    barred = job.top.sieve.barred
+    for index in range(len(items)):
+        item = items[index]
+        if item >= 0:
+            barred[item] |= BY_OWNER
+        if job.method == Method.POPULAR:
+            _offer_popular(tables, job)
+        elif job.method == Method.TRENDING:
+            _offer_trending(tables, job)
+        elif item >= 0 and job.method == Method.ACF:
+            _offer_by_pheromones(tables, job, tables.acf.items, item)
+        elif item >= 0:
+            _offer_correlated(tables, job, item)
+        _extend(job, index, np.inf)
+        if item >= 0 and _needs_more(job, index):
+            _offer_by_pheromones(tables, job, tables.acf.items, item)
+            _extend(job, index, np.inf)
+        _close(tables, job, index)
+        if item >= 0:
+            barred[item] &= ~BY_OWNER
+
+
+@kernel
+def mark_seen(tables: Tables, job: Job, user: int, marked: bool) -> None:
+    """Bar the items that this user must not get and note their impressions, or undo both."""
+    history, top = tables.history, job.top
+    barred, bit = top.sieve.barred, BY_OWNER * marked
+    if not job.terms.repeats:
+        for item in keys_of(history.liked, user):
+            barred[item] = barred[item] & ~BY_OWNER | bit
+        for item in keys_of(tables.ratings.by_user, user):
+            barred[item] = barred[item] & ~BY_OWNER | bit
+    declines = details_of(history.declined, user)
+    for index, item in enumerate(keys_of(history.declined, user)):
+        if declines[index].disliked:
+            barred[item] = barred[item] & ~BY_OWNER | bit
+    showings = details_of(history.shown, user)
+    for index, item in enumerate(keys_of(history.shown, user)):
+        top.impressions[item] = showings[index].impressions * marked
+
+
+@step
+def _offer_personal(tables: Tables, job: Job, user: int) -> None:
+    if job.method == Method.ACF:
+        _offer_by_pheromones(tables, job, tables.acf.users, user)
+    elif job.method != Method.TRENDING:
+        lcf.score_user(tables.history, job.terms, job.desk, user)
+        offer_all(job.top, job.desk.scores[: job.terms.items])
+
+
+@step
+def _offer_popular(tables: Tables, job: Job) -> None:
+    scores = job.desk.scores[: job.terms.items]
+    for item in range(len(scores)):
+        scores[item] = tables.history.likes[item]
+    offer_all(job.top, scores)
+
+
+@step
+def _offer_trending(tables: Tables, job: Job) -> None:
+    scores, fade = job.desk.scores[: job.terms.items], decay(tables.trending, 0, job.terms.now)
+    heat, likes = tables.trending.heat, tables.history.likes
+    for item in range(len(scores)):
+        scores[item] = heat[item, 0] * fade + likes[item] * _TRACE_OF_A_LIKE
+    offer_all(job.top, scores)
+
+
+@step
+def _offer_correlated(tables: Tables, job: Job, source: int) -> None:
+    if tables.history.likes[source] <= job.terms.theta1:
+        return
+    lcf.score_neighbours(tables.history, job.terms, job.desk, source)
+    scores = job.desk.scores[: job.terms.items]
+    if job.topped_up:
+        for item in range(len(scores)):
+            scores[item] = scores[item] if scores[item] > 0 else np.nan
+    offer_all(job.top, scores)
+
+
+@step
+def _offer_by_pheromones(tables: Tables, job: Job, source: Trails, row: int) -> None:
+    if tables.acf.rule.stable:
+        candidates = acf.carriers(tables.history, source, row, job.desk)
+    else:
+        candidates = acf.every_item(job.terms, job.desk)
+    acf.spread(source, row, job.desk.by_type)
+    acf.offer_by_cosine(job.top, job.terms, job.desk, tables.acf.items, candidates)
+    acf.wipe(source, row, job.desk.by_type)
+
+
+@step
+def _needs_more(job: Job, index: int) -> bool:
+    return bool(job.topped_up and job.lists.sizes[index] < len(job.top.items))
+
+
+@step
+def _extend(job: Job, index: int, most: float) -> None:
+    """Move the offered items to the end of a list, with scores that never rise along it."""
+    lists, top = job.lists, job.top
+    size = lists.sizes[index]
+    if size:
+        most = min(most, lists.scores[index, size - 1])
+    for place in range(min(finish(top), len(top.items) - size)):
+        lists.items[index, size + place] = top.items[place]
+        lists.scores[index, size + place] = min(top.scores[place], most)
+        top.sieve.barred[top.items[place]] |= ALREADY_LISTED
+        lists.sizes[index] += 1
+
+
+@step
+def _close(tables: Tables, job: Job, index: int) -> None:
+    if _needs_more(job, index):
+        _offer_trending(tables, job)
+        _extend(job, index, 0.0)
+    for item in job.lists.items[index, : job.lists.sizes[index]]:
+        job.top.sieve.barred[int64(item)] &= ~ALREADY_LISTED

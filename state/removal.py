@@ -1,0 +1,61 @@
+"""Erasure and expiry: subtracting interactions, then freeing the rows that they leave empty."""
+
+import numpy as np
+
+from antrail.state import bundles
+from antrail.state.bundles import Mark
+from antrail.state.catalogue import Status
+from antrail.state.compiled import Array
+from antrail.state.fold import expire
+from antrail.state.keylog import NEVER
+from antrail.state.pheromones import purge
+from antrail.state.store import Store
+
+_END_OF_TIME = np.iinfo(np.int64).max
+
+
+def forget(store: Store, user: str) -> None:
+    rows = store.users.known_rows([user])
+    if len(rows):
+        expire(store.tables, rows, _END_OF_TIME)
+        _release_users(store, rows)
+        _release_dead_items(store, NEVER)
+
+
+def expire_before(store: Store, oldest: int) -> None:
+    """Drop interactions from before `oldest`, and the users and items left with none."""
+    tables, users = store.tables, store.users.live()
+    expire(tables, users, oldest)
+    history = tables.history
+    kept = (history.liked, history.declined, history.shown, tables.ratings.by_user)
+    idle = np.all([lists.spans["size"][users] == 0 for lists in kept], axis=0)
+    _release_users(store, users[idle])
+    _release_dead_items(store, oldest)
+
+
+def _release_users(store: Store, rows: Array) -> None:
+    tables = store.tables
+    gone = np.zeros(store.capacity[Mark.USER], np.bool_)
+    gone[rows] = True
+    bundles.clear(tables, Mark.USER, rows)
+    for colony in (tables.acf, tables.ratings.signed):
+        purge(colony.users, gone)
+        purge(colony.items, gone)
+    store.users.release(rows.tolist())
+
+
+def _release_dead_items(store: Store, oldest: int) -> None:
+    """A listed item stays, unless it has been unavailable since before `oldest`."""
+    tables, rows = store.tables, store.items.live()
+    uses = tables.history.likes + tables.history.passes + tables.ratings.by_item.spans["size"]
+    unused = rows[(uses[rows] == 0) & (tables.status[rows] != Status.AVAILABLE)]
+    listings = store.catalogue.listings
+    dead = [
+        row
+        for row in unused.tolist()
+        if row not in listings or (listings[row].times[-1] or 0) < oldest
+    ]
+    for row in dead:
+        store.catalogue.remove(row)
+    bundles.clear(tables, Mark.ITEM, np.array(dead, np.int64))
+    store.items.release(dead)

@@ -1,0 +1,90 @@
+"""Owns the state: the ids, the catalogue and the tables, which it grows as ids arrive."""
+
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from antrail.state import bundles, ragged
+from antrail.state.admission import Gate
+from antrail.state.bundles import Mark
+from antrail.state.catalogue import Catalogue, Listing
+from antrail.state.compiled import Array
+from antrail.state.ids import Ids
+from antrail.state.settings import ModelSettings
+from antrail.state.tables import VISITOR, new_tables
+
+
+class Texts(msgspec.Struct):
+    """The part of the state that is not arrays."""
+
+    users: list[str | None]
+    items: list[str | None]
+    listings: dict[int, Listing]
+
+
+class Snapshot(NamedTuple):
+    """A copy of the state. The same events and settings give the same snapshot."""
+
+    settings: ModelSettings
+    texts: Texts
+    arrays: dict[str, Array]
+
+    def differences(self, other: "Snapshot") -> list[str]:
+        """The names of the parts that are not the same in both."""
+        texts = [
+            name
+            for name in Texts.__struct_fields__
+            if getattr(self.texts, name) != getattr(other.texts, name)
+        ]
+        return texts + [
+            name for name, own in self.arrays.items() if not np.array_equal(own, other.arrays[name])
+        ]
+
+
+class Store:
+    def __init__(self, settings: ModelSettings, snapshot: Snapshot | None = None) -> None:
+        """A snapshot's arrays are taken over, not copied."""
+        _, texts, arrays = snapshot or (settings, Texts([], [], {}), None)
+        self.settings = settings
+        self.users = Ids(texts.users, reserved=VISITOR + 1)
+        self.items = Ids(texts.items)
+        self.catalogue = Catalogue(texts.listings)
+        self.gate = Gate(settings, arrays)
+        tables = new_tables(settings)
+        self.capacity = self._rows()
+        self.tables = bundles.grow(
+            bundles.restore(tables, arrays) if arrays else tables, self.capacity
+        )
+
+    def intern(self, users: pa.Array, items: pa.Array) -> tuple[Array, Array]:
+        user_rows, _ = self.users.intern(users)
+        item_rows, new_items = self.items.intern(items)
+        self._grow()
+        if new_items:
+            lengths = np.fromiter(map(len, new_items), np.int32)
+            code_points = np.frombuffer("".join(new_items).encode("utf-32-le"), np.uint32)
+            rows = self.items.known_rows(new_items)
+            spellings = ragged.assign(self.tables.spellings, rows, lengths, code_points)
+            self.tables = self.tables._replace(spellings=spellings)
+        return user_rows, item_rows
+
+    def snapshot(self) -> Snapshot:
+        listings = self.catalogue.listings.copy()
+        texts = Texts(self.users.names.copy(), self.items.names.copy(), listings)
+        arrays = bundles.dump(self.tables, self._rows()) | self.gate.dump()
+        return Snapshot(self.settings, texts, arrays)
+
+    def _rows(self) -> dict[Mark, int]:
+        return {Mark.USER: len(self.users.names), Mark.ITEM: len(self.items.names)}
+
+    def _grow(self) -> None:
+        short = {
+            axis: rows + rows // 2 + 64
+            for axis, rows in self._rows().items()
+            if rows > self.capacity[axis]
+        }
+        if short:
+            self.capacity = self.capacity | short
+            self.tables = bundles.grow(self.tables, short)

@@ -1,0 +1,38 @@
+"""Every array of the state, in one bundle."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from antrail.state.bundles import ItemLists, PerItem
+from antrail.state.history import History, new_history
+from antrail.state.pheromones import Colony, new_colony
+from antrail.state.ragged import NO_DETAILS, new_ragged
+from antrail.state.ratings import Ratings, new_ratings
+from antrail.state.settings import ModelSettings
+from antrail.state.trending import Trending, new_trending
+
+# A user row with no id. It stands for unknown users, and holds an anonymous visitor's items while
+# their list is made.
+VISITOR = 0
+
+
+class Tables(NamedTuple):
+    history: History
+    trending: Trending
+    acf: Colony
+    ratings: Ratings
+    # Each item's `catalogue.Status`, and its id as code points, by which ties are broken.
+    status: PerItem
+    spellings: ItemLists
+
+
+def new_tables(settings: ModelSettings) -> Tables:
+    return Tables(
+        history=new_history(settings.lcf),
+        trending=new_trending(settings.trending),
+        acf=new_colony(settings.acf, settings.acf.max_types),
+        ratings=new_ratings(settings),
+        status=np.zeros(0, np.uint8),
+        spellings=new_ragged(NO_DETAILS),
+    )

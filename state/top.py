@@ -1,0 +1,110 @@
+"""Keeps the best items offered to it. Equal scores go in the order of the items' ids."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from antrail.state.catalogue import Status
+from antrail.state.compiled import Array, int64, step
+from antrail.state.ragged import Ragged, keys_of
+
+# Impressions that cost an item nothing in a user's list.
+FREE_IMPRESSIONS = 2
+
+
+class Sieve(NamedTuple):
+    """An item may be listed if it is not barred, and is available or has been seen by someone."""
+
+    barred: Array
+    status: Array
+    likes: Array
+    passes: Array
+
+
+class Top(NamedTuple):
+    """A heap with the worst item first, until `finish` sorts it."""
+
+    items: Array
+    scores: Array
+    size: Array
+    sieve: Sieve
+    spellings: Ragged
+    # How often the user was shown each item without liking it, and what each showing costs.
+    impressions: Array
+    fatigue: float
+
+
+@step
+def admits(sieve: Sieve, item: int) -> bool:
+    if sieve.barred[item] or sieve.status[item] == Status.UNAVAILABLE:
+        return False
+    return bool(sieve.status[item] + sieve.likes[item] + sieve.passes[item] > 0)
+
+
+@step
+def _is_worse(top: Top, item: int, score: float, place: int) -> bool:
+    if score != top.scores[place]:
+        return bool(score < top.scores[place])
+    own, other = keys_of(top.spellings, item), keys_of(top.spellings, top.items[place])
+    for index in range(min(len(own), len(other))):
+        if own[index] != other[index]:
+            return bool(own[index] > other[index])
+    return len(own) > len(other)
+
+
+@step
+def _sift_down(top: Top, size: int, item: int, score: float) -> None:
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size and _is_worse(top, top.items[child + 1], top.scores[child + 1], child):
+            child += 1
+        if _is_worse(top, item, score, child):
+            break
+        top.items[place], top.scores[place] = top.items[child], top.scores[child]
+        place = child
+    top.items[place], top.scores[place] = item, score
+
+
+@step
+def _push(top: Top, item: int, score: float) -> None:
+    place = top.size[0]
+    top.size[0] += 1
+    while place > 0 and _is_worse(top, item, score, (place - 1) // 2):
+        parent = (place - 1) // 2
+        top.items[place], top.scores[place] = top.items[parent], top.scores[parent]
+        place = parent
+    top.items[place], top.scores[place] = item, score
+
+
+@step
+def offer(top: Top, item: int, score: float) -> float:
+    """Returns the score that the next item has to reach."""
+    if admits(top.sieve, item):
+        if top.impressions[item] > FREE_IMPRESSIONS and score > 0:
+            score *= top.fatigue ** float(top.impressions[item] - FREE_IMPRESSIONS)
+        if top.size[0] < len(top.items):
+            _push(top, item, score)
+        elif not _is_worse(top, item, score, 0):
+            _sift_down(top, top.size[0], item, score)
+    return float(top.scores[0]) if top.size[0] == len(top.items) else -np.inf
+
+
+@step
+def offer_all(top: Top, scores: Array) -> None:
+    """Offer every item whose score is not NaN."""
+    bar = -np.inf
+    for item in range(len(scores)):
+        if scores[item] >= bar:
+            bar = offer(top, item, scores[item])
+
+
+@step
+def finish(top: Top) -> int:
+    """Sort the items from best to worst, empty the heap and return how many there are."""
+    size, top.size[0] = top.size[0], 0
+    for last in range(size - 1, 0, -1):
+        item, score = top.items[last], top.scores[last]
+        top.items[last], top.scores[last] = top.items[0], top.scores[0]
+        _sift_down(top, last, item, score)
+    return int64(size)
