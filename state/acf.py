@@ -1,5 +1,7 @@
 """Ant Collaborative Filtering's similarities: cosines of pheromone vectors (Algorithm 3)."""
 
+import numpy as np
+
 from antrail.state.compiled import Array, float32, int64, kernel, step
 from antrail.state.desk import Desk, Terms
 from antrail.state.history import History
@@ -34,12 +36,21 @@ def cosine(by_type: Array, trails: Trails, row: int) -> float:
     return float32((even + odd) / trails.norms[row]) if size else float32(0)
 
 
+def cosines(source: Trails, row: int, others: Trails, rows: Array, desk: Desk) -> Array:
+    """The cosine of one vector with each of several."""
+    found = np.zeros(len(rows))
+    _cosines(source, int(row), others, rows, desk.by_type, found)
+    return np.clip(found, -1, 1)
+
+
 @kernel
-def cosines(source: Trails, row: int, others: Trails, rows: Array, desk: Desk, out: Array) -> None:
-    spread(source, row, desk.by_type)
+def _cosines(
+    source: Trails, row: int, others: Trails, rows: Array, by_type: Array, found: Array
+) -> None:
+    spread(source, row, by_type)
     for index in range(len(rows)):
-        out[index] = cosine(desk.by_type, others, rows[index])
-    wipe(source, row, desk.by_type)
+        found[index] = cosine(by_type, others, rows[index])
+    wipe(source, row, by_type)
 
 
 @step
@@ -69,11 +80,13 @@ def every_item(terms: Terms, desk: Desk) -> int:
 
 
 @step
-def offer_by_cosine(top: Top, terms: Terms, desk: Desk, items: Trails, candidates: int) -> None:
+def offer_by_cosine(
+    top: Top, desk: Desk, items: Trails, candidates: int, users: int, support: float
+) -> None:
     """Offer the touched items that resemble the vector spread in `desk.by_type`."""
     bar = 0.0
     for item in desk.touched_items[:candidates]:
         likes = top.sieve.likes[item]
-        similarity = float(cosine(desk.by_type, items, int64(item)))
-        if similarity > 0 and similarity >= bar:
-            bar = offer(top, int64(item), similarity * (likes / terms.users) ** terms.support)
+        similarity = min(float(cosine(desk.by_type, items, int64(item))), 1.0)
+        if likes and similarity > 0 and similarity >= bar:
+            bar = offer(top, int64(item), similarity * (likes / users) ** support)

@@ -54,6 +54,9 @@ class Catalogue:
             if not self._members[category]:
                 del self._members[category]
 
+    def title(self, row: int) -> str | None:
+        return self.listings[row].title if row in self.listings else None
+
     def members(self, categories: Iterable[str]) -> set[int]:
         return set().union(*(self._members.get(name.casefold(), ()) for name in categories))
 

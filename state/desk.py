@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state.compiled import Array
+from antrail.state.settings import MOST_CLUSTERS
 
 
 class Terms(NamedTuple):
@@ -42,5 +43,5 @@ def new_desk(users: int, items: int) -> Desk:
         touched_items=np.zeros(items + 1, np.uint32),
         votes=np.zeros(users),
         touched_users=np.zeros(users + 1, np.uint32),
-        by_type=np.zeros(users, np.float32),
+        by_type=np.zeros(max(users, MOST_CLUSTERS), np.float32),
     )

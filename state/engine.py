@@ -3,16 +3,20 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state import bundles
+from antrail.state import bundles, inspection, ragged
 from antrail.state.admission import Outcome, arrivals
+from antrail.state.affinity import Affinity
 from antrail.state.compiled import Array
+from antrail.state.explanation import Explainer, Explanation
+from antrail.state.inspection import Description, Interaction, Pheromone, Side
 from antrail.state.learner import Learner
+from antrail.state.prediction import UNKNOWN
 from antrail.state.query import Query, Scored
 from antrail.state.ranker import Ranker
 from antrail.state.settings import ModelSettings, model_settings, retuned
@@ -36,6 +40,8 @@ class Engine:
         self._store = Store(model_settings(settings), snapshot)
         self._learner = Learner(self._store)
         self._ranker = Ranker(self._store)
+        self._affinity = Affinity(self._store, self._ranker)
+        self._explainer = Explainer(self._store, self._ranker)
         self._half_applied = False
 
     @property
@@ -108,7 +114,7 @@ class Engine:
     def has_item(self, item: str) -> bool:
         return item in self._store.items.rows
 
-    def default_model(self, kind: Literal["user", "item"]) -> str:
+    def default_model(self, kind: Side) -> str:
         return self.settings.lists.model if kind == "user" else "lcf"
 
     def recommend(self, user: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
@@ -132,11 +138,89 @@ class Engine:
         self, items: Sequence[str], query: Query = _DEFAULT_QUERY
     ) -> list[list[Scored]]:
         with self.lock:
-            return self._ranker.for_items(self._store.items.rows_or(items, -1), query)
+            return self._ranker.for_items(self._store.items.rows_or(items, UNKNOWN), query)
 
     def trending(self, query: Query = _DEFAULT_QUERY) -> list[Scored]:
         with self.lock:
             return self._ranker.for_users(np.array([VISITOR]), replace(query, model="trending"))[0]
+
+    def similar_users(self, user: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
+        """Users by the cosine of their pheromones. Each `Scored.item` is a user's id."""
+        with self.lock:
+            return self._affinity.similar_users(user, query)
+
+    def similarity(self, user: str, item: str, model: str | None = None) -> float:
+        with self.lock:
+            return self._affinity.similarity(user, item, model)
+
+    def feed(self, user: str, n: int = 10, seed: int | None = None) -> list[Scored]:
+        with self.lock:
+            return self._affinity.feed(user, Query(n), seed)
+
+    def predict(self, user: str, item: str, model: str | None = None) -> float:
+        return self.predict_many([user], [item], model)[0]
+
+    def predict_many(
+        self, users: Sequence[str], items: Sequence[str], model: str | None = None
+    ) -> list[float]:
+        with self.lock:
+            user_rows = self._store.users.rows_or(users, UNKNOWN)
+            return self._affinity.predict(
+                user_rows, self._store.items.rows_or(items, UNKNOWN), model
+            )
+
+    def explain(
+        self, user: str, items: Sequence[str], model: str | None = None
+    ) -> list[Explanation]:
+        with self.lock:
+            row = self._store.users.rows.get(user, VISITOR)
+            return self._explainer.for_user(row, self._item_rows(items), Query(model=model))
+
+    def explain_for(
+        self, liked: Sequence[str], items: Sequence[str], model: str | None = None
+    ) -> list[Explanation]:
+        with self.lock, self._ranker.visitor(liked) as visitor:
+            return self._explainer.for_user(visitor, self._item_rows(items), Query(model=model))
+
+    def explain_similar(
+        self, item: str, items: Sequence[str], model: str | None = None
+    ) -> list[Explanation]:
+        with self.lock:
+            row = self._store.items.rows.get(item, UNKNOWN)
+            return self._explainer.for_item(row, self._item_rows(items), Query(model=model))
+
+    def likes(self, user: str, item: str) -> bool:
+        with self.lock:
+            row = self._store.users.rows.get(user, VISITOR)
+            liked, _ = ragged.read(self._store.tables.history.liked, row)
+            return self._store.items.rows.get(item, UNKNOWN) in liked.tolist()
+
+    def history(self, user: str, n: int | None = None) -> list[Interaction]:
+        with self.lock:
+            return inspection.history(self._store, self._store.users.rows.get(user, VISITOR), n)
+
+    def pheromones(self, side: Side, name: str) -> list[Pheromone]:
+        with self.lock:
+            row = (self._store.users if side == "user" else self._store.items).rows.get(name)
+            return [] if row is None else inspection.pheromones(self._store, side, row)
+
+    def describe(self, item: str) -> Description | None:
+        with self.lock:
+            row = self._store.items.rows.get(item)
+            return None if row is None else inspection.describe(self._store, row)
+
+    def title(self, item: str) -> str | None:
+        with self.lock:
+            return self._store.catalogue.title(self._store.items.rows.get(item, UNKNOWN))
+
+    def search(self, text: str, n: int = 10, side: Side = "item") -> list[str]:
+        with self.lock:
+            return inspection.search(self._store, side, text, n)
+
+    def _item_rows(self, items: Sequence[str]) -> Array:
+        if unknown := [item for item in items if not self.has_item(item)]:
+            raise AntrailError(f"There is no item {unknown[0]!r}.")
+        return self._store.items.known_rows(items)
 
     def _require_whole(self) -> None:
         if self._half_applied:

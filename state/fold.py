@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.eventlog.batch import Kind
+from antrail.state import iacf
 from antrail.state.compiled import (
     Array,
     float64,
@@ -34,7 +35,8 @@ class Rows(NamedTuple):
 
 @kernel
 def fold(tables: Tables, rows: Rows, start: int, midpoint: float) -> int:
-    """Apply rows from `start` on. Returns where it stopped: early if a list needs more room."""
+    """Apply rows from `start` on. Returns where it stopped: early if a list needs more room
+    or the users are due to be clustered."""
     history = tables.history
     for row in range(start, len(rows.kinds)):
         kind, time = int64(rows.kinds[row]), rows.times[row]
@@ -52,6 +54,8 @@ def fold(tables: Tables, rows: Rows, start: int, midpoint: float) -> int:
             _show(history, user, item, time)
         else:
             _decline(tables, user, item, time, kind == Kind.DISLIKE)
+        if iacf.is_due(tables.iacf, history):
+            return row + 1
     return len(rows.kinds)
 
 
@@ -77,11 +81,14 @@ def _like(tables: Tables, user: int, item: int, time: int, weight: float) -> Non
         remove_pass(history, history.declined, user, declined)
     if shown != ABSENT:
         remove_pass(history, history.shown, user, shown)
-    like = history.liked.details[add_like(history, user, item)]
-    like.time, like.followed_impression = time, shown != ABSENT
+    position = add_like(history, user, item)
+    like = history.liked.details[position]
+    like.time, like.followed_impression, like.cluster = time, shown != ABSENT, 0
     history.totals[0].followed_impression += shown != ABSENT
     count_first(tables.trending, item, like, time, weight)
     exchange(tables.acf, user, item, user, weight, weight)
+    if tables.iacf.ready[0]:
+        iacf.join(tables.iacf, history, user, position, weight)
     if history.liked.spans[user].size > history.window:
         _withdraw_like(tables, user, history.liked.spans[user].start)
 
@@ -94,6 +101,8 @@ def _repeat_like(tables: Tables, user: int, position: int, time: int, weight: fl
     if time >= liked.details[position].time:
         liked.details[move_to_end(liked, user, position)].time = time
         update_user(tables.acf, user, item, weight)
+        if tables.iacf.ready[0]:
+            update_user(tables.iacf.colony, user, item, weight)
 
 
 @step
@@ -102,6 +111,8 @@ def _withdraw_like(tables: Tables, user: int, position: int) -> None:
     item = int64(history.liked.keys[position])
     take_back(tables.trending, item, history.liked.details[position], history.likes[item] - 1)
     drop_type(tables.acf.items, item, user)
+    if tables.iacf.ready[0]:
+        iacf.count_in(tables.iacf, item, int64(history.liked.details[position].cluster), -1)
     remove_like(history, user, position)
 
 

@@ -34,6 +34,7 @@ LIKE = np.dtype(
         ("heat", np.float32, (HALF_LIFE_COUNT,)),
         ("weight", np.float32),
         ("followed_impression", np.bool_),
+        ("cluster", np.uint8),
     ]
 )
 DECLINE = np.dtype([("time", np.int64), ("disliked", np.bool_)])

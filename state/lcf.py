@@ -32,8 +32,12 @@ def click_rate(history: History, terms: Terms, item: int) -> float:
     likes, totals = history.likes[item], history.totals[0]
     if not terms.logged:
         return float(likes / terms.users)
-    overall = totals.likes / max(totals.likes + totals.passes, 1)
+    overall = totals["likes"] / max(totals["likes"] + totals["passes"], 1)
     return _rate(likes, likes + history.passes[item], overall, terms.smoothing)
+
+
+def click_rates(history: History, terms: Terms, items: Array) -> Array:
+    return np.array([click_rate(history, terms, item) for item in items])
 
 
 @step

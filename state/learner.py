@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.batch import Kind
-from antrail.state import bundles, removal
+from antrail.state import bundles, iacf, removal
 from antrail.state.admission import Outcome, arrivals, column
 from antrail.state.compiled import Array
 from antrail.state.fold import Rows, fold
@@ -70,10 +70,13 @@ class Learner:
         if store.tables.history.pairs.liked.shape[1] != len(store.tables.status):
             self._store_pair_rows()
         midpoint = float(np.mean(store.settings.rating.scale or np.nan))
-        done = fold(store.tables, rows, 0, midpoint)
+        done = 0
         while done < len(rows.kinds):
-            store.tables = bundles.make_room(store.tables)
             done = fold(store.tables, rows, done, midpoint)
+            if iacf.is_due(store.tables.iacf, store.tables.history):
+                iacf.start(store.tables.iacf, store.tables.history)
+            elif done < len(rows.kinds):
+                store.tables = bundles.make_room(store.tables)
 
     def _store_pair_rows(self) -> None:
         store = self._store

@@ -30,6 +30,11 @@ class Query:
     categories: Sequence[str] = ()
     at: int | None = None
 
+    @property
+    def is_default(self) -> bool:
+        """Default lists are topped up, smoothed and subject to fatigue. Other models are exact."""
+        return self.model in (None, "blend")
+
     def __post_init__(self) -> None:
         if self.n < 0 or self.offset < 0:
             raise AntrailError(f"n and offset cannot be negative: got {self.n} and {self.offset}.")

@@ -174,3 +174,11 @@ def read(lists: Ragged, row: int) -> tuple[Array, Array]:
     """A row's keys and details, for Python callers."""
     start, size, _ = lists.spans[row].item()
     return lists.keys[start : start + size], lists.details[start : start + size]
+
+
+def positions(lists: Ragged, rows: Array) -> Array:
+    """The positions of all entries of these rows, row after row."""
+    sizes = lists.spans["size"][rows]
+    shifts = lists.spans["start"][rows] - (np.cumsum(sizes) - sizes)
+    found: Array = np.repeat(shifts, sizes) + np.arange(sizes.sum())
+    return found

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from antrail.state import bundles, ragged
 from antrail.state.bundles import Mark
 from antrail.state.compiled import Array, kernel
 from antrail.state.desk import Desk, Terms, new_desk
-from antrail.state.lcf import exposure_is_logged
+from antrail.state.lcf import exposure_is_logged, score_user
 from antrail.state.pheromones import Colony, update_user
 from antrail.state.query import Query, Scored
 from antrail.state.ranking import BY_QUERY, Job, Lists, Method, rank_for_items, rank_for_users
@@ -28,15 +30,20 @@ class Ranker:
 
     def for_users(self, users: Array, query: Query) -> list[list[Scored]]:
         method = Method[(query.model or self._store.settings.lists.model).upper()]
-        return self._run(rank_for_users, users, query, method, self.terms(query))
+        return self._named(self._rank(rank_for_users, users, query, method), query.offset)
 
     def for_items(self, items: Array, query: Query) -> list[list[Scored]]:
+        method = Method[(query.model or "lcf").upper()]
+        return self._named(self._rank(rank_for_items, items, query, method), query.offset)
+
+    def click_probabilities(self, user: int, query: Query) -> tuple[Array, Array]:
+        """The rows of all items that the user may get, and LCF's score for each."""
         terms = self.terms(query)
-        if not _is_default(query):
-            terms = terms._replace(support=0.0)
-        return self._run(
-            rank_for_items, items, query, Method[(query.model or "lcf").upper()], terms
-        )
+        everything = replace(query, n=terms.items)
+        lists = self._rank(rank_for_users, np.array([user]), everything, Method.POPULAR)
+        items = lists.items[0, : lists.sizes[0]]
+        score_user(self._store.tables.history, terms, self.desk, user)
+        return items, self.desk.scores[items]
 
     def terms(self, query: Query) -> Terms:
         store = self._store
@@ -50,7 +57,7 @@ class Ranker:
             p=lcf.p,
             theta1=lcf.theta1,
             theta2=lcf.theta2,
-            smoothing=lcf.smoothing if _is_default(query) else 0.0,
+            smoothing=lcf.smoothing if query.is_default else 0.0,
             support=store.settings.acf.support,
         )
 
@@ -71,7 +78,8 @@ class Ranker:
         try:
             likes = ragged.read(liked, VISITOR)[1]
             likes["time"], likes["weight"] = store.gate.clock, 1
-            _follow_trail(store.tables.acf, rows)
+            for colony in (store.tables.acf, store.tables.iacf.colony):
+                _follow_trail(colony, rows)
             yield VISITOR
         finally:
             bundles.clear(store.tables, Mark.USER, visitor)
@@ -82,31 +90,29 @@ class Ranker:
         self._desk = new_desk(self._capacity[Mark.USER], items)
         self._barred, self._impressions = np.zeros(items, np.uint8), np.zeros(items, np.int32)
 
-    def _run(
+    def _rank(
         self,
         rank: Callable[[Tables, Job, Array], None],
         owners: Array,
         query: Query,
         method: Method,
-        terms: Terms,
-    ) -> list[list[Scored]]:
-        length = min(query.offset + query.n, terms.items)
-        if length <= query.offset:
-            return [[] for _ in owners]
-        shape = (len(owners), length)
+    ) -> Lists:
+        terms = self.terms(query)
+        shape = (len(owners), min(query.offset + query.n, terms.items))
         lists = Lists(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(len(owners), np.int64))
-        job = Job(
-            int(method), _is_default(query), terms, self.desk, self._top(length, query), lists
-        )
-        with self._filtered(query):
-            rank(self._store.tables, job, owners)
-        return self._named(lists, query.offset)
+        if shape[1] > query.offset:
+            job = Job(
+                int(method), query.is_default, terms, self.desk, self._top(shape[1], query), lists
+            )
+            with self._filtered(query):
+                rank(self._store.tables, job, owners)
+        return lists
 
     def _top(self, length: int, query: Query) -> Top:
         tables = self._store.tables
         sieve = Sieve(self._barred, tables.status, tables.history.likes, tables.history.passes)
         heap = np.zeros(length, np.int64), np.zeros(length), np.zeros(1, np.int64)
-        fatigue = self._store.settings.lists.fatigue if _is_default(query) else 1.0
+        fatigue = self._store.settings.lists.fatigue if query.is_default else 1.0
         return Top(*heap, sieve, tables.spellings, self._impressions, fatigue)
 
     @contextmanager
@@ -123,19 +129,12 @@ class Ranker:
                 self._barred[:] = 0
 
     def _named(self, lists: Lists, offset: int) -> list[list[Scored]]:
-        length = lists.items.shape[1]
-        names = map(self._store.items.names.__getitem__, lists.items.ravel().tolist())
-        entries = list(map(_scored, zip(names, lists.scores.ravel().tolist(), strict=True)))
-        starts = range(0, len(entries), length)
-        return [
-            entries[start + offset : start + size]
-            for start, size in zip(starts, lists.sizes.tolist(), strict=True)
-        ]
-
-
-def _is_default(query: Query) -> bool:
-    """Default lists are topped up, smoothed and subject to fatigue. Named models are exact."""
-    return query.model in (None, "blend")
+        places = np.arange(lists.items.shape[1])
+        wanted = (places >= offset) & (places < lists.sizes[:, None])
+        names = map(self._store.items.names.__getitem__, lists.items[wanted].tolist())
+        entries = list(map(_scored, zip(names, lists.scores[wanted].tolist(), strict=True)))
+        ends = wanted.sum(axis=1).cumsum().tolist()
+        return [entries[start:end] for start, end in pairwise([0, *ends])]
 
 
 @kernel

@@ -10,7 +10,7 @@ from antrail.state.compiled import Array, int64, kernel, step
 from antrail.state.desk import Desk, Terms
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import details_of, keys_of
-from antrail.state.tables import Tables
+from antrail.state.tables import Tables, colony_for
 from antrail.state.top import Top, finish, offer_all
 from antrail.state.trending import decay
 
@@ -74,13 +74,14 @@ def rank_for_items(tables: Tables, job: Job, items: Array) -> None:
             _offer_popular(tables, job)
         elif job.method == Method.TRENDING:
             _offer_trending(tables, job)
-        elif item >= 0 and job.method == Method.ACF:
-            _offer_by_pheromones(tables, job, tables.acf.items, item)
+        elif item >= 0 and (job.method == Method.ACF or job.method == Method.IACF):
+            source = colony_for(tables, job.method == Method.IACF).items
+            _offer_by_pheromones(tables, job, source, item, 0.0)
         elif item >= 0:
             _offer_correlated(tables, job, item)
         _extend(job, index, np.inf)
         if item >= 0 and _needs_more(job, index):
-            _offer_by_pheromones(tables, job, tables.acf.items, item)
+            _offer_by_pheromones(tables, job, tables.acf.items, item, job.terms.support)
             _extend(job, index, np.inf)
         _close(tables, job, index)
         if item >= 0:
@@ -108,8 +109,9 @@ def mark_seen(tables: Tables, job: Job, user: int, marked: bool) -> None:
 
 @step
 def _offer_personal(tables: Tables, job: Job, user: int) -> None:
-    if job.method == Method.ACF:
-        _offer_by_pheromones(tables, job, tables.acf.users, user)
+    if job.method == Method.ACF or job.method == Method.IACF:
+        source = colony_for(tables, job.method == Method.IACF).users
+        _offer_by_pheromones(tables, job, source, user, job.terms.support)
     elif job.method != Method.TRENDING:
         lcf.score_user(tables.history, job.terms, job.desk, user)
         offer_all(job.top, job.desk.scores[: job.terms.items])
@@ -145,13 +147,17 @@ def _offer_correlated(tables: Tables, job: Job, source: int) -> None:
 
 
 @step
-def _offer_by_pheromones(tables: Tables, job: Job, source: Trails, row: int) -> None:
-    if tables.acf.rule.stable:
+def _offer_by_pheromones(
+    tables: Tables, job: Job, source: Trails, row: int, support: float
+) -> None:
+    clustered = job.method == Method.IACF and tables.iacf.ready[0]
+    if tables.acf.rule.stable and not clustered:
         candidates = acf.carriers(tables.history, source, row, job.desk)
     else:
         candidates = acf.every_item(job.terms, job.desk)
     acf.spread(source, row, job.desk.by_type)
-    acf.offer_by_cosine(job.top, job.terms, job.desk, tables.acf.items, candidates)
+    items = colony_for(tables, clustered).items
+    acf.offer_by_cosine(job.top, job.desk, items, candidates, job.terms.users, support)
     acf.wipe(source, row, job.desk.by_type)
 
 

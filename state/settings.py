@@ -13,6 +13,7 @@ Model = Literal["blend", "lcf", "acf", "iacf", "trending", "popular"]
 MINUTE = 60_000_000
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+MOST_CLUSTERS = 256
 
 # Marks a setting that decides what is stored, so that a state cannot go on under another value.
 SHAPES_STATE = {"shapes_state": True}
@@ -58,6 +59,9 @@ class LcfSettings(Section, frozen=True):
             description="In default lists, logged click rates start from this many average users.",
         ),
     ] = 10.0
+    feed_exponent: Annotated[
+        float, Meta(ge=-1, le=20, description="A feed's scores x get the density x to this power.")
+    ] = 0.0
     window: Annotated[
         int,
         Meta(
@@ -129,6 +133,24 @@ class AcfSettings(Section, frozen=True):
     ] = 0.5
 
 
+class IacfSettings(Section, frozen=True):
+    clusters: Annotated[
+        int,
+        Meta(
+            ge=1,
+            le=MOST_CLUSTERS,
+            extra=SHAPES_STATE,
+            description="Clusters of users, one type each.",
+        ),
+    ] = 20
+    warmup: Annotated[
+        int,
+        Meta(
+            ge=1, le=10**7, extra=SHAPES_STATE, description="Likes to wait for before clustering."
+        ),
+    ] = 10_000
+
+
 class TrendingSettings(Section, frozen=True):
     half_life_hours: Annotated[
         float,
@@ -183,6 +205,7 @@ class ModelSettings(Section, frozen=True):
     lists: ListSettings = ListSettings()
     lcf: LcfSettings = LcfSettings()
     acf: AcfSettings = AcfSettings()
+    iacf: IacfSettings = IacfSettings()
     trending: TrendingSettings = TrendingSettings()
     rating: RatingSettings = RatingSettings()
     retries: RetrySettings = RetrySettings()

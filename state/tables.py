@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state.bundles import ItemLists, PerItem
+from antrail.state.compiled import inline
 from antrail.state.history import History, new_history
+from antrail.state.iacf import Clusters, new_clusters
 from antrail.state.pheromones import Colony, new_colony
 from antrail.state.ragged import NO_DETAILS, new_ragged
 from antrail.state.ratings import Ratings, new_ratings
@@ -21,6 +23,7 @@ class Tables(NamedTuple):
     history: History
     trending: Trending
     acf: Colony
+    iacf: Clusters
     ratings: Ratings
     # Each item's `catalogue.Status`, and its id as code points, by which ties are broken.
     status: PerItem
@@ -32,7 +35,14 @@ def new_tables(settings: ModelSettings) -> Tables:
         history=new_history(settings.lcf),
         trending=new_trending(settings.trending),
         acf=new_colony(settings.acf, settings.acf.max_types),
+        iacf=new_clusters(settings),
         ratings=new_ratings(settings),
         status=np.zeros(0, np.uint8),
         spellings=new_ragged(NO_DETAILS),
     )
+
+
+@inline
+def colony_for(tables: Tables, clustered: bool) -> Colony:
+    """ACF answers for IACF until the users have been clustered."""
+    return tables.iacf.colony if clustered and tables.iacf.ready[0] else tables.acf

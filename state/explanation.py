@@ -1,0 +1,133 @@
+"""Why an item is in a list: the signals behind its score, and the items that led to it."""
+
+import math
+
+import msgspec
+import numpy as np
+
+from antrail.state import acf, lcf, ragged
+from antrail.state.compiled import Array
+from antrail.state.pheromones import Colony
+from antrail.state.query import Query
+from antrail.state.ranker import Ranker
+from antrail.state.store import Store
+from antrail.state.tables import colony_for
+from antrail.state.trending import decay
+
+MOST_EVIDENCE = 3
+
+
+class Evidence(msgspec.Struct, omit_defaults=True):
+    """An item that led to another, with LCF's r between them, its sample size and its error."""
+
+    item: str
+    r: float
+    sample: int
+    error: float
+    title: str | None = None
+
+
+class Explanation(msgspec.Struct):
+    """`model` is the one that placed the item, which differs from the list's in a top-up."""
+
+    model: str
+    signals: dict[str, float]
+    because: list[Evidence]
+
+
+def expected_error(sample: int) -> float:
+    """The mean absolute error of a click rate from `sample` users, at its worst: a rate of 50%."""
+    half = sample // 2
+    ways = math.lgamma(2 * half + 1) - 2 * math.lgamma(half + 1)
+    return math.exp(ways - (2 * half + 1) * math.log(2))
+
+
+class Explainer:
+    def __init__(self, store: Store, ranker: Ranker) -> None:
+        self._store = store
+        self._ranker = ranker
+
+    def for_user(self, user: int, items: Array, query: Query) -> list[Explanation]:
+        model = query.model or self._store.settings.lists.model
+        liked = ragged.read(self._store.tables.history.liked, user)[0].astype(np.int64)
+        if model in ("trending", "popular") or not len(liked):
+            return [self._by_counts(item, model, query) for item in items]
+        found = self._correlations(liked, items, query)
+        if model in ("acf", "iacf"):
+            return self._by_pheromones(user, liked, items, found, model, query)
+        terms = self._ranker.terms(query)
+        shares = np.where(found[..., 1] > terms.theta2, found[..., 0], 0) * terms.p / len(liked)
+        rates = lcf.click_rates(self._store.tables.history, terms, items)
+        return [
+            Explanation(
+                "lcf",
+                {"click_rate": float(rates[column]), "co_likes": float(shares[:, column].sum())},
+                self._evidence(liked, shares[:, column], found[:, column]),
+            )
+            for column in range(len(items))
+        ]
+
+    def for_item(self, source: int, items: Array, query: Query) -> list[Explanation]:
+        if source < 0 or query.model in ("trending", "popular"):
+            return [self._by_counts(item, query.model, query) for item in items]
+        sources = np.array([source])
+        found = self._correlations(sources, items, query)
+        trails = self._colony(query.model).items
+        cosines = acf.cosines(trails, source, trails, items, self._ranker.desk)
+        explanations = []
+        for column, (r, sample) in enumerate(found[0].tolist()):
+            because = self._evidence(sources, np.ones(1), found[:, column])
+            correlated = query.is_default and r > 0 and sample > self._store.settings.lcf.theta1
+            if correlated or query.model == "lcf":
+                explanations.append(Explanation("lcf", {"co_likes": r}, because))
+            elif cosines[column] > 0:
+                model = "iacf" if query.model == "iacf" else "acf"
+                signals = {"pheromones": float(cosines[column])}
+                explanations.append(Explanation(model, signals, because))
+            else:
+                explanations.append(self._by_counts(items[column], None, query))
+        return explanations
+
+    def _by_pheromones(
+        self, user: int, liked: Array, items: Array, found: Array, model: str, query: Query
+    ) -> list[Explanation]:
+        colony, desk = self._colony(model), self._ranker.desk
+        recency = colony.rule.user_persistence ** np.arange(len(liked))[::-1]
+        explanations = []
+        for column, cosine in enumerate(acf.cosines(colony.users, user, colony.items, items, desk)):
+            if cosine <= 0:
+                explanations.append(self._by_counts(items[column], None, query))
+                continue
+            shared = acf.cosines(colony.items, items[column], colony.items, liked, desk)
+            likes = float(self._store.tables.history.likes[items[column]])
+            # Shared types may have evaporated since, and then co-likes still name the items.
+            strengths = shared if shared.any() else found[:, column, 0]
+            because = self._evidence(liked, strengths * recency, found[:, column])
+            signals = {"pheromones": float(cosine), "likes": likes}
+            explanations.append(Explanation(model, signals, because))
+        return explanations
+
+    def _by_counts(self, item: int, model: str | None, query: Query) -> Explanation:
+        tables = self._store.tables
+        if model == "popular":
+            return Explanation("popular", {"likes": float(tables.history.likes[item])}, [])
+        fade = decay(tables.trending, 0, self._ranker.terms(query).now)
+        return Explanation("trending", {"trend": float(tables.trending.heat[item, 0] * fade)}, [])
+
+    def _colony(self, model: str | None) -> Colony:
+        return colony_for(self._store.tables, model == "iacf")
+
+    def _correlations(self, sources: Array, items: Array, query: Query) -> Array:
+        found, ranker = np.zeros((len(sources), len(items), 2)), self._ranker
+        history = self._store.tables.history
+        lcf.correlate(history, ranker.terms(query), ranker.desk, sources, items, found)
+        return found
+
+    def _evidence(self, sources: Array, strengths: Array, found: Array) -> list[Evidence]:
+        evidence = []
+        for index in np.argsort(-strengths, kind="stable")[:MOST_EVIDENCE]:
+            if strengths[index] > 0:
+                row, r, sample = int(sources[index]), float(found[index, 0]), int(found[index, 1])
+                name, title = self._store.items.name(row), self._store.catalogue.title(row)
+                evidence.append(Evidence(name, r, sample, expected_error(sample), title))
+        return evidence

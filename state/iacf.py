@@ -1,0 +1,120 @@
+"""IACF (Wang, Liao, Wu and Wu, Algorithm 4): one pheromone type for each cluster of users.
+
+Users are clustered by spherical k-means once the warm-up's likes have arrived. From then on, at
+each like, the user joins the centroid nearest to their recent items, and the like is added to it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from antrail.state import ragged
+from antrail.state.bundles import PerItem, Unsaved
+from antrail.state.compiled import Array, int64, kernel, step
+from antrail.state.history import History
+from antrail.state.pheromones import Colony, exchange, new_colony
+from antrail.state.ragged import keys_of
+from antrail.state.settings import ModelSettings
+
+_ROUNDS = 10
+_RECENT_LIKES = 16
+
+
+class Clusters(NamedTuple):
+    """`centroids[j, c]` counts item j's likes in cluster c; `squares[c]` sums their squares."""
+
+    colony: Colony
+    centroids: PerItem
+    squares: Array
+    ready: Array
+    closeness: Unsaved
+    warmup: int
+
+
+def new_clusters(settings: ModelSettings) -> Clusters:
+    count = settings.iacf.clusters
+    return Clusters(
+        colony=new_colony(settings.acf, count),
+        centroids=np.zeros((0, count), np.int32),
+        squares=np.zeros(count, np.int64),
+        ready=np.zeros(1, np.bool_),
+        closeness=np.zeros(count, np.int32),
+        warmup=settings.iacf.warmup,
+    )
+
+
+@step
+def is_due(clusters: Clusters, history: History) -> bool:
+    return bool(not clusters.ready[0] and history.totals[0]["likes"] >= clusters.warmup)
+
+
+@step
+def count_in(clusters: Clusters, item: int, cluster: int, change: int) -> None:
+    before = int64(clusters.centroids[item, cluster])
+    clusters.centroids[item, cluster] += change
+    clusters.squares[cluster] += (before + change) ** 2 - before**2
+
+
+@step
+def nearest(clusters: Clusters, items: Array) -> int:
+    """The centroid with the highest cosine, or the smallest one if none shares an item."""
+    closeness, squares = clusters.closeness, clusters.squares
+    closeness[:] = 0
+    for item in items:
+        centroid = clusters.centroids[item]
+        for cluster in range(len(closeness)):
+            closeness[cluster] += centroid[cluster]
+    best, best_score = 0, -np.inf
+    for cluster in range(len(closeness)):
+        size = squares[cluster] + 1.0
+        score = float(closeness[cluster]) ** 2 / size if closeness[cluster] else -size
+        if score > best_score:
+            best, best_score = cluster, score
+    return best
+
+
+@step
+def join(clusters: Clusters, history: History, user: int, position: int, weight: float) -> None:
+    """Learn the user's newest like, which is at `position`."""
+    item = int64(history.liked.keys[position])
+    cluster = nearest(clusters, keys_of(history.liked, user)[-_RECENT_LIKES:])
+    history.liked.details[position].cluster = cluster
+    count_in(clusters, item, cluster, 1)
+    exchange(clusters.colony, user, item, cluster, weight, weight)
+
+
+def start(clusters: Clusters, history: History) -> None:
+    """Cluster the users, seeded by the longest histories, and learn their likes in time order."""
+    sizes = history.liked.spans["size"]
+    users = np.flatnonzero(sizes)
+    membership = np.full(len(sizes), -1)
+    seeds = users[np.argsort(-sizes[users], kind="stable")][: len(clusters.squares)]
+    membership[seeds] = np.arange(len(seeds))
+    _k_means(clusters, history, users, membership)
+    positions = ragged.positions(history.liked, users)
+    owners = np.repeat(users, sizes[users])
+    history.liked.details["cluster"][positions] = membership[owners]
+    order = np.argsort(history.liked.details["time"][positions], kind="stable")
+    _learn_warmup(clusters, history, owners[order], positions[order])
+    clusters.ready[0] = True
+
+
+@kernel
+def _k_means(clusters: Clusters, history: History, users: Array, membership: Array) -> None:
+    for round_number in range(_ROUNDS + 1):
+        clusters.centroids[:], clusters.squares[:] = 0, 0
+        for user in users:
+            if membership[user] >= 0:
+                for item in keys_of(history.liked, user):
+                    count_in(clusters, int64(item), membership[user], 1)
+        if round_number < _ROUNDS:
+            for user in users:
+                membership[user] = nearest(clusters, keys_of(history.liked, user))
+
+
+@kernel
+def _learn_warmup(clusters: Clusters, history: History, users: Array, positions: Array) -> None:
+    for index, position in enumerate(positions):
+        item, like = int64(history.liked.keys[position]), history.liked.details[position]
+        weight = np.float64(like.weight)
+        exchange(clusters.colony, users[index], item, int64(like.cluster), weight, weight)
