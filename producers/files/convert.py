@@ -1,0 +1,248 @@
+"""Makes events of rows. Files and data frames both come through here."""
+
+import re
+import shlex
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.event_types import EventTypes
+from antrail.eventlog.events import EventRules
+from antrail.producers.files import cells
+from antrail.producers.files.catalogue import catalogue_fields, overlong
+from antrail.producers.files.cells import mask
+from antrail.producers.files.columns import Columns, Layout, mostly
+from antrail.producers.files.options import ReadOptions
+from antrail.producers.files.pages import Entries, Pages
+from antrail.producers.files.records import EVENT_FIELDS
+from antrail.producers.files.roles import CATALOGUE_ROLES, SHOWN, plain
+from antrail.producers.files.rows import Rows
+from antrail.producers.files.skips import Faults, Skips
+from antrail.producers.files.spelled_times import UNREADABLE
+from antrail.producers.files.time_column import MISSING, TimeColumn
+from antrail.state.compiled import Array
+
+MAX_NAMED_TYPES = 20
+
+_UNTYPED, _UNKNOWN, _IGNORED, _BLANK = range(252, 256)
+_CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
+_DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}([ T].*)?")
+_EPOCH = re.compile(r"1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?")
+_TIME_NAME = re.compile(r"time|date|stamp|epoch|when|(ts|at)$")
+
+
+class EventConverter:
+    """Converts the blocks of one table."""
+
+    def __init__(
+        self, source: str, columns: Columns, skips: Skips, times: TimeColumn, options: ReadOptions
+    ) -> None:
+        self._source = source
+        self._columns = columns
+        self._skips = skips
+        self._times = times
+        self._options = options
+        self._types = EventTypes(options.events)
+        self._pages: Pages | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        return ["Times were read as a spreadsheet's day numbers"] * self._times.holds_serials
+
+    def layout(self, rows: Rows) -> Layout:
+        layout = self._columns.layout(rows)
+        if "date" in layout:
+            clock = "time" in layout and mostly([*map(_CLOCK.match, rows.sample(layout["time"]))])
+            if not clock:
+                layout.setdefault("time", layout.pop("date"))
+        if not {"user", "item"} <= self._columns.chosen.keys():
+            self._ask_about_other_columns(rows, layout)
+        return layout
+
+    def convert(self, rows: Rows, layout: Layout) -> pa.RecordBatch:
+        columns = {role: rows.column(index) for role, index in layout.items()}
+        faults: Faults = {}
+        users = cells.ids(columns["user"])
+        items = (
+            cells.ids(columns["item"]) if "item" in columns else pa.nulls(len(rows), pa.string())
+        )
+        if not rows.is_json and (header := rows.names[layout["user"]]):
+            faults["a repeated header"] = mask(pc.equal(users, header))
+        type_faults: Faults = {}
+        kinds, weights = self._kinds(rows, layout, type_faults)
+        faults["no user"] = mask(users.is_null()) & (kinds != Kind.ITEM)
+        has_item = mask(items.is_valid()) | (kinds == Kind.FORGET)
+        faults["no item"] = ~has_item
+        faults |= overlong(users, items) | type_faults
+        fields = {"kind": kinds, "user": users, "item": items, "weight": weights}
+        fields["time"] = self._event_times(columns, kinds, faults)
+        fields["value"] = _ratings(columns, kinds, faults)
+        if "quantity" in columns:
+            faults |= _quantity_faults(columns["quantity"], kinds)
+        # Elsewhere a column called `id` tends to be a row number, which other files repeat.
+        if rows.is_json and "id" in rows.names and EVENT_FIELDS.issuperset(rows.names):
+            fields["id"] = cells.texts(rows.column(rows.names.index("id")))
+            faults |= overlong(users, items, fields["id"])
+        events = _with_other_kinds(fields, rows, faults)
+        if "items" in layout:
+            return self._expand(events, rows, layout, faults)
+        sound = self._skips.sift(self._source, rows, faults)
+        return events if sound.all() else events.filter(sound)
+
+    def _ask_about_other_columns(self, rows: Rows, layout: Layout) -> None:
+        """A time or type under an unfamiliar name must not be passed over in silence."""
+        open_roles = {"time", "type"} - layout.keys() - self._columns.chosen.keys()
+        for index, name in enumerate(rows.names if open_roles else ()):
+            sample = [] if index in layout.values() else rows.sample(index)
+            epochs = _TIME_NAME.search(plain(name)) and mostly([*map(_EPOCH.fullmatch, sample)])
+            looks_like = {
+                "time": epochs or mostly([*map(_DATE.fullmatch, sample)]),
+                "type": mostly([*map(self._types.resolve, sample)]),
+            }
+            for role in sorted(open_roles):
+                if looks_like[role]:
+                    use, leave = (self._columns.advice({role: text}) for text in (name, ""))
+                    raise AntrailError(
+                        f"The column {name!r} could be the event's {role}."
+                        f" Add {use} if it is, or {leave} if not."
+                    )
+
+    def _kinds(self, rows: Rows, layout: Layout, faults: Faults) -> tuple[Array, pa.Array | None]:
+        kinds, weights = np.full(len(rows), _UNTYPED, np.uint8), None
+        if "type" in layout:
+            kinds, weights = self._typed_kinds(rows.column(layout["type"]), faults)
+        untyped = kinds == _UNTYPED
+        kinds[untyped] = Kind.LIKE
+        # In the JSON event format, `value` alone does not make a rating.
+        if "value" in layout and not (_is_native(rows) and rows.names[layout["value"]] == "value"):
+            kinds[untyped] = Kind.RATING
+        if "clicked" in layout and "item" in layout:
+            clicked = cells.flags(rows.column(layout["clicked"]))
+            faults["clicked is not 0 or 1"] = np.isnan(clicked)
+            kinds[clicked == 0] = Kind.IMPRESSION
+        return kinds, weights
+
+    def _typed_kinds(self, column: pa.Array, faults: Faults) -> tuple[Array, pa.Array | None]:
+        encoded = cells.trimmed(column).dictionary_encode()
+        names = encoded.dictionary.to_pylist()
+        indices = encoded.indices.fill_null(len(names)).to_numpy()
+        codes, weights = np.full(len(names) + 1, _UNTYPED, np.uint8), np.ones(len(names) + 1, "f")
+        for index, name in enumerate(names):
+            if known := self._types.resolve(name):
+                codes[index] = _IGNORED if known.kind is None else known.kind
+                weights[index] = known.weight
+            else:
+                codes[index] = _UNKNOWN if name else _BLANK
+        kinds = codes[indices]
+        for index in np.flatnonzero(codes == _UNKNOWN)[:MAX_NAMED_TYPES]:
+            name = names[index][:60]
+            remedy = f"add --types {shlex.quote(name + '=like')}, or =ignore"
+            faults[f"unknown type {name!r} ({remedy})"] = indices == index
+        if (codes == _UNKNOWN).sum() > MAX_NAMED_TYPES:
+            faults["another unknown type"] = kinds == _UNKNOWN
+        faults |= {"no type": kinds == _BLANK, "an ignored type": kinds == _IGNORED}
+        weighted = (weights != 1).any()
+        return kinds, pa.array(weights[indices], mask=weights[indices] == 1) if weighted else None
+
+    def _event_times(self, columns: dict[str, pa.Array], kinds: Array, faults: Faults) -> Any:
+        start, stop = self._options.start, self._options.stop
+        if "time" not in columns:
+            if (start, stop) != (None, None) and (kinds != Kind.ITEM).any():
+                raise AntrailError("--from and --until need a time column, and there is none.")
+            return None
+        column = columns["time"]
+        if "date" in columns:
+            parts = cells.texts(columns["date"]), cells.texts(column)
+            days = pc.replace_substring_regex(parts[0], r" 00:00:00[.0]*$", "")
+            column = pc.binary_join_element_wise(days, parts[1], " ")
+        times = self._times.read(column)
+        faults["no time"] = (times == MISSING) & (kinds != Kind.ITEM)
+        faults["an unreadable time"] = times == UNREADABLE
+        latest = EventRules(self._types, self._options.events).latest
+        faults["a time in the future (see the setting events.max_ahead)"] = times > latest
+        if start is not None:
+            faults["before --from"] = (times >= 0) & (times < start)
+        if stop is not None:
+            faults["after --until"] = times >= stop
+        return pa.array(times, mask=times < 0)
+
+    def _expand(
+        self, events: pa.RecordBatch, rows: Rows, layout: Layout, faults: Faults
+    ) -> pa.RecordBatch:
+        """One event for each listed item, then the row's own events."""
+        self._pages = self._pages or Pages("|,;" if "item" in layout else "|,; ")
+        by_list = "clicked" in layout and "item" not in layout
+        listed, clicks = self._pages.split(
+            rows.column(layout["items"]), rows.column(layout["clicked"]) if by_list else None
+        )
+        own = Entries(events["item"], np.arange(len(rows))).where(~faults["no item"])
+        is_page = clicks is not None or plain(rows.names[layout["items"]]) in SHOWN.split()
+        shown = is_page | ~faults["no item"][listed.rows]
+        parts = [listed, own] if clicks is None else [listed, clicks, own]
+        items = pa.concat_arrays([part.items for part in parts])
+        origins = np.concatenate([part.rows for part in parts])
+        kinds = events["kind"].to_numpy()[origins]
+        kinds[np.flatnonzero(shown)] = Kind.IMPRESSION
+
+        faults["no item"] = np.bincount(origins, minlength=len(rows)) == 0
+        for reason, fault in overlong(items).items():
+            faults[reason][origins[fault]] = True
+        sound = self._skips.sift(self._source, rows, faults)
+        order = np.argsort(origins, kind="stable")
+        order = order[sound[origins[order]]]
+        expanded = events.take(origins[order])
+        fields = dict(zip(expanded.schema.names, expanded.columns, strict=True))
+        fields |= {"item": items.take(order), "kind": kinds[order]}
+        if expanded["id"].null_count < len(expanded):
+            fields["id"] = _numbered(expanded["id"], origins[order])
+        return event_batch(**fields)
+
+
+def _numbered(ids: pa.Array, origins: Array) -> pa.Array:
+    """A retry id for each item of an event, as the JSON decoder makes them."""
+    nth = np.arange(len(origins)) - np.searchsorted(origins, origins)
+    numbered = pc.binary_join_element_wise(ids, pa.array(nth).cast(pa.string()), "\x1f")
+    return pc.if_else(nth == 0, ids, numbered)
+
+
+def _is_native(rows: Rows) -> bool:
+    return rows.is_json and "user" in rows.names
+
+
+def _ratings(columns: dict[str, pa.Array], kinds: Array, faults: Faults) -> pa.Array | None:
+    is_rating = kinds == Kind.RATING
+    if not is_rating.any():
+        return None
+    values = cells.numbers(columns["value"]) if "value" in columns else np.full(len(kinds), np.nan)
+    faults["a rating that is not a number"] = is_rating & np.isnan(values)
+    return pa.array(values, mask=~is_rating)
+
+
+def _quantity_faults(column: pa.Array, kinds: Array) -> Faults:
+    signs, is_like = cells.signs(column), kinds == Kind.LIKE
+    unreadable = np.isnan(signs)
+    if unreadable.any():
+        unreadable &= mask(cells.texts(column).is_valid())
+    return {
+        "a negative quantity": is_like & (signs < 0),
+        "a quantity of zero": is_like & (signs == 0),
+        "a quantity that is not a number": is_like & unreadable,
+    }
+
+
+def _with_other_kinds(fields: dict[str, Any], rows: Rows, faults: Faults) -> pa.RecordBatch:
+    """Build the batch, with what is particular to catalogue entries and erasures."""
+    is_item, is_forget = fields["kind"] == Kind.ITEM, fields["kind"] == Kind.FORGET
+    if is_forget.any():
+        fields["item"] = pc.if_else(is_forget, None, fields["item"])
+    if is_item.any():
+        fields["user"] = pc.if_else(is_item, None, fields["user"])
+        named = {name: i for i, name in enumerate(rows.names) if name in CATALOGUE_ROLES.names}
+        entries, flaws = catalogue_fields({name: rows.column(i) for name, i in named.items()})
+        faults |= {reason: flawed & is_item for reason, flawed in flaws.items()}
+        fields |= {name: pc.if_else(is_item, field, None) for name, field in entries.items()}
+    return event_batch(**{name: field for name, field in fields.items() if field is not None})

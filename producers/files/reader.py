@@ -1,0 +1,165 @@
+"""Reads files into events in time order."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind
+from antrail.eventlog.errors import AntrailError
+from antrail.producers.files.catalogue import CatalogueConverter
+from antrail.producers.files.columns import Columns, Layout, NoTableError, describe
+from antrail.producers.files.convert import EventConverter
+from antrail.producers.files.fingerprints import fingerprinted
+from antrail.producers.files.formats import Table, naming, tables
+from antrail.producers.files.inputs import Input, find_inputs
+from antrail.producers.files.options import ReadOptions
+from antrail.producers.files.roles import CATALOGUE_ROLES, EVENT_ROLES
+from antrail.producers.files.skips import Skips
+from antrail.producers.files.sorting import Sorter
+from antrail.producers.files.spelled_times import DayOrder
+from antrail.producers.files.summary import Summary
+from antrail.producers.files.time_column import TimeColumn
+
+Converter = EventConverter | CatalogueConverter
+Progress = Callable[[int], None]
+
+
+@dataclass
+class EventFiles:
+    """Files that have been read in full, so nothing can go wrong with them any more."""
+
+    summary: Summary
+    _sorted: Sorter
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """The events in time order, with fingerprints. Ties keep the order of the input."""
+        return fingerprinted(self._sorted)
+
+    def table(self) -> pa.Table:
+        """All the events at once, in the same order, without fingerprints."""
+        return pa.Table.from_batches(self._sorted, EVENT_SCHEMA)
+
+
+def read_events(
+    paths: Iterable[str | Path],
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> EventFiles:
+    """Read files, folders, globs or `-`. `progress` is told how many rows have been read."""
+    options = options or ReadOptions()
+    with ExitStack() as cleanup:
+        inputs = find_inputs(paths, cleanup)
+        order = DayOrder(options.day_first)
+        events = _read_events(inputs, options, order, progress)
+        if not order.confirm():
+            events = _read_events(inputs, options, DayOrder(order.day_first), progress)
+    require_events(events.summary)
+    return events
+
+
+def read_catalogue(
+    path: str | Path, chosen: Mapping[str, str | int] | None = None, encoding: str | None = None
+) -> EventFiles:
+    """Read items' titles, categories and availability."""
+    columns, summary, sorter = Columns(CATALOGUE_ROLES, chosen or {}), Summary(), Sorter()
+    skips = Skips(summary)
+    with ExitStack() as cleanup:
+        found = _tables(find_inputs([path], cleanup), columns, encoding)
+        for events in _convert(
+            found, lambda name: CatalogueConverter(name, columns, skips), summary
+        ):
+            sorter.add(events)
+    sorter.finish()
+    require_events(summary)
+    return EventFiles(summary, sorter)
+
+
+def require_events(summary: Summary) -> None:
+    if not summary.rows:
+        raise AntrailError("Nothing was loaded: the input has no rows of data.")
+    if not summary.events:
+        raise AntrailError("\n".join(["Nothing was loaded.", *summary.lines()]))
+
+
+def _read_events(
+    inputs: Sequence[Input], options: ReadOptions, order: DayOrder, progress: Progress | None
+) -> EventFiles:
+    columns, summary, sorter = Columns(EVENT_ROLES, options.columns), Summary(), Sorter()
+    with ExitStack() as cleanup:
+        file = options.skipped and options.skipped.open("w", encoding="utf-8-sig", newline="")
+        skips = Skips(summary, cleanup.enter_context(file) if file else None)
+
+        def converter(name: str) -> EventConverter:
+            return EventConverter(name, columns, skips, TimeColumn(order, serials=True), options)
+
+        for events in _convert(_tables(inputs, columns, options.encoding), converter, summary):
+            sorter.add(events)
+            if progress:
+                progress(summary.rows)
+    sorter.finish()
+    return EventFiles(summary, sorter)
+
+
+def _tables(inputs: Sequence[Input], columns: Columns, encoding: str | None) -> Iterator[Table]:
+    return (table for file in inputs for table in tables(file, columns, encoding))
+
+
+def _convert(
+    found: Iterable[Table], converter: Callable[[str], Converter], summary: Summary
+) -> Iterator[pa.RecordBatch]:
+    """Convert each table. One that the user did not name may turn out to hold something else."""
+    passed_over: list[NoTableError] = []
+    by_timing: dict[bool, str] = {}
+    for table in found:
+        try:
+            with naming(table.name):
+                for events in _convert_table(table, converter(table.name), summary):
+                    if (timed := count_events(events, summary)) is not None:
+                        by_timing.setdefault(timed, table.name)
+                    yield events
+        except NoTableError as error:
+            if not table.found:
+                raise
+            passed_over.append(error)
+            summary.notes[f"Passed over {table.name}, which lacks the columns needed"] = None
+        if len(by_timing) > 1:
+            raise AntrailError(
+                f"{by_timing[True]} has times and {by_timing[False]} has events without, so they"
+                " cannot be merged. Replay them one after the other."
+            )
+    if passed_over and not summary.rows:
+        raise passed_over[0]
+
+
+def _convert_table(
+    table: Table, converter: Converter, summary: Summary
+) -> Iterator[pa.RecordBatch]:
+    names: Sequence[str] | None = None
+    layout: Layout = {}
+    for rows in table.blocks:
+        if rows.names != names:
+            names, layout = rows.names, converter.layout(rows)
+        if len(events := converter.convert(rows, layout)):
+            yield events
+    if names is not None:
+        summary.tables += 1
+        summary.mappings[describe(layout, rows)] += 1
+    summary.notes |= dict.fromkeys(converter.notes)
+    if table.text and table.text.encoding == "cp1252":
+        summary.notes["Text was read as Windows-1252; --encoding names another encoding"] = None
+
+
+def count_events(events: pa.RecordBatch, summary: Summary) -> bool | None:
+    """Add to the summary, and return whether the events have times. Catalogue entries need none."""
+    counts = np.bincount(events["kind"].to_numpy(), minlength=len(Kind))
+    summary.kinds.update({kind: int(counts[kind]) for kind in Kind if counts[kind]})
+    first, last = pc.min_max(events["time"]).as_py().values()
+    if first is not None:
+        summary.first_time = min(first, first if summary.first_time is None else summary.first_time)
+        summary.last_time = max(last, summary.last_time or 0)
+    return None if counts[Kind.ITEM] == len(events) else first is not None

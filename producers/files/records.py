@@ -1,0 +1,97 @@
+"""Reads JSON Lines, JSON arrays and lists of dicts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.events import Event
+from antrail.producers.files.rows import Rows, Skip, as_array
+from antrail.state.compiled import Array
+
+MAX_FIELDS = 10_000
+
+EVENT_FIELDS = frozenset(Event.__struct_fields__)
+
+_RECORDS = msgspec.json.Decoder(dict[str, Any])
+_RECORD_OR_ARRAY = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
+_INVALID = (msgspec.DecodeError, RecursionError)
+
+
+def read_json(first: bytes, blocks: Iterator[bytes]) -> Iterator[Rows]:
+    start = first.lstrip().partition(b"\n")[0].rstrip()
+    if not start.endswith((b"}", b"]")) and not first.lstrip().startswith(b'{"', len(start) + 1):
+        yield _document_rows(b"".join(chain([first], blocks)))
+        return
+    names: dict[str, None] = {}
+    line = 1
+    for block in chain([first], blocks):
+        count = block.count(b"\n")
+        records, lines, broken = _decode_lines(block, line, count)
+        yield record_rows(records, lines, names, broken)
+        line += count
+
+
+def record_rows(
+    records: Sequence[Mapping[str, Any]],
+    lines: Array,
+    names: dict[str, None],
+    broken: Sequence[Skip] = (),
+) -> Rows:
+    """`names` gathers the fields met so far, since a record may leave some out."""
+    if not names.keys() >= set().union(*records):
+        names |= dict.fromkeys(chain.from_iterable(records))
+    if len(names) > MAX_FIELDS:
+        raise AntrailError(f"The records have over {MAX_FIELDS:,} different fields.")
+    if "type" in names and names.keys() <= EVENT_FIELDS:
+        names["user"] = None  # Catalogue events have none, and often come first.
+    fields = list(names)
+
+    @cache
+    def column(index: int) -> Any:
+        name = fields[index]
+        return as_array([record.get(name) for record in records])
+
+    return Rows(fields, lines, column, broken, is_json=True)
+
+
+def _decode_lines(block: bytes, first: int, count: int) -> tuple[list[Any], Array, list[Skip]]:
+    try:
+        records = _RECORDS.decode_lines(block)
+        if len(records) == count > 1:
+            return records, np.arange(first, first + count), []
+    except _INVALID:
+        pass
+    records, lines, broken = [], [], []
+    for line, text in enumerate(block.split(b"\n"), first):
+        try:
+            found = _unwrap(_RECORD_OR_ARRAY.decode(text)) if text.strip() else []
+        except _INVALID:
+            broken.append(Skip(line, "not a JSON object", text.decode()))
+        else:
+            records += found
+            lines += [line] * len(found)
+    return records, np.array(lines), broken
+
+
+def _document_rows(content: bytes) -> Rows:
+    """One value spread over many lines. Its records are numbered in place of lines."""
+    try:
+        records = _unwrap(_RECORD_OR_ARRAY.decode(content))
+    except _INVALID as error:
+        raise AntrailError(f"It is neither JSON Lines nor an array of objects: {error}.") from None
+    return record_rows(records, np.arange(1, len(records) + 1), {})
+
+
+def _unwrap(value: Any) -> list[dict[str, Any]]:
+    """APIs wrap their records, as Gorse does in `{"Cursor": "", "Feedback": [...]}`."""
+    if isinstance(value, list):
+        return value
+    for inner in value.values() if len(value) <= 2 else ():
+        if isinstance(inner, list) and inner and all(isinstance(entry, dict) for entry in inner):
+            return inner
+    return [value]

@@ -1,0 +1,62 @@
+"""Turns a stream of bytes into blocks of whole UTF-8 lines."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from antrail.eventlog.errors import AntrailError
+
+BLOCK_BYTES = 4 << 20
+MAX_LINE_BYTES = 64 << 20
+
+
+class Text:
+    """`encoding` is None for as long as all has been ASCII, which fits any encoding."""
+
+    def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
+        self._stream = stream
+        self.encoding = encoding
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield blocks that end with a line, with every kind of line end made a line feed."""
+        rest = b""
+        for block in self._utf8():
+            block = rest + block
+            # A final carriage return waits for the line feed that may follow it.
+            end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+            rest = block[end:]
+            if len(rest) > MAX_LINE_BYTES:
+                raise AntrailError(f"A line is longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
+            if end:
+                yield _line_feeds(block[:end])
+        if rest:
+            yield _line_feeds(rest + b"\n")
+
+    def _utf8(self) -> Iterator[bytes]:
+        blocks = iter(lambda: self._stream.read(BLOCK_BYTES), b"")
+        for block in blocks:
+            if self.encoding is None and block.isascii():
+                yield block
+                continue
+            if self.encoding is None:
+                if not block.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+                    block += self._stream.readline(MAX_LINE_BYTES)
+                self.encoding = _encoding_of(block)
+            try:
+                for text in codecs.iterdecode(chain([block], blocks), self.encoding):
+                    yield text.encode().replace(codecs.BOM_UTF8, b"")
+            except (UnicodeError, LookupError) as error:
+                raise AntrailError(f"{error}. Name the right encoding with --encoding.") from None
+
+
+def _encoding_of(sample: bytes) -> str:
+    known = ["utf_8", "utf_16", "cp1252"]
+    best = from_bytes(sample, cp_isolation=known, threshold=100, preemptive_behaviour=False).best()
+    return best.encoding if best else "utf_8"
+
+
+def _line_feeds(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
