@@ -97,6 +97,15 @@ class Checkpoints:
         snapshot, position = found
         return Restored(Engine(retuned(snapshot.settings, overrides or {}), snapshot), position)
 
+    def require(self, overrides: Mapping[str, Any] | None = None) -> Restored:
+        restored = self.load(overrides)
+        if restored is None:
+            raise AntrailError(
+                f"There is no saved state in {self._folder}. Check the folder's name, or fill it"
+                " with `antrail replay`."
+            )
+        return restored
+
     def read(self) -> tuple[Snapshot, dict[str, Any]] | None:
         return self._newest(_read_snapshot)
 

@@ -16,7 +16,7 @@ class ExplainedEntry(ListEntry, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Replies:
-    """With `explain`, the items of user, visitor, item and trending lists are `ExplainedEntry`s."""
+    """With `explain`, each item comes with its title and its explanation."""
 
     engine: Engine
     explain: bool = False
@@ -57,8 +57,11 @@ class Replies:
             return self._list("similar_users", user, query.model or "acf", items)
 
     def feed(self, user: str, n: int, seed: int | None) -> RankedList:
-        with self.engine.lock:
-            return self._list("feed", user, "lcf", entries(self.engine.feed(user, n, seed)))
+        engine = self.engine
+        with engine.lock:
+            scored = engine.feed(user, n, seed)
+            items = self._entries(scored, lambda ids: engine.explain(user, ids, "lcf"))
+            return self._list("feed", user, "lcf", items)
 
     def _entries(
         self, scored: list[Scored], explain: Callable[[list[str]], list[Explanation]]

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from antrail.cli import read
 from antrail.eventlog.errors import AntrailError
 
 app = typer.Typer(
@@ -14,6 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+for command in (read.recommend, read.similar, read.predict, read.similarity, read.feed):
+    app.command()(command)
 
 
 @app.callback()

@@ -1,0 +1,42 @@
+"""Prints lists for people to read."""
+
+from antrail.eventlog.lists import RankedList
+from antrail.state.explanation import Evidence, Explanation
+from antrail.state.replies import ExplainedEntry
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def label(item: str, title: str | None) -> str:
+    return printable(f"{title} ({item})" if title else item)
+
+
+def print_list(ranked: RankedList, first_rank: int = 1, reasons: bool = False) -> None:
+    """One line an item. Where the score is LCF's r, its sample size and expected error follow."""
+    for rank, entry in enumerate(ranked.items, first_rank):
+        explained = entry if isinstance(entry, ExplainedEntry) else ExplainedEntry(entry.item, 0)
+        line = f"{rank:>3}  {entry.score:>9.4g}  {label(entry.item, explained.title)}"
+        explanation = explained.explanation
+        if explanation and ranked.kind == "item" and explanation.model == "lcf":
+            line += f"  [{_sample(explanation.because[0])}]"
+        elif explanation and explanation.model != ranked.model:
+            line += f"  [{explanation.model}]"
+        print(line)
+        if explanation and reasons:
+            _print_reasons(explanation)
+
+
+def _sample(evidence: Evidence) -> str:
+    return f"sample {evidence.sample:,}, error ±{evidence.error:.3f}"
+
+
+def _print_reasons(explanation: Explanation) -> None:
+    indent = " " * 18
+    for evidence in explanation.because:
+        source = label(evidence.item, evidence.title)
+        print(f"{indent}because of {source}: r {evidence.r:.3f}, {_sample(evidence)}")
+    signals = sorted(explanation.signals.items(), key=lambda signal: -signal[1])
+    print(indent + ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in signals))
