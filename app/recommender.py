@@ -1,1 +1,196 @@
 """The Python interface."""
+
+import operator
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Self, SupportsIndex
+
+from antrail.eventlog.errors import AntrailError
+from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning
+from antrail.settings import build_settings, flatten
+from antrail.state.checkpoint import Checkpoints
+from antrail.state.engine import Engine, Outcome
+from antrail.state.explanation import Explanation
+from antrail.state.folder import claim
+from antrail.state.query import Query, Scored
+
+Id = str | SupportsIndex
+Ids = Id | Iterable[Id]
+
+
+class Recommender:
+    """Learns from events as they come, and answers from what it has learned so far.
+
+    >>> model = Recommender()
+    >>> model.learn([{"user": "ann", "item": "tea"}, {"user": "ann", "item": "cup"}])
+    >>> model.learn([{"user": "bob", "item": "tea"}])
+    >>> [scored.item for scored in model.recommend("bob")]
+    ['cup']
+
+    Ids are text, and an integer means its digits. Lists take `n` results after the first `offset`,
+    without the items in `exclude`, and only from `categories` if any are given.
+    """
+
+    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+        """`settings` has dotted names, such as `{"lcf.p": 1.5}`. No file or variable is read."""
+        self._overrides = flatten(settings or {})
+        built = build_settings(self._overrides)
+        self._engine = Engine(built)
+        self._reader = ObjectReader(built.events)
+        self._position: dict[str, Any] = {}
+
+    @property
+    def events(self) -> int:
+        """How many events have been applied."""
+        return self._engine.events
+
+    def learn(
+        self,
+        events: Any,
+        *,
+        columns: Mapping[str, str | int] | None = None,
+        day_first: bool | None = None,
+    ) -> None:
+        """Apply a pandas, Polars or Arrow table, or a list of event dicts, in time order.
+
+        Rows that cannot be used are counted in a `SkippedRowsWarning`.
+        """
+        refused: Counter[int] = Counter()
+        for batch in self._reader.read(events, columns, day_first):
+            outcomes = self._engine.apply(batch)
+            refused.update(outcomes[outcomes > Outcome.DUPLICATE].tolist())
+        if refused:
+            reasons = (f"{count:,} because {Outcome(why).reason}" for why, count in refused.items())
+            warnings.warn(f"Events were refused: {'; '.join(reasons)}.", SkippedRowsWarning, 2)
+
+    def forget(self, user: Id) -> None:
+        """Erase a user."""
+        self.learn([{"type": "forget", "user": _text(user)}])
+
+    def recommend(
+        self,
+        user: Id,
+        n: int = 10,
+        model: str | None = None,
+        *,
+        offset: int = 0,
+        exclude: Ids = (),
+        categories: Ids = (),
+    ) -> list[Scored]:
+        """Items for a user. An unknown user gets what is trending."""
+        return self._engine.recommend(_text(user), _query(n, model, offset, exclude, categories))
+
+    def recommend_many(
+        self,
+        users: Ids,
+        n: int = 10,
+        model: str | None = None,
+        *,
+        offset: int = 0,
+        exclude: Ids = (),
+        categories: Ids = (),
+    ) -> list[list[Scored]]:
+        query = _query(n, model, offset, exclude, categories)
+        return self._engine.recommend_many(_texts(users), query)
+
+    def recommend_for(
+        self,
+        items: Ids,
+        n: int = 10,
+        model: str | None = None,
+        *,
+        offset: int = 0,
+        exclude: Ids = (),
+        categories: Ids = (),
+    ) -> list[Scored]:
+        """Items for an anonymous visitor who liked `items`, oldest first."""
+        query = _query(n, model, offset, exclude, categories)
+        return self._engine.recommend_for(_texts(items), query)
+
+    def similar(
+        self,
+        item: Id,
+        n: int = 10,
+        model: str | None = None,
+        *,
+        offset: int = 0,
+        exclude: Ids = (),
+        categories: Ids = (),
+    ) -> list[Scored]:
+        """The items that go with an item."""
+        return self._engine.similar(_text(item), _query(n, model, offset, exclude, categories))
+
+    def trending(
+        self, n: int = 10, *, offset: int = 0, exclude: Ids = (), categories: Ids = ()
+    ) -> list[Scored]:
+        return self._engine.trending(_query(n, None, offset, exclude, categories))
+
+    def similar_users(self, user: Id, n: int = 10, model: str | None = None) -> list[Scored]:
+        """Users by the cosine of their pheromones. Each `Scored.item` is a user's id."""
+        return self._engine.similar_users(_text(user), Query(n, model))
+
+    def similarity(self, user: Id, item: Id, model: str | None = None) -> float:
+        """The cosine of a user's and an item's pheromones."""
+        return self._engine.similarity(_text(user), _text(item), model)
+
+    def feed(self, user: Id, n: int = 10, seed: int | None = None) -> list[Scored]:
+        """A random feed, scored by LCF's click probability."""
+        return self._engine.feed(_text(user), n, seed)
+
+    def predict(self, user: Id, item: Id, model: str | None = None) -> float:
+        """A rating within the scale. `model="acf"` uses the ACF paper's Algorithm 2."""
+        return self._engine.predict(_text(user), _text(item), model)
+
+    def explain(self, user: Id, item: Id, model: str | None = None) -> Explanation:
+        """Which of the user's items, and which signals, give an item its place in their list."""
+        return self._engine.explain(_text(user), [_text(item)], model)[0]
+
+    def explain_for(self, items: Ids, item: Id, model: str | None = None) -> Explanation:
+        return self._engine.explain_for(_texts(items), [_text(item)], model)[0]
+
+    def explain_similar(self, source: Id, item: Id, model: str | None = None) -> Explanation:
+        """Why `item` is in `source`'s list, with r, its sample size and its expected error."""
+        return self._engine.explain_similar(_text(source), [_text(item)], model)[0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a checkpoint to a folder, which the command line takes as `--state`."""
+        types = {
+            name: value for name, value in self._overrides.items() if name.startswith("events.")
+        }
+        position = self._position | {"replayed": True, "event_settings": types}
+        with nullcontext() if "://" in os.fspath(path) else claim(Path(path)):
+            Checkpoints(path).write(self._engine.snapshot(), position)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Self:
+        """Open a saved state with the settings that it had, changed by `settings`."""
+        given = cls(settings)._overrides
+        engine, position = Checkpoints(path).require(given)
+        model = cls(position.get("event_settings", {}) | given)
+        model._engine, model._position = engine, position
+        return model
+
+
+def _text(name: Id) -> str:
+    if isinstance(name, str):
+        return name
+    if isinstance(name, float) and name.is_integer():
+        return str(int(name))
+    try:
+        return str(operator.index(name))
+    except TypeError:
+        raise AntrailError(f"An id is text or an integer, not {name!r}.") from None
+
+
+def _texts(names: Ids) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [_text(names)]
+    return list(map(_text, names))
+
+
+def _query(n: int, model: str | None, offset: int, exclude: Ids, categories: Ids) -> Query:
+    return Query(n, model, offset, _texts(exclude), _texts(categories))

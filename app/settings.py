@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,17 @@ class Settings(ModelSettings, frozen=True):
     events: EventSettings = EventSettings()
 
 
+_NAMES = frozenset(setting.name for setting in walk(Settings()))
+
+
 def build_settings(overrides: Mapping[str, Any]) -> Settings:
     return override(Settings(), overrides)
 
 
 def read_overrides(assignments: Iterable[str] = ()) -> dict[str, Any]:
     """Collect what the user set: `antrail.toml`, then the environment, then `name=value` texts."""
-    defaults = {setting.name: setting.value for setting in walk(Settings())}
-    overrides = dict(_flatten(_read_file(), defaults))
-    texts = {name: os.environ[variable(name)] for name in defaults if variable(name) in os.environ}
+    overrides = flatten(_read_file())
+    texts = {name: os.environ[variable(name)] for name in _NAMES if variable(name) in os.environ}
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         if not equals:
@@ -36,6 +38,15 @@ def read_overrides(assignments: Iterable[str] = ()) -> dict[str, Any]:
         overrides[name] = _parse_toml(name, f"value = {text}")["value"] if _nested(text) else text
     build_settings(overrides)
     return overrides
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Give dotted names to settings in nested tables."""
+    flat = {}
+    for key, value in table.items():
+        nested = isinstance(value, Mapping) and prefix + key not in _NAMES
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
 
 
 def variable(name: str) -> str:
@@ -58,13 +69,3 @@ def _parse_toml(source: str, text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise AntrailError(f"{source} is not valid TOML: {error}.") from None
-
-
-def _flatten(
-    table: Mapping[str, Any], known: Mapping[str, Any], prefix: str = ""
-) -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict) and prefix + key not in known:
-            yield from _flatten(value, known, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
