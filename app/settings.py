@@ -42,7 +42,7 @@ def read_overrides(assignments: Iterable[str] = ()) -> dict[str, Any]:
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Give dotted names to settings in nested tables."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         nested = isinstance(value, Mapping) and prefix + key not in _NAMES
         flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
