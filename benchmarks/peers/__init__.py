@@ -1,0 +1,1 @@
+"""Other recommenders, answering the evaluator's questions."""

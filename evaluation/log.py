@@ -1,0 +1,107 @@
+"""A time-ordered log, and which of its rows are fair to ask about."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from antrail.eventlog.batch import Kind, event_batch
+
+Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+class Log:
+    """Views of `events`, a table of EVENT_SCHEMA in the order of learning.
+
+    `scale` is the rating scale, if one is set. `repeats` tells whether lists may hold items that
+    the user already has.
+    """
+
+    def __init__(
+        self, events: pa.Table, scale: tuple[float, float] | None = None, repeats: bool = False
+    ) -> None:
+        self.events = events.combine_chunks()
+        self._scale = scale
+        self._repeats = repeats
+        self._kinds = self.events["kind"].to_numpy()
+        self._values = self.events["value"].to_numpy()
+        self.users = _codes(self.events["user"])
+        self.items = _codes(self.events["item"])
+        self.interactions: Mask = ~np.isin(self._kinds, [Kind.ITEM, Kind.FORGET])
+
+    def __len__(self) -> int:
+        return len(self._kinds)
+
+    @cached_property
+    def pairs(self) -> Rows:
+        """A number for each row's user and item together, counted from 0."""
+        return np.unique(self.users * len(self) + self.items, return_inverse=True)[1]
+
+    @cached_property
+    def times(self) -> Rows | None:
+        """The clock after each row, or None if the interactions do not differ in time."""
+        if pc.count_distinct(self.events["time"].filter(self.interactions)).as_py() < 2:
+            return None
+        earliest = pc.min(self.events["time"])
+        clock: Rows = np.maximum.accumulate(self.events["time"].fill_null(earliest).to_numpy())
+        return clock
+
+    def moment_starts(self, rows: Rows) -> Rows:
+        """The first row that has the same time as each of `rows`."""
+        return rows if self.times is None else np.searchsorted(self.times, self.times[rows])
+
+    def time_of(self, row: int) -> int | None:
+        return None if self.times is None else int(self.times[row])
+
+    @cached_property
+    def ratings(self) -> Mask:
+        low, high = self._scale or (-np.inf, np.inf)
+        rated: Mask = (self._kinds == Kind.RATING) & (low <= self._values) & (self._values <= high)
+        return rated
+
+    @cached_property
+    def targets(self) -> Mask:
+        """Likes and good ratings, without those whose item the user's list may no longer hold."""
+        liked: Mask = (self._kinds == Kind.LIKE) | self._good_ratings()
+        if self._repeats:
+            return liked
+        return liked & self._first(self.ratings | np.isin(self._kinds, [Kind.LIKE, Kind.DISLIKE]))
+
+    def first_likes(self) -> pa.Table:
+        """Each user and item's first like or rating, whatever its value, as a plain like."""
+        kept = self.events.filter(self._first(self.ratings | (self._kinds == Kind.LIKE)))
+        columns = {name: kept[name].combine_chunks() for name in ("time", "user", "item")}
+        return pa.table(event_batch(kind=np.full(len(kept), Kind.LIKE, np.uint8), **columns))
+
+    def _first(self, among: Mask) -> Mask:
+        rows = np.flatnonzero(among)
+        first = np.zeros(len(self), bool)
+        first[rows[np.unique(self.pairs[rows], return_index=True)[1]]] = True
+        return first
+
+    def _good_ratings(self) -> Mask:
+        rows = np.flatnonzero(self.ratings)
+        values = self._values[rows]
+        bar = sum(self._scale) if self._scale else _highest_so_far(self.users[rows], values)
+        good = np.zeros(len(self), bool)
+        good[rows] = 2 * values >= bar
+        return good
+
+
+def _codes(texts: pa.ChunkedArray) -> Rows:
+    encoded = texts.combine_chunks().dictionary_encode(null_encoding="encode")
+    codes: Rows = encoded.indices.to_numpy().astype(np.int64)
+    return codes
+
+
+def _highest_so_far(users: Rows, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    levels, ranks = np.unique(values, return_inverse=True)
+    order = np.argsort(users, kind="stable")
+    # Each user's ranks are lifted above the previous user's, so one running maximum serves all.
+    lift = users[order] * len(levels)
+    highest = np.empty_like(values)
+    highest[order] = levels[np.maximum.accumulate(ranks[order] + lift) - lift]
+    return highest

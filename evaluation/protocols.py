@@ -1,0 +1,109 @@
+"""Protocols decide what is learned and what is asked, and in which order. They know no model."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from antrail.evaluation.log import Log, Mask, Rows
+
+
+class Question(NamedTuple):
+    """A request for `user`'s list, and the items that would be hits."""
+
+    user: str
+    wanted: frozenset[str]
+
+
+class Rating(NamedTuple):
+    user: str
+    item: str
+    value: float
+
+
+class Step(NamedTuple):
+    """Learn `lesson`, then answer `questions` and predict `ratings` at the time `at`."""
+
+    lesson: pa.Table
+    at: int | None
+    questions: list[Question]
+    ratings: list[Rating]
+
+
+# The steps that one model takes, starting from nothing.
+Trial = list[Step]
+
+
+def next_event(log: Log, test_share: float, limit: int) -> Trial:
+    """Ask about evenly spaced events at the log's end, each before its moment is learned."""
+    tested = np.arange(len(log)) >= cut(log, 1 - test_share)
+    questions: dict[int, list[Question]] = defaultdict(list)
+    for start, (user, item, _) in _by_moment(log, _spaced(log.targets & tested, limit)):
+        questions[start].append(Question(user, frozenset([item])))
+    ratings: dict[int, list[Rating]] = defaultdict(list)
+    for start, rating in _by_moment(log, _spaced(log.ratings & tested, limit)):
+        ratings[start].append(rating)
+    starts = sorted(questions.keys() | ratings.keys())
+    return [
+        Step(log.events[learned:start], log.time_of(start), questions[start], ratings[start])
+        for learned, start in zip([0, *starts], starts, strict=False)
+    ]
+
+
+def later_span(log: Log, start: int, stop: int, limit: int) -> Step:
+    """Learn the rows before `start`, and ask about those from there to `stop`."""
+    tested = np.zeros(len(log), bool)
+    tested[start:stop] = True
+    return _held_out(log, log.events[:start], log.time_of(start), tested, limit)
+
+
+def random_holdout(log: Log, test_share: float, seed: int, limit: int) -> Trial:
+    return _without(log, _lots(log, seed) < test_share, limit)
+
+
+def random_folds(log: Log, folds: int, seed: int, limit: int) -> Iterator[Trial]:
+    fold_of_row = np.floor(_lots(log, seed) * folds)
+    return (_without(log, fold_of_row == fold, limit) for fold in range(folds))
+
+
+def cut(log: Log, share: float) -> int:
+    """The row that has about `share` of the interactions before it, and splits no moment."""
+    rows = np.flatnonzero(log.interactions)
+    return int(log.moment_starts(rows[[min(int(share * len(rows)), len(rows) - 1)]])[0])
+
+
+def _lots(log: Log, seed: int) -> NDArray[np.float64]:
+    """A draw from [0, 1) for each row. A pair's rows share one, or a repeat would give it away."""
+    count = int(log.pairs.max()) + 1
+    return (np.random.default_rng(seed).permutation(count) / count)[log.pairs]
+
+
+def _without(log: Log, drawn: Mask, limit: int) -> Trial:
+    tested = drawn & log.interactions
+    return [_held_out(log, log.events.filter(~tested), None, tested, limit)]
+
+
+def _held_out(log: Log, lesson: pa.Table, at: int | None, tested: Mask, limit: int) -> Step:
+    targets = log.targets & tested
+    asked = _spaced(np.bincount(log.users[targets]) > 0, limit)
+    wanted = defaultdict(set)
+    for user, item, _ in _read(log, np.flatnonzero(targets & np.isin(log.users, asked))):
+        wanted[user].add(item)
+    questions = [Question(user, frozenset(items)) for user, items in wanted.items()]
+    return Step(lesson, at, questions, _read(log, _spaced(log.ratings & tested, limit)))
+
+
+def _spaced(among: Mask, limit: int) -> Rows:
+    rows = np.flatnonzero(among)
+    return rows if len(rows) <= limit else rows[np.arange(limit) * len(rows) // limit]
+
+
+def _by_moment(log: Log, rows: Rows) -> Iterator[tuple[int, Rating]]:
+    return zip(log.moment_starts(rows).tolist(), _read(log, rows), strict=True)
+
+
+def _read(log: Log, rows: Rows) -> list[Rating]:
+    return list(map(Rating, *(log.events[name].take(rows).to_pylist() for name in Rating._fields)))
