@@ -6,16 +6,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from antrail.consumers.settings import PipelineSettings
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.event_types import EventSettings
 from antrail.eventlog.sections import override, walk
-from antrail.state.settings import ModelSettings
 
 SETTINGS_FILE = Path("antrail.toml")
 
 
-class Settings(ModelSettings, frozen=True):
-    events: EventSettings = EventSettings()
+class Settings(PipelineSettings, frozen=True):
+    """The sections of every part."""
 
 
 _NAMES = frozenset(setting.name for setting in walk(Settings()))

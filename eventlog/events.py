@@ -18,6 +18,7 @@ MAX_CATEGORIES = 100
 MAX_CATEGORY = 200
 
 FUTURE = "time is in the future: check the sender's clock and time zone, or raise events.max_ahead"
+NO_VALUE = "a rating needs a finite number as its value"
 
 Id = str | int
 Category = Annotated[str, Meta(max_length=MAX_CATEGORY)]
@@ -69,7 +70,7 @@ class EventRules:
         else:
             user, details = _text("user", event.user), (None, None, None)
         value = _rating(event.value) if kind is Kind.RATING else None
-        if event.items is None or kind is Kind.FORGET:
+        if event.items is None or kind in (Kind.FORGET, Kind.ITEM):
             item = None if kind is Kind.FORGET else _text("item", event.item)
             return [(when, kind, user, item, value, weight, retry, None, *details)]
         if event.item is not None:
@@ -105,7 +106,7 @@ def _time(value: object) -> int:
 
 def _rating(value: float | None) -> float:
     if value is None or not math.isfinite(value):
-        raise ValueError("a rating needs a finite number as its value")
+        raise ValueError(NO_VALUE)
     return value
 
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from antrail.cli import read
+from antrail.cli import read, recover, serve
 from antrail.eventlog.errors import AntrailError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 )
 for command in (read.recommend, read.similar, read.predict, read.similarity, read.feed):
     app.command()(command)
+for operation in (serve.serve, recover.rejects, recover.resend, recover.rebuild, recover.skip):
+    app.command()(operation)
 
 
 @app.callback()

@@ -1,0 +1,79 @@
+"""The commands that recover from a stop, and those for refused events."""
+
+import logging
+from typing import Annotated
+
+import typer
+
+from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption, StateOption
+from antrail.cli.serve import open_log
+
+logger = logging.getLogger(__name__)
+
+
+def rebuild(
+    state: StateOption = DEFAULT_STATE,
+    kafka: KafkaOption = None,
+    accept_incomplete: Annotated[
+        bool, typer.Option("--accept-incomplete", help="Rebuild even if history is missing.")
+    ] = False,
+    assignments: SetOption = None,
+) -> None:
+    """Replace the state and the journal with new ones made from the log's events."""
+    from antrail.consumers import recovery
+    from antrail.settings import build_settings, read_overrides
+    from antrail.state.checkpoint import Checkpoints
+    from antrail.state.folder import claim
+
+    overrides = read_overrides(assignments or [])
+    settings = build_settings(Checkpoints(state).stored_settings() | overrides)
+    with claim(state), open_log(state, kafka, settings) as log:
+        logger.info("Rebuilding from the events topic.")
+        events = recovery.rebuild(log, state, settings, accept_incomplete=accept_incomplete)
+    print(f"Rebuilt the state from {events:,} events.")
+
+
+def skip(
+    state: StateOption = DEFAULT_STATE, kafka: KafkaOption = None, assignments: SetOption = None
+) -> None:
+    """Keep the state, and go on without the events that the log has lost."""
+    from antrail.consumers import recovery
+    from antrail.settings import build_settings, read_overrides
+    from antrail.state.folder import claim
+
+    settings = build_settings(read_overrides(assignments or []))
+    with claim(state), open_log(state, kafka, settings) as log:
+        losses = recovery.skip(log, state, settings)
+    print("\n".join(f"Skipped {loss}." for loss in losses) or "Nothing had to be skipped.")
+
+
+def rejects(
+    state: StateOption = DEFAULT_STATE, kafka: KafkaOption = None, assignments: SetOption = None
+) -> None:
+    """Print the refused events and their reasons, as JSON Lines."""
+    import json
+
+    import msgspec
+
+    from antrail.consumers.resend import stored_rejects
+    from antrail.settings import build_settings, read_overrides
+
+    with open_log(state, kafka, build_settings(read_overrides(assignments or []))) as log:
+        for _, reject in stored_rejects(log):
+            print(json.dumps(msgspec.to_builtins(reject)))
+
+
+def resend(
+    state: StateOption = DEFAULT_STATE, kafka: KafkaOption = None, assignments: SetOption = None
+) -> None:
+    """Send the refused events that the settings now accept. None applies twice."""
+    from antrail.consumers.resend import resend as send_again
+    from antrail.eventlog.decoding import EventDecoder
+    from antrail.settings import build_settings, read_overrides
+
+    settings = build_settings(read_overrides(assignments or []))
+    with open_log(state, kafka, settings) as log:
+        sent, refused = send_again(log, EventDecoder(settings.events))
+    print(f"Sent {sent:,} events again. {refused.total():,} are still refused.")
+    for reason, count in refused.most_common(10):
+        print(f"{count:>10,}  {reason}")

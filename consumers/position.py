@@ -1,0 +1,74 @@
+"""Where a state stands in its log. Every checkpoint holds one."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any, Self
+
+import msgspec
+
+from antrail.consumers import stops
+from antrail.consumers.cursor import Cursor
+from antrail.consumers.journal import read_entry
+from antrail.eventlog.log import Gap, Log, Topic, has_reached
+from antrail.eventlog.rejects import Reject
+
+
+class Position(msgspec.Struct, frozen=True):
+    # The ids of the log and of its journal. Empty for a state that was never served.
+    cluster: str = ""
+    journal: str = ""
+    # Versions of lists can be compared only within one lineage.
+    lineage: str = ""
+    # The next record of the journal, and the cursor that the one before it carried.
+    offset: int = 0
+    cursor: Cursor = Cursor("")
+    # The engine's refusals that may not be in the rejected topic yet, each with its commit.
+    unreported: tuple[tuple[int, Reject], ...] = ()
+    # Either means that the events topic alone cannot give this state again.
+    replayed: bool = False
+    skipped: bool = False
+
+    @classmethod
+    def load(cls, stored: Mapping[str, Any]) -> Self:
+        return msgspec.convert(stored, cls, str_keys=True)
+
+    def stored(self) -> Any:
+        return msgspec.json.decode(msgspec.json.encode(self))
+
+    def but(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, **changes)
+
+    def attached(self, log: Log) -> Self:
+        """Check that the journal goes on from here. A state with no log takes this one."""
+        journal = log.inspect(Topic.JOURNAL)
+        position = self
+        if not self.cluster:
+            cursor = Cursor(log.inspect(Topic.EVENTS).id)
+            ids = {"cluster": log.cluster, "journal": journal.id, "lineage": journal.id}
+            position = self.but(**ids, cursor=cursor)
+        if position.cluster != log.cluster:
+            raise stops.stop(
+                log,
+                f"The state folder belongs to another log: {position.cluster}, not {log.cluster}."
+                " Check --kafka and --state.",
+            )
+        if position.journal != journal.id:
+            raise stops.stop(
+                log,
+                "The journal is not the one that this state came from: it was made again,"
+                " or kafka.prefix has changed.",
+            )
+        if not log.starts(Topic.JOURNAL)[0] <= position.offset <= journal.ends[0]:
+            raise stops.expired(log, Gap(Topic.JOURNAL, 0, position.offset))
+        return position
+
+    def latest_cursor(self, log: Log) -> Cursor:
+        """The last cursor in the journal, which may be ahead of this state."""
+        cursor, ends = self.cursor, log.inspect(Topic.JOURNAL).ends
+        with closing(log.reader(Topic.JOURNAL)) as reader:
+            reader.seek({0: self.offset})
+            while not has_reached(reader.positions, ends):
+                for record in reader.poll(0.02).get(0, []):
+                    if note := read_entry(record).note:
+                        cursor = note.cursor
+        return cursor

@@ -1,0 +1,89 @@
+"""Sending refused events again, once the settings accept them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from antrail.consumers.cursor import token
+from antrail.consumers.intake import Intake, with_fingerprints
+from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.decoding import EventDecoder
+from antrail.eventlog.events import now
+from antrail.eventlog.feed import event_messages
+from antrail.eventlog.log import Gap, Log, Record, Topic, has_reached
+from antrail.eventlog.rejects import Reject, Source, read_reject
+from antrail.state.engine import Outcome
+
+# No setting brings these back.
+_FINAL = (Outcome.BEFORE_FORGET.reason, Outcome.EXPIRED.reason)
+
+
+def read_to_end(log: Log, topic: Topic) -> Iterator[tuple[int, Record]]:
+    """Each record that the topic holds now, with its partition."""
+    ends = log.inspect(topic).ends
+    with closing(log.reader(topic)) as reader:
+        reader.seek(log.starts(topic))
+        while not has_reached(reader.positions, ends):
+            for partition, records in reader.poll(0.02).items():
+                yield from ((partition, r) for r in records if r.offset < ends[partition])
+
+
+def stored_rejects(log: Log) -> Iterator[tuple[int, Reject]]:
+    for _, record in read_to_end(log, Topic.REJECTED):
+        if reject := read_reject(record.value):
+            yield record.offset, reject
+
+
+def resend(log: Log, decoder: EventDecoder) -> tuple[int, Counter[str]]:
+    """Returns the number of events sent, and the reasons of those that are still refused.
+    Each is sent with a fingerprint, so running this twice applies nothing twice."""
+    rejected_topic = log.inspect(Topic.REJECTED).id
+    sent, refused = 0, Counter[str]()
+    rejects = stored_rejects(log)
+    while some := list(islice(rejects, 1000)):
+        batches = []
+        for offset, reject in some:
+            rows = _rows(log, decoder, reject)
+            if isinstance(rows, str):
+                refused[rows] += 1
+            elif len(rows):
+                origin = reject.source or Source(rejected_topic, 0, offset, 0)
+                batches.append(with_fingerprints(rows, [origin] * len(rows)))
+        if batches:
+            log.append(event_messages(pa.concat_batches(batches)))
+            sent += len(batches)
+    return sent, refused
+
+
+def _rows(log: Log, decoder: EventDecoder, reject: Reject) -> pa.RecordBatch | str:
+    """The event's rows, or why it has none."""
+    if reject.reason in _FINAL:
+        return reject.reason
+    if not reject.complete:
+        original = reject.source and _original(log, decoder, reject.source)
+        return original or reject.reason
+    decoded = decoder.decode_records([reject.event.encode()], [reject.default_time])
+    if decoded.refusals:
+        return decoded.refusals[0].reason
+    marks = pa.array([reject.fingerprint] * len(decoded.batch), pa.uint64())
+    return decoded.batch.set_column(EVENT_SCHEMA.names.index("fingerprint"), "fingerprint", marks)
+
+
+def _original(log: Log, decoder: EventDecoder, source: Source) -> pa.RecordBatch | None:
+    """Read an event that was too long to keep from the events topic, if that still has it."""
+    if log.inspect(Topic.EVENTS).id != source.topic:
+        return None
+    with closing(log.reader(Topic.EVENTS)) as reader:
+        reader.seek({source.partition: source.offset})
+        try:
+            records = reader.poll(5).get(source.partition, [])[:1]
+        except Gap:
+            return None
+    for rows, _, _ in Intake(decoder, source.topic, source.partition).read(records, now()):
+        wanted = np.equal(rows["token"], token(source.offset, source.index))
+        return rows.filter(pa.array(wanted)).select(EVENT_SCHEMA.names)
+    return None

@@ -1,0 +1,167 @@
+"""The sequencer: moves events into the journal, in time order and exactly once."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Sequence, Set
+from contextlib import ExitStack
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from antrail.consumers import stops
+from antrail.consumers.cursor import Cursor, onwards, source, token
+from antrail.consumers.intake import Intake, with_fingerprints
+from antrail.consumers.journal import Note, journal_messages
+from antrail.consumers.position import Position
+from antrail.consumers.reorder import Released, ReorderBuffer
+from antrail.consumers.settings import PipelineSettings
+from antrail.eventlog.batch import Kind
+from antrail.eventlog.decoding import EventDecoder
+from antrail.eventlog.events import now
+from antrail.eventlog.log import Committer, Gap, Log, Progress, Topic, has_reached
+from antrail.eventlog.rejects import Reject, Source
+
+# Under light load, rounds this far apart share their cost among more events.
+_ROUND = 0.05
+_IDLE_PROBE = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+class Sequencer:
+    """Making one fences all earlier ones. After any error, close it and make another.
+
+    `position` gives that of the local worker. `refused` holds the sources of events that a
+    rebuild meets for the second time.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        settings: PipelineSettings,
+        position: Callable[[], Position],
+        refused: Set[Source] = frozenset(),
+    ) -> None:
+        self._log = log
+        self._position = position
+        self._refused = refused
+        self._decoder = EventDecoder(settings.events)
+        self._delay = round(settings.order.delay * 1e6)
+        self._buffer = ReorderBuffer(settings.order.buffer_mb * 1e6)
+        self._intakes: dict[int, Intake] = {}
+        # The partitions' ends at given times. Once they are read, so is all that came by then.
+        self._probes: deque[tuple[int, dict[int, int]]] = deque()
+        self._ends: dict[int, int] = {}
+        self._probed_at = self._complete_at = self._clock = 0
+        self.buffered = 0
+        with ExitStack() as resources:
+            self._committer = log.committer()
+            resources.callback(self._committer.close)
+            self._reader = log.reader(Topic.EVENTS)
+            resources.callback(self._reader.close)
+            self._cursor = position().latest_cursor(log)
+            self._todo = self._cursor.todo or self._from_the_start()
+            self._probe()
+            self.close = resources.pop_all().close
+
+    def step(self) -> int:
+        """Read, and commit what is ready. Returns the number of new rejects from decoding."""
+        started = time.monotonic()
+        self._read()
+        if len(self._buffer) or self._now() - self._probed_at > _IDLE_PROBE * 1e6:
+            self._probe()
+        while self._probes and has_reached(self._reader.positions, self._probes[0][1]):
+            self._complete_at = self._probes.popleft()[0]
+        released = self._buffer.release(self._complete_at - self._delay, self._behind())
+        self._commit(released)
+        self.buffered = len(self._buffer)
+        if self.buffered < 10_000 or not self._behind():
+            time.sleep(max(0, started + _ROUND - time.monotonic()))
+        return len(released.rejects)
+
+    def _now(self) -> int:
+        """The wall clock, but never going back."""
+        self._clock = max(self._clock + 1, now())
+        return self._clock
+
+    def _from_the_start(self) -> dict[int, list[int]]:
+        starts = self._log.starts(Topic.EVENTS)
+        if any(starts.values()):
+            logger.warning("The oldest events have expired. Starting with those that are left.")
+        return {partition: [token(start)] for partition, start in starts.items()}
+
+    def _probe(self) -> None:
+        self._probed_at = self._now()
+        topic, self._ends = self._log.inspect(Topic.EVENTS)
+        if topic != self._cursor.topic:
+            raise stops.recreated(self._log, Topic.EVENTS)
+        self._probes.append((self._probed_at, self._ends))
+        if len(self._probes) > 100:
+            del self._probes[50]
+        if added := self._ends.keys() - self._intakes.keys():
+            self._intakes |= {new: Intake(self._decoder, topic, new) for new in added}
+            self._todo = {new: [0] for new in added} | self._todo
+            self._reader.seek(Cursor(topic, self._todo).offsets | self._reader.positions)
+
+    def _behind(self) -> list[int]:
+        positions = self._reader.positions
+        return [partition for partition, end in self._ends.items() if positions[partition] < end]
+
+    def _read(self) -> None:
+        timeout = _ROUND if len(self._buffer) else 0.2
+        try:
+            polled = self._reader.poll(timeout, self._buffer.to_pause(self._behind()))
+        except Gap as gap:
+            self._probe()
+            raise stops.expired(self._log, gap) from None
+        arrived = self._now()
+        for partition, records in polled.items():
+            for arrivals in self._intakes[partition].read(records, arrived):
+                self._buffer.add(partition, arrivals, self._todo[partition], arrived)
+
+    def _commit(self, released: Released) -> None:
+        position, last = self._position(), self._cursor
+        late = [
+            (commit, reject) for commit, reject in position.unreported if commit > last.reported
+        ]
+        rejects = [*released.rejects, *(reject for _, reject in late)]
+        todo = {
+            partition: self._buffer.bounds(partition) + onwards(self._todo[partition], offset)
+            for partition, offset in self._reader.positions.items()
+        }
+        # While events are held, a change of the cursor alone can wait for their commit.
+        if not (len(released.rows) or rejects or (todo != last.todo and not len(self._buffer))):
+            return
+        reported = late[-1][0] if late else last.reported
+        clock = max(last.clock, _newest_interaction(released.rows))
+        cursor = Cursor(last.topic, todo, last.commit + 1, reported, clock)
+        rejects = [reject for reject in rejects if reject.source not in self._refused]
+        note = Note(cursor, released.arrived)
+        commit(self._committer, position.journal, self._marked(released.rows), note, rejects)
+        self._cursor = cursor
+
+    def _marked(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+        if not self._refused:
+            return rows
+        places = zip(rows["partition"].to_pylist(), rows["token"].to_pylist(), strict=True)
+        sources = [source(self._cursor.topic, *place) for place in places]
+        return with_fingerprints(rows, [s if s in self._refused else None for s in sources])
+
+
+def commit(
+    committer: Committer, journal: str, rows: pa.RecordBatch, note: Note, rejects: Sequence[Reject]
+) -> None:
+    cursor = note.cursor
+    progress = {
+        partition: Progress(offset, journal, cursor.commit, cursor.clock)
+        for partition, offset in cursor.offsets.items()
+    }
+    messages = [*(reject.message() for reject in rejects), *journal_messages(rows, note)]
+    committer.commit(messages, progress)
+
+
+def _newest_interaction(rows: pa.RecordBatch) -> int:
+    interactions = ~np.isin(rows["kind"].to_numpy(), [Kind.FORGET, Kind.ITEM])
+    return int(pc.max(rows["time"].filter(pa.array(interactions))).as_py() or 0)

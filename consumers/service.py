@@ -1,0 +1,210 @@
+"""One worker with all its roles: what `antrail serve` runs."""
+
+import hashlib
+import logging
+import socket
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+
+from antrail.consumers import stops
+from antrail.consumers.checkpointer import Checkpointer
+from antrail.consumers.ingest import Ingest
+from antrail.consumers.memory import MemoryGuard
+from antrail.consumers.metrics import Metrics
+from antrail.consumers.published import Published
+from antrail.consumers.roles import Roles
+from antrail.consumers.sequencer import Sequencer
+from antrail.consumers.settings import PipelineSettings
+from antrail.consumers.snapshotter import Snapshotter
+from antrail.consumers.status import Status, Watch
+from antrail.consumers.worker import Worker
+from antrail.eventlog.decoding import EventDecoder, Refusal
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.events import now
+from antrail.eventlog.log import OWN_PARTITION, Gap, Log, Progress
+from antrail.eventlog.rejects import Reject, reject_text
+
+# Seconds in one turn of the worker's thread. A backlog gets most of each turn, but never all.
+_APPLY_BUDGET = 0.1
+_PUBLISH_BUDGET = 0.05
+_PUBLISH_BUDGET_IN_BACKLOG = 0.01
+_POLL = 0.05
+_IDLE_AFTER = 0.5
+_TRIM_EVERY = 60
+
+logger = logging.getLogger(__name__)
+
+
+class Overloaded(AntrailError):
+    """The service is too far behind to take more events now."""
+
+
+class Service:
+    """Restores when it is made, and runs within a `with` block. The caller claims `folder`.
+    Leaving the block writes a checkpoint, and raises what stopped the service, if anything did."""
+
+    def __init__(
+        self, log: Log, folder: Path, settings: PipelineSettings, overrides: Mapping[str, Any]
+    ) -> None:
+        self.log = log
+        self.metrics = Metrics()
+        self.decoder = EventDecoder(settings.events)
+        self._settings = settings
+        self._checkpointer = Checkpointer(folder, settings.checkpoint)
+        self.engine, position = self._checkpointer.restore(log, settings, overrides)
+        self._roles = Roles()
+        self.stopping = self._roles.stopping
+        self._membership = log.join(_member_name(folder))
+        self._published = Published(log, position.lineage)
+        ownership = self._membership.ownership
+        self._snapshotter = Snapshotter(self.engine, self._published, self.metrics, ownership)
+        self._worker = Worker(log, self.engine, position, self.metrics, self._snapshotter.note)
+        self._sequencer: Sequencer | None = None
+        self._watch = Watch(log)
+        self._ingest = Ingest(log)
+        self._memory = MemoryGuard(settings.memory)
+        self._halted = ""
+        self._hurried = False
+        self._applied_at = self._turned_at = self._trimmed_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._roles.start("membership", self._keep_membership)
+        self._roles.start("sequencer", self._sequence)
+        self._roles.start("worker", self._work)
+        self._roles.start("watch", self._keep_watch)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._roles.stop()
+        leading = self._leading
+        with ExitStack() as parts:
+            for part in (self._watch, self._worker, self._published, self._membership):
+                parts.enter_context(closing(part))
+            self._end_sequencer()
+        if isinstance(self._roles.failure, AntrailError | None):
+            self._worker.finish_commit()
+            self._checkpointer.close(self.engine, self._worker.position, leading=leading)
+        if self._roles.failure:
+            raise self._roles.failure
+
+    def submit(self, batch: pa.RecordBatch, refusals: Sequence[Refusal] = ()) -> int:
+        """Make events durable, keep the refused ones, and return a ticket for `wait_applied`.
+        Raises Overloaded or LogUnavailable."""
+        if self._watch.lag_seconds > self._settings.ingest.max_lag and not self._halted:
+            raise Overloaded(f"The service is {self._watch.lag_seconds:.0f} s behind its events.")
+        rejects = [reject_text(each.reason, each.text, None, now()).message() for each in refusals]
+        ticket = self._ingest.write(batch, rejects)
+        self.metrics.count_rejected(len(rejects))
+        return ticket
+
+    def wait_applied(self, ticket: int, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        while not self._worker.position.cursor.has_done(OWN_PARTITION, ticket):
+            if time.monotonic() > deadline or self.stopping.wait(0.01):
+                return False
+        return True
+
+    def recent_rejects(self) -> list[Reject]:
+        return self._watch.recent_rejects
+
+    def status(self) -> Status:
+        watch, sequencer, snapshotter = self._watch, self._sequencer, self._snapshotter
+        behind = not watch.has_caught_up or watch.lag_seconds > self._settings.ingest.max_lag
+        unready = str(self._roles.failure or "") or self._halted or self._roles.problem
+        unready = unready or ("The state is catching up with the log." if behind else "")
+        return Status(
+            alive=self._roles.alive,
+            ready=not unready,
+            reason=unready or self._checkpointer.problem,
+            leading=self._leading,
+            journal_lag=watch.journal_lag,
+            events_lag=watch.events_lag,
+            lag_seconds=watch.lag_seconds,
+            buffered_events=sequencer.buffered if sequencer else 0,
+            stalest_list_seconds=snapshotter.sweep.stalest_seconds,
+            waiting_lists=len(snapshotter.queue),
+            ranked_lists=snapshotter.ranked,
+            checkpoint_age_seconds=self._checkpointer.age,
+        )
+
+    @property
+    def _leading(self) -> bool:
+        """The group picks one owner for this partition, so sequencers never fence in a loop."""
+        return 0 in self._membership.ownership().partitions
+
+    def _keep_membership(self) -> None:
+        journal, commit = self._worker.position.journal, self._snapshotter.sweep.commit
+        offsets, second = self._published.offsets, int(time.time())
+        marks = {share: Progress(at, journal, commit, second) for share, at in offsets.items()}
+        self._membership.renew(marks)
+
+    def _sequence(self) -> None:
+        if not self._leading:
+            self._end_sequencer()
+            time.sleep(_POLL)
+            return
+        try:
+            if self._sequencer is None:
+                self._sequencer = Sequencer(self.log, self._settings, lambda: self._worker.position)
+            self.metrics.count_rejected(self._sequencer.step())
+        except BaseException as error:
+            self._end_sequencer()
+            if isinstance(error, Gap):
+                raise stops.expired(self.log, error) from None
+            raise
+
+    def _end_sequencer(self) -> None:
+        if self._sequencer:
+            self._sequencer.close()
+        self._sequencer = None
+
+    def _work(self) -> None:
+        started = time.monotonic()
+        applied = self._apply(0 if self._hurried else _POLL)
+        moment = time.monotonic()
+        self._applied_at = moment if applied else self._applied_at
+        idle = moment - self._applied_at > _IDLE_AFTER
+        position = self._worker.position
+        if not self._worker.mid_commit:
+            self._checkpointer.offer(self.engine, position, idle=idle, leading=self._leading)
+        backlog = applied and moment - started > _APPLY_BUDGET
+        budget = _PUBLISH_BUDGET_IN_BACKLOG if backlog else _PUBLISH_BUDGET
+        earned = min(moment - self._turned_at, 0.2) * self._settings.publish.sweep_share
+        self._turned_at = moment
+        sweep_budget = budget if idle else min(earned, budget) * (not backlog)
+        commit = position.cursor.commit
+        self._hurried = self._snapshotter.step(commit, budget, sweep_budget, idle=idle)
+        if self._snapshotter.is_behind_published and idle and self._worker.is_at_end():
+            raise stops.stop(
+                self.log,
+                f"The published lists reflect {self._published.floor} events, but this state has"
+                f" {self.engine.events} at the journal's end. Start it from the same checkpoint"
+                " and settings as the worker that published them.",
+            )
+
+    def _apply(self, timeout: float) -> bool:
+        if not (self._halted or self._worker.mid_commit or self._checkpointer.is_writing):
+            self._halted = self._memory.complaint(self.engine.nbytes)
+            if self._halted:
+                logger.error("%s", self._halted)
+        if self._halted:
+            time.sleep(timeout)
+            return False
+        return self._worker.step(timeout, _APPLY_BUDGET)
+
+    def _keep_watch(self) -> None:
+        self._watch.sample(self._worker.position)
+        if self._leading and time.monotonic() - self._trimmed_at > _TRIM_EVERY:
+            self._trimmed_at = time.monotonic()
+            self.log.trim(self._checkpointer.journal_needed_from)
+        self.stopping.wait(1 if self._watch.has_caught_up else 0.1)
+
+
+def _member_name(folder: Path) -> str:
+    place = f"{socket.gethostname()} {folder.resolve()} {folder.stat().st_ino}"
+    return hashlib.blake2b(place.encode(), digest_size=8).hexdigest()

@@ -1,0 +1,23 @@
+"""Why the service cannot go on from its state, and the commands that recover."""
+
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.log import Gap, Log, Topic
+
+
+def stop(log: Log, cause: str) -> AntrailError:
+    return AntrailError(
+        f"{cause} With every worker stopped, `antrail rebuild{log.arguments}` starts again from"
+        f" the events topic, and `antrail skip{log.arguments}` keeps the state and goes on"
+        " without what is missing."
+    )
+
+
+def recreated(log: Log, topic: Topic) -> AntrailError:
+    return stop(log, f"The {topic} topic was deleted and made again, so its offsets mean nothing.")
+
+
+def expired(log: Log, gap: Gap) -> AntrailError:
+    cause = f"{gap} It has expired or was deleted before it was read."
+    if gap.topic is Topic.JOURNAL:
+        cause += " If other workers run, set checkpoint.shared so that this one starts from theirs."
+    return stop(log, cause)

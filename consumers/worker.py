@@ -1,0 +1,126 @@
+"""The worker: folds the journal into the engine, a whole commit at a time."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from antrail.consumers import stops
+from antrail.consumers.cursor import source
+from antrail.consumers.journal import Entry, Note, read_entry
+from antrail.consumers.metrics import Metrics
+from antrail.consumers.position import Position
+from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.log import Gap, Log, Topic
+from antrail.eventlog.rejects import Reject, reject_row
+from antrail.state.compiled import Array
+from antrail.state.engine import Engine, Outcome
+
+# Queries wait for the engine's lock, so it is given up this often.
+_ROWS_AT_ONCE = 4096
+
+
+class Worker:
+    """`applied` is called with each batch that changed the state, and when it arrived."""
+
+    def __init__(
+        self,
+        log: Log,
+        engine: Engine,
+        position: Position,
+        metrics: Metrics,
+        applied: Callable[[pa.RecordBatch, int], None],
+    ) -> None:
+        self._log = log
+        self._engine = engine
+        self._metrics = metrics
+        self._applied = applied
+        self._reader = log.reader(Topic.JOURNAL)
+        self._reader.seek({0: position.offset})
+        self._fetched: deque[Entry] = deque()
+        self._current: deque[pa.RecordBatch] = deque()
+        self._last: Entry | None = None
+        self._refusals: list[Reject] = []
+        self.position = position
+
+    @property
+    def mid_commit(self) -> bool:
+        """If so, the state is ahead of `position` and must not be saved."""
+        return self._last is not None
+
+    def step(self, timeout: float, budget: float) -> bool:
+        """Wait up to `timeout` for events, and apply them for about `budget` seconds.
+        Returns whether there were any."""
+        if not self.mid_commit and not self._begin_commit():
+            self._fetch(timeout)
+            if not self._begin_commit():
+                return False
+        deadline = time.monotonic() + budget
+        while self._last is not None:
+            self._advance(self._last)
+            if time.monotonic() > deadline:
+                break
+            if not self.mid_commit:
+                self._begin_commit()
+        return True
+
+    def finish_commit(self) -> None:
+        while self._last is not None:
+            self._advance(self._last)
+
+    def is_at_end(self) -> bool:
+        return self.position.offset >= self._log.inspect(Topic.JOURNAL).ends[0]
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _fetch(self, timeout: float) -> None:
+        try:
+            self._fetched += map(read_entry, self._reader.poll(timeout).get(0, []))
+        except Gap as gap:
+            self.position.attached(self._log)
+            raise stops.expired(self._log, gap) from None
+        if not self._fetched:
+            self.position = self.position.but(offset=self._reader.positions[0])
+
+    def _begin_commit(self) -> bool:
+        """Only once all of it is here, so that it can be finished without the log."""
+        if any(entry.note for entry in self._fetched):
+            while self._last is None:
+                entry = self._fetched.popleft()
+                starts = range(0, len(entry.rows), _ROWS_AT_ONCE)
+                self._current += [entry.rows.slice(start, _ROWS_AT_ONCE) for start in starts]
+                self._last = entry if entry.note else None
+        return self.mid_commit
+
+    def _advance(self, last: Entry) -> None:
+        assert last.note is not None
+        if self._current:
+            self._apply(self._current.popleft(), last.note)
+        if not self._current:
+            cursor = last.note.cursor
+            new = [(cursor.commit, reject) for reject in self._refusals]
+            waiting = (*self.position.unreported, *new)
+            unreported = tuple(pair for pair in waiting if pair[0] > cursor.reported)
+            offset = last.offset + 1
+            self.position = self.position.but(offset=offset, cursor=cursor, unreported=unreported)
+            self._last, self._refusals = None, []
+
+    def _apply(self, rows: pa.RecordBatch, note: Note) -> None:
+        batch = rows.select(EVENT_SCHEMA.names)
+        outcomes = self._metrics.apply(self._engine, batch)
+        if (outcomes >= Outcome.DUPLICATE).any():
+            self._refusals += _refusals(rows, outcomes, note.cursor.topic)
+            batch = batch.filter(pa.array(outcomes < Outcome.DUPLICATE))
+        if len(batch):
+            self._applied(batch, note.arrived)
+
+
+def _refusals(rows: pa.RecordBatch, outcomes: Array, topic: str) -> list[Reject]:
+    refused = np.flatnonzero(outcomes > Outcome.DUPLICATE)
+    return [
+        reject_row(Outcome(outcome).reason, row, source(topic, row["partition"], row["token"]))
+        for row, outcome in zip(rows.take(refused).to_pylist(), outcomes[refused], strict=True)
+    ]

@@ -1,0 +1,89 @@
+"""The topics, and the configuration that each must have."""
+
+import logging
+import time
+from typing import Any
+
+from kafka import errors
+from kafka.admin import ConfigResource, ConfigResourceType
+
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.kafka_clients import MAX_MESSAGE_BYTES, TIMEOUT
+from antrail.eventlog.kafka_settings import KafkaSettings
+from antrail.eventlog.log import DAY_MS, LogSettings, Topic
+
+# Shares of the ranking. Two, three, four or six workers get equal ones.
+LIST_PARTITIONS = 12
+
+logger = logging.getLogger(__name__)
+
+
+class Topics:
+    def __init__(self, kafka: KafkaSettings, log: LogSettings) -> None:
+        self.names = {topic: f"{kafka.prefix}.{topic}" for topic in Topic}
+        self._partitions = {Topic.EVENTS: kafka.partitions, Topic.LISTS: LIST_PARTITIONS}
+        # Kafka deletes and compacts only closed segments.
+        common = {"max.message.bytes": MAX_MESSAGE_BYTES, "segment.ms": DAY_MS}
+        expiring = {"cleanup.policy": "delete", "retention.bytes": -1, **common}
+        expiring["retention.ms"] = round(log.events_days * DAY_MS)
+        self._configs = {
+            Topic.EVENTS: expiring,
+            Topic.REJECTED: expiring,
+            # Kafka cannot know what a checkpoint needs, so the leading worker trims the journal.
+            Topic.JOURNAL: expiring | {"retention.ms": -1},
+            # Small segments keep down what a worker must read when it takes over.
+            Topic.LISTS: common
+            | {"cleanup.policy": "compact", "segment.bytes": 8 << 20}
+            | {"max.compaction.lag.ms": DAY_MS, "delete.retention.ms": DAY_MS},
+        }
+
+    def prepare(self, admin: Any) -> None:
+        """Create the missing topics, with the cluster's default replication factor."""
+        found = {topic["name"]: topic for topic in admin.describe_topics([*self.names.values()])}
+        for topic, name in self.names.items():
+            if found[name]["error_code"] == errors.UnknownTopicOrPartitionError.errno:
+                self._create(admin, topic)
+            else:
+                raise_for(found[name])
+                self._complete_config(admin, topic)
+        admin.wait_for_topics(self.names.values())
+        journal = self.names[Topic.JOURNAL]
+        if len(found[journal]["partitions"]) > 1:
+            raise AntrailError(
+                f"The topic {journal} must have one partition. Delete it, and antrail makes it."
+            )
+
+    def recreate(self, admin: Any, topic: Topic) -> None:
+        name = self.names[topic]
+        admin.delete_topics([name])
+        deadline = time.monotonic() + TIMEOUT
+        while not admin.describe_topics([name])[0]["error_code"]:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            time.sleep(0.05)
+        self.prepare(admin)
+
+    def _create(self, admin: Any, topic: Topic) -> None:
+        configs = {key: str(value) for key, value in self._configs[topic].items()}
+        wanted = {"num_partitions": self._partitions.get(topic, 1), "configs": configs}
+        reply = admin.create_topics({self.names[topic]: wanted}, raise_errors=False)
+        [created] = reply["topics"]
+        if created["error_code"] != errors.TopicAlreadyExistsError.errno:
+            raise_for(created)
+
+    def _complete_config(self, admin: Any, topic: Topic) -> None:
+        """A topic that someone else made keeps its own values, but not the broker's defaults."""
+        name = self.names[topic]
+        described = admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)])
+        explicit = described["topic"][name]
+        missing = {k: str(v) for k, v in self._configs[topic].items() if k not in explicit}
+        if missing:
+            resource = ConfigResource(ConfigResourceType.TOPIC, name, missing)
+            result = admin.alter_configs([resource], raise_on_unknown=False)["topic"][name]
+            logger.warning("Setting %s on the topic %s: %s", missing, name, result)
+
+
+def raise_for(topic: dict[str, Any]) -> None:
+    """Raise the error in an admin reply about one topic, if there is one."""
+    if topic["error_code"]:
+        raise errors.for_code(topic["error_code"])(topic.get("error_message") or topic["name"])

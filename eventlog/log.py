@@ -1,0 +1,171 @@
+"""What the pipeline needs of a log. Kafka and SQLite both provide it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from enum import StrEnum
+from typing import Annotated, NamedTuple, Protocol
+
+import msgspec
+from msgspec import Meta
+
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.sections import Section
+
+DAY_MS = 86_400_000
+# antrail sends its own records to one partition, which keeps them in order.
+OWN_PARTITION = 0
+
+Headers = Sequence[tuple[str, bytes]]
+
+
+class LogSettings(Section, frozen=True):
+    events_days: Annotated[
+        float, Meta(gt=0, le=36_500, description="Days that events and rejects stay in the log.")
+    ] = 30
+    journal_days: Annotated[
+        float,
+        Meta(ge=0, le=36_500, description="Days that Kafka's journal keeps checkpointed events."),
+    ] = 3
+
+
+class Topic(StrEnum):
+    EVENTS = "events"
+    JOURNAL = "journal"
+    LISTS = "lists"
+    REJECTED = "rejected"
+
+
+class Role(StrEnum):
+    SEQUENCER = "sequencer"
+    WORKERS = "workers"
+
+
+class LogUnavailable(AntrailError):
+    """Trying again may help. A write that raised this may or may not have happened."""
+
+
+class Gap(AntrailError):
+    """The log does not have the offset at which a reader stands."""
+
+    def __init__(self, topic: Topic, partition: int, offset: int) -> None:
+        super().__init__(f"Offset {offset} of {topic} partition {partition} is not in the log.")
+        self.topic = topic
+
+
+class Message(NamedTuple):
+    topic: Topic
+    value: bytes | None
+    key: bytes | None = None
+    partition: int = OWN_PARTITION
+    headers: Headers = ()
+
+
+class Record(NamedTuple):
+    """A stored message. `timestamp` is in milliseconds."""
+
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+
+
+class TopicState(NamedTuple):
+    """`id` changes when the topic is recreated. An end offset may not be that of a record."""
+
+    id: str
+    ends: dict[int, int]
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """How far a role has come on one partition, for others to see."""
+
+    offset: int
+    journal: str
+    # The number of the sequencer's commit that is made, or that the lists reflect.
+    commit: int
+    # For the sequencer the newest event time, and for a worker the wall clock as a sign of life.
+    clock: int
+
+
+class Ownership(NamedTuple):
+    """Partitions of the lists topic. In between two terms, others may have owned them."""
+
+    term: int
+    partitions: frozenset[int]
+
+
+NOTHING = Ownership(0, frozenset())
+
+
+class Reader(Protocol):
+    """Reads committed records, from one thread. It can be used again after LogUnavailable."""
+
+    positions: dict[int, int]
+
+    def seek(self, offsets: Mapping[int, int]) -> None:
+        """Read just these partitions, from these offsets."""
+
+    def poll(self, timeout: float, paused: Collection[int] = ()) -> dict[int, list[Record]]:
+        """Return a bounded number of records, by partition. Raises Gap rather than skip any."""
+
+    def close(self) -> None: ...
+
+
+class Committer(Protocol):
+    """The right to write the journal. It is spent after any error."""
+
+    def commit(self, messages: Sequence[Message], progress: Mapping[int, Progress]) -> None:
+        """Write all of it or none."""
+
+    def close(self) -> None: ...
+
+
+class Membership(Protocol):
+    """A worker's place in the group that shares the lists."""
+
+    def ownership(self) -> Ownership:
+        """For any thread. NOTHING unless the log has confirmed it within the last seconds."""
+
+    def renew(self, progress: Mapping[int, Progress]) -> None:
+        """Take part in the group for a fraction of a second, and report progress."""
+
+    def close(self) -> None: ...
+
+
+class Log(Protocol):
+    """Thread-safe. Opening one creates its topics."""
+
+    # Identifies the cluster or the file.
+    cluster: str
+    # The arguments by which a command names this log.
+    arguments: str
+    # Whether other workers may write lists too.
+    shared: bool
+
+    def inspect(self, topic: Topic) -> TopicState: ...
+
+    def starts(self, topic: Topic) -> dict[int, int]: ...
+
+    def reader(self, topic: Topic) -> Reader: ...
+
+    def append(self, messages: Sequence[Message]) -> int:
+        """Return the offset of the last message, once all are durable."""
+
+    def committer(self) -> Committer:
+        """Fence every earlier committer. The journal then holds all that they will ever write."""
+
+    def join(self, name: str) -> Membership:
+        """A worker that returns under the same name gets its partitions back at once."""
+
+    def progress(self, role: Role) -> dict[int, Progress]: ...
+
+    def trim(self, journal_offset: int) -> None:
+        """Drop what has outlived its retention, but nothing of the journal from this offset on."""
+
+    def recreate_journal(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def has_reached(positions: Mapping[int, int], ends: Mapping[int, int]) -> bool:
+    return all(positions.get(partition, 0) >= end for partition, end in ends.items())
