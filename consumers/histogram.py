@@ -6,18 +6,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from prometheus_client.core import HistogramMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client.registry import Collector, CollectorRegistry
 from prometheus_client.utils import floatToGoString
 
 
 class BulkHistogram(Collector):
-    def __init__(self, name: str, documentation: str, bounds: Sequence[float]) -> None:
+    def __init__(
+        self, name: str, documentation: str, bounds: Sequence[float], registry: CollectorRegistry
+    ) -> None:
         self._name = name
         self._documentation = documentation
         self._bounds = np.array([*bounds, np.inf])
         self._counts = np.zeros(len(self._bounds), np.int64)
         self._sum = 0.0
         self._lock = threading.Lock()
+        registry.register(self)
 
     def observe(self, values: ArrayLike) -> None:
         values = np.atleast_1d(np.asarray(values, np.float64)).clip(min=0)
