@@ -29,17 +29,25 @@ _DAY = 86_400_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class ShopPlan:
-    """One season of trade. The defaults are the demo's."""
+    """One season of trade."""
 
     users: int = 2000
     items: int = 480
     likes: int = 30_000
     impressions: bool = True  # Whether the log holds the ten impressions before each click.
+    # How unequal users' activity is. By default, as on Steam, the median user has a fifth of the
+    # mean number of likes and the busiest has a hundred times it.
+    skew: float = 2.05
+    appeal_spread: float = 0.7  # How unequal products are, taste aside.
     drift: float = 0.2  # Changes of a favourite aisle, per user and season.
     churn: float = 0.0  # Replacements by a newcomer, per user or item and season.
     days: float = 30
     start: int = 1_767_225_600_000_000  # 2026-01-01, in microseconds.
     seed: int = 0
+
+
+# With so few products, Steam's busiest users would click them all and blur every taste.
+DEMO_PLAN = ShopPlan(users=5000, likes=50_000, skew=0.5, appeal_spread=0.3)
 
 
 class Shop:
@@ -135,11 +143,12 @@ class Shop:
         return self._random.integers(self._aisles, size=(count, _FAVOURITE_AISLES))
 
     def _draw_appeal(self, count: int) -> NDArray[np.float32]:
-        return self._random.lognormal(sigma=0.7, size=count).astype(np.float32)
+        return self._random.lognormal(sigma=self.plan.appeal_spread, size=count).astype(np.float32)
 
     def _draw_visit_counts(self) -> Slots:
-        """As on Steam, the median is a fifth of the mean and the most is a hundred times it."""
-        activity = np.minimum(self._random.lognormal(sigma=2.05, size=self.plan.users), 900)
+        activity = np.minimum(
+            self._random.lognormal(sigma=self.plan.skew, size=self.plan.users), 900
+        )
         further_visits = max(0, self.plan.likes - self.plan.users)
         return 1 + self._random.multinomial(further_visits, activity / activity.sum())
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from antrail.cli import read, recover, serve
+from antrail.cli import demo, read, recover, serve
 from antrail.eventlog.errors import AntrailError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 for command in (read.recommend, read.similar, read.predict, read.similarity, read.feed):
     app.command()(command)
 for operation in (serve.serve, recover.rejects, recover.resend, recover.rebuild, recover.skip):
