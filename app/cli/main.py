@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from antrail.cli import demo, read, recover, serve
+from antrail.cli import demo, read, recover, replay, serve
 from antrail.eventlog.errors import AntrailError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo.demo)
+app.command()(replay.replay)
+app.command()(replay.export)
 for command in (read.recommend, read.similar, read.predict, read.similarity, read.feed):
     app.command()(command)
 for operation in (serve.serve, recover.rejects, recover.resend, recover.rebuild, recover.skip):

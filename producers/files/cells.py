@@ -49,7 +49,7 @@ def ids(column: pa.Array) -> pa.Array:
         return _float_ids(column)
     if pa.types.is_string(column.type) and not pc.ascii_is_decimal(column).false_count:
         return column
-    text = texts(column)
+    text = _unpadded(column)
     content = bytes(text.buffers()[2] or b"")
     if b"+" not in content and b".0" not in content and b",0" not in content:
         return text
@@ -60,6 +60,15 @@ def ids(column: pa.Array) -> pa.Array:
         digits = [_expand(spelling) for spelling in spellings.filter(exponents).to_pylist()]
         spellings = pc.replace_with_mask(spellings, exponents, pa.array(digits))
     return spellings.take(encoded.indices)
+
+
+def _unpadded(column: pa.Array) -> pa.Array:
+    """A name of several words keeps a final space, which catalogues do use to tell two apart."""
+    text = texts(column)
+    if not pa.types.is_string(column.type) or not pc.ends_with(column, " ").true_count:
+        return text
+    is_name = pc.and_(pc.match_substring(text, " "), pc.invert(pc.starts_with(column, " ")))
+    return pc.if_else(is_name, column, text)
 
 
 def _float_ids(column: pa.Array) -> pa.Array:

@@ -50,7 +50,8 @@ def tables(file: Input, columns: Columns, encoding: str | None) -> Iterator[Tabl
             book = CalamineWorkbook.from_filelike(_seekable(stream))
             for sheet in book.sheets_metadata:
                 if sheet.visible == SheetVisibleEnum.Visible:
-                    rows = _sheet_rows(book.get_sheet_by_name(sheet.name), columns)
+                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                    rows = _sheet_rows(cells, columns)
                     yield Table(f"{file.name}, sheet {sheet.name}", rows, found=True)
         else:
             text = Text(stream, encoding)
@@ -79,7 +80,7 @@ def _text_rows(text: Text, columns: Columns) -> Iterator[Rows]:
         raise NoTableError("It is not text, Parquet or a workbook. For UTF-16 add --encoding.")
     if _JSON_START.match(first):
         yield from read_json(first, blocks)
-    elif first:
+    elif first.strip():
         yield from read_delimited(first, blocks, columns)
 
 

@@ -39,6 +39,14 @@ class Input(NamedTuple):
         return stream
 
 
+def protect_inputs(paths: Iterable[str | Path], output: Path) -> None:
+    """Refuse an output that would overwrite an input."""
+    if output.is_file():
+        for given in paths:
+            if any(file.exists() and file.samefile(output) for file, _ in _files(Path(given))):
+                raise AntrailError(f"{output} is one of the inputs. Write to another place.")
+
+
 def find_inputs(paths: Iterable[str | Path], cleanup: ExitStack) -> list[Input]:
     """List each file once, in the order given. Inputs can be opened until `cleanup` closes."""
     try:

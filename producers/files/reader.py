@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from antrail.producers.files.columns import Columns, Layout, NoTableError, descr
 from antrail.producers.files.convert import EventConverter
 from antrail.producers.files.fingerprints import fingerprinted
 from antrail.producers.files.formats import Table, naming, tables
-from antrail.producers.files.inputs import Input, find_inputs
+from antrail.producers.files.inputs import Input, find_inputs, protect_inputs
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.roles import CATALOGUE_ROLES, EVENT_ROLES
 from antrail.producers.files.skips import Skips
@@ -36,9 +37,9 @@ class EventFiles:
     summary: Summary
     _sorted: Sorter
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """The events in time order, with fingerprints. Ties keep the order of the input."""
-        return fingerprinted(self._sorted)
+    def batches(self, *, fingerprints: bool = True) -> Iterator[pa.RecordBatch]:
+        """The events in time order. Ties keep the order of the input."""
+        return fingerprinted(self._sorted) if fingerprints else iter(self._sorted)
 
     def table(self) -> pa.Table:
         """All the events at once, in the same order, without fingerprints."""
@@ -46,12 +47,14 @@ class EventFiles:
 
 
 def read_events(
-    paths: Iterable[str | Path],
+    paths: Sequence[str | Path],
     options: ReadOptions | None = None,
     progress: Progress | None = None,
 ) -> EventFiles:
     """Read files, folders, globs or `-`. `progress` is told how many rows have been read."""
     options = options or ReadOptions()
+    if options.skipped:
+        protect_inputs(paths, options.skipped)
     with ExitStack() as cleanup:
         inputs = find_inputs(paths, cleanup)
         order = DayOrder(options.day_first)
@@ -91,8 +94,8 @@ def _read_events(
 ) -> EventFiles:
     columns, summary, sorter = Columns(EVENT_ROLES, options.columns), Summary(), Sorter()
     with ExitStack() as cleanup:
-        file = options.skipped and options.skipped.open("w", encoding="utf-8-sig", newline="")
-        skips = Skips(summary, cleanup.enter_context(file) if file else None)
+        file = cleanup.enter_context(_create(options.skipped)) if options.skipped else None
+        skips = Skips(summary, file)
 
         def converter(name: str) -> EventConverter:
             return EventConverter(name, columns, skips, TimeColumn(order, serials=True), options)
@@ -103,6 +106,13 @@ def _read_events(
                 progress(summary.rows)
     sorter.finish()
     return EventFiles(summary, sorter)
+
+
+def _create(path: Path) -> TextIO:
+    try:
+        return path.open("w", encoding="utf-8-sig", errors="replace", newline="")
+    except OSError as error:
+        raise AntrailError(f"The skipped rows cannot be written: {error}.") from None
 
 
 def _tables(inputs: Sequence[Input], columns: Columns, encoding: str | None) -> Iterator[Table]:
@@ -119,7 +129,7 @@ def _convert(
         try:
             with naming(table.name):
                 for events in _convert_table(table, converter(table.name), summary):
-                    if (timed := count_events(events, summary)) is not None:
+                    if (timed := _count_events(events, summary)) is not None:
                         by_timing.setdefault(timed, table.name)
                     yield events
         except NoTableError as error:
@@ -142,6 +152,8 @@ def _convert_table(
     names: Sequence[str] | None = None
     layout: Layout = {}
     for rows in table.blocks:
+        if not rows.names and not rows.broken:
+            continue
         if rows.names != names:
             names, layout = rows.names, converter.layout(rows)
         if len(events := converter.convert(rows, layout)):
@@ -154,7 +166,7 @@ def _convert_table(
         summary.notes["Text was read as Windows-1252; --encoding names another encoding"] = None
 
 
-def count_events(events: pa.RecordBatch, summary: Summary) -> bool | None:
+def _count_events(events: pa.RecordBatch, summary: Summary) -> bool | None:
     """Add to the summary, and return whether the events have times. Catalogue entries need none."""
     counts = np.bincount(events["kind"].to_numpy(), minlength=len(Kind))
     summary.kinds.update({kind: int(counts[kind]) for kind in Kind if counts[kind]})

@@ -6,10 +6,10 @@ from typing import TextIO
 import numpy as np
 import pyarrow.compute as pc
 
+from antrail.eventlog.escaping import inert
 from antrail.producers.files.cells import mask, trimmed
 from antrail.producers.files.rows import Rows, Skip, as_text
 from antrail.producers.files.summary import Reason, Summary
-from antrail.producers.spreadsheet import inert
 from antrail.state.compiled import Array
 
 # Each reason with the mask of the rows that it applies to, the most telling reason first.

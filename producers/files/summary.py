@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from antrail.eventlog.batch import Kind
+from antrail.eventlog.escaping import printable
 from antrail.eventlog.lists import as_datetime
 
 MAX_LINES_OF_A_KIND = 12
@@ -67,11 +68,6 @@ def counted(count: int, noun: str) -> str:
 
 def moment(microseconds: int) -> str:
     return as_datetime(microseconds).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def printable(text: str) -> str:
-    """Escape the characters that a terminal would act on."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _reason_line(text: str, reason: Reason) -> str:

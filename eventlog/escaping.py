@@ -1,6 +1,11 @@
-"""Keeps users' text from being run by a spreadsheet."""
+"""Keeps users' text from being run by a spreadsheet or a terminal."""
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def inert(text: str) -> str:

@@ -1,0 +1,124 @@
+"""The steps of `antrail replay`, once its files are read."""
+
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import typer
+
+from antrail.cli.progress import progress_bar
+from antrail.consumers.export import STANDARD_OUTPUT, Export, current_lists
+from antrail.eventlog.batch import Kind
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.escaping import printable
+from antrail.eventlog.lists import RankedList, as_datetime
+from antrail.producers.files.reader import EventFiles
+from antrail.producers.files.summary import counted
+from antrail.producers.pacing import Pace
+from antrail.producers.replay import Destination, refuse_backfill, replay
+from antrail.producers.state_destination import StateDestination
+from antrail.settings import build_settings
+from antrail.state.checkpoint import Checkpoints, Restored
+from antrail.state.engine import Engine
+from antrail.state.folder import claim
+
+PREVIEW_EVENTS = 10
+INTERRUPTED = 130
+
+
+@dataclass
+class ReplayJob:
+    state: Path
+    overrides: Mapping[str, Any]
+    export: Export | None
+    backfill: bool
+    pace: Pace | None = None
+    events: EventFiles | None = None
+    catalogue: EventFiles | None = None
+
+    def describe(self) -> None:
+        if self.catalogue:
+            self._say(f"Items: {line}" for line in self.catalogue.summary.lines())
+        if self.events:
+            self._say(self.events.summary.lines())
+            if self.pace and self.events.summary.first_time is None:
+                raise AntrailError("--speed paces by event time, and these events have no times.")
+
+    def preview(self) -> None:
+        for files in filter(None, (self.catalogue, self.events)):
+            self._say(map(_as_json, next(files.batches())[:PREVIEW_EVENTS].to_pylist()))
+
+    def run(self, kafka: str | None, *, wait: bool) -> None:
+        with ExitStack() as held:
+            held.enter_context(claim(self.state))
+            self._run_embedded()
+
+    def _run_embedded(self) -> None:
+        checkpoints = Checkpoints(self.state)
+        restored = checkpoints.load(self.overrides)
+        restored = restored or Restored(Engine(build_settings(self.overrides)), {})
+        destination = StateDestination(restored, checkpoints)
+        with _stop_requests() as stop:
+            finished = self._send(destination, stop)
+            destination.save()
+        self._say(destination.report())
+        _exit_unless(finished)
+        if destination.refused_all:
+            raise AntrailError("Nothing was loaded: every event was refused.")
+        if self.export:
+            self._say([write_lists(self.export, current_lists(destination.engine))])
+
+    def _send(self, destination: Destination, stop: threading.Event) -> bool:
+        if self.events and not self.backfill:
+            refuse_backfill(self.events, destination)
+        for entries in self.catalogue.batches(fingerprints=False) if self.catalogue else ():
+            destination.send_catalogue(entries)
+        if not self.events:
+            return True
+        with progress_bar("Replaying", self.events.summary.events) as show:
+            return replay(self.events, destination, self.pace, show, stop.is_set)
+
+    def _say(self, lines: Iterable[str]) -> None:
+        """The summary is the command's result, unless the lists take standard output."""
+        for line in lines:
+            typer.echo(line, err=bool(self.export and self.export.path == STANDARD_OUTPUT))
+
+
+def write_lists(export: Export, lists: Iterable[RankedList]) -> str:
+    """Returns a line for the summary."""
+    with progress_bar("Writing lists", total=None) as show:
+        count = export.write(lists, show)
+    return printable(f"Wrote {counted(count, 'list')} to {export.path}")
+
+
+def _exit_unless(finished: bool) -> None:
+    if not finished:
+        typer.echo("Interrupted. The same command goes on from here.", err=True)
+        raise typer.Exit(INTERRUPTED)
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Let a signal wait for the end of a batch, where the state is whole and can be saved."""
+    stop = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _as_json(row: dict[str, Any]) -> str:
+    """An event in the JSON event format."""
+    row["time"] = None if row["time"] is None else as_datetime(row["time"])
+    row["type"] = Kind(row["kind"]).name.lower()
+    fields = ("user", "item", "type", "value", "time", "title", "categories", "available")
+    event = {field: row[field] for field in fields if row[field] is not None}
+    return printable(msgspec.json.encode(event).decode())

@@ -1,0 +1,147 @@
+"""Writes lists to a file: JSON Lines, CSV or Parquet, by the file's ending."""
+
+import csv
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet
+
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.escaping import inert
+from antrail.eventlog.lists import RankedList, as_datetime, entries
+from antrail.state.engine import Engine
+from antrail.state.query import Query
+from antrail.state.replies import Replies
+
+STANDARD_OUTPUT = Path("-")
+TABLE_SCHEMA = pa.schema(
+    [
+        ("kind", pa.string()),
+        ("id", pa.string()),
+        ("model", pa.string()),
+        ("rank", pa.int32()),
+        ("item", pa.string()),
+        ("score", pa.float64()),
+        ("as_of", pa.timestamp("us", "UTC")),
+        ("events", pa.int64()),
+    ]
+)
+
+_GROUP_ROWS = 1 << 16
+_RANKED_AT_ONCE = 1024
+
+
+def current_lists(engine: Engine) -> Iterator[RankedList]:
+    """The lists that a service with this state would publish."""
+    query, as_of = Query(engine.settings.lists.length), as_datetime(engine.clock)
+    yield Replies(engine).trending(query)
+    kind: Literal["user", "item"]
+    for kind, ids, rank in (
+        ("user", engine.users(), engine.recommend_many),
+        ("item", engine.items(), engine.similar_many),
+    ):
+        model = engine.default_model(kind)
+        for start in range(0, len(ids), _RANKED_AT_ONCE):
+            some = ids[start : start + _RANKED_AT_ONCE]
+            for name, scored in zip(some, rank(some, query), strict=True):
+                yield RankedList(kind, name, model, entries(scored), as_of, engine.events)
+
+
+class Export:
+    """Checks the path at once, so that a mistake in it does not show only after a long replay."""
+
+    def __init__(self, path: Path) -> None:
+        suffix = path.suffix.lower()
+        if suffix not in _WRITERS:
+            raise AntrailError(f"{path} must end in .jsonl, .csv or .parquet.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise AntrailError(f"{path} must be a file in a folder that exists.")
+        self.path = path
+        self._write = _WRITERS[suffix]
+
+    def write(self, lists: Iterable[RankedList], progress: Callable[[int], None]) -> int:
+        """Return the number of lists. A file is replaced only once the new one is complete."""
+        count = 0
+
+        def counting() -> Iterator[RankedList]:
+            nonlocal count
+            for ranked in lists:
+                count += 1
+                if count % _RANKED_AT_ONCE == 0:
+                    progress(count)
+                yield ranked
+
+        try:
+            with _replacing(self.path) as file:
+                self._write(counting(), file)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise AntrailError(f"The lists cannot be written to {self.path}: {error}.") from None
+        return count
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    if path == STANDARD_OUTPUT:
+        yield sys.stdout.buffer
+    elif path.is_symlink() or (path.exists() and not path.is_file()):
+        with path.open("wb") as file:
+            yield file
+    else:
+        partial = path.with_name(f".{path.name}.partial")
+        try:
+            with partial.open("wb") as file:
+                if path.exists():
+                    partial.chmod(path.stat().st_mode)
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _write_json_lines(lists: Iterable[RankedList], file: IO[bytes]) -> None:
+    encode = msgspec.json.Encoder().encode
+    file.writelines(encode(ranked) + b"\n" for ranked in lists)
+
+
+def _write_csv(lists: Iterable[RankedList], file: IO[bytes]) -> None:
+    # The byte-order mark makes Excel read UTF-8. The quotes keep a semicolon in an id from
+    # starting a cell where that is the separator.
+    with io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
+        csv.writer(text).writerow(TABLE_SCHEMA.names)
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        for ranked in lists:
+            head = ranked.kind, inert(ranked.id or ""), ranked.model
+            tail = msgspec.to_builtins(ranked.as_of), ranked.events
+            writer.writerows(
+                (*head, rank, inert(entry.item), entry.score, *tail)
+                for rank, entry in enumerate(ranked.items, 1)
+            )
+
+
+def _write_parquet(lists: Iterable[RankedList], file: IO[bytes]) -> None:
+    rows = (
+        (each.kind, each.id, each.model, rank, entry.item, entry.score, each.as_of, each.events)
+        for each in lists
+        for rank, entry in enumerate(each.items, 1)
+    )
+    with pyarrow.parquet.ParquetWriter(file, TABLE_SCHEMA) as writer:
+        while group := list(islice(rows, _GROUP_ROWS)):
+            writer.write_batch(pa.record_batch(list(zip(*group, strict=True)), TABLE_SCHEMA))
+
+
+_WRITERS: dict[str, Callable[[Iterable[RankedList], IO[bytes]], Any]] = {
+    "": _write_json_lines,
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".csv": _write_csv,
+    ".parquet": _write_parquet,
+}

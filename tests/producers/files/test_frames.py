@@ -1,0 +1,79 @@
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.event_types import EventSettings
+from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning
+
+FRAME = pd.DataFrame(
+    {
+        "CustomerID": [17850.0, 12.0],
+        "StockCode": ["0123", "A"],
+        "InvoiceDate": pd.to_datetime(["2011-01-02", "2011-01-01"]),
+    }
+)
+EXPECTED = [(1_293_840_000_000_000, "12", "A"), (1_293_926_400_000_000, "17850", "0123")]
+
+
+def read(events, **options):
+    table = pa.Table.from_batches(
+        ObjectReader(EventSettings()).read(events, **options), EVENT_SCHEMA
+    )
+    return [tuple(row.values()) for row in table.select(["time", "user", "item"]).to_pylist()]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        FRAME,
+        FRAME.astype({"StockCode": "category", "CustomerID": "Int64"}),
+        FRAME.astype(str),
+        FRAME.assign(CustomerID=[17850, "12"], anything=[object(), {1}]),
+        FRAME.assign(InvoiceDate=FRAME.InvoiceDate.dt.date),
+        FRAME.assign(InvoiceDate=FRAME.InvoiceDate.dt.tz_localize("UTC").dt.tz_convert("Japan")),
+        FRAME.set_index("InvoiceDate"),
+        FRAME.to_dict("records"),
+        pl.from_pandas(FRAME),
+        pl.from_pandas(FRAME).cast({"StockCode": pl.Categorical}),
+        pa.concat_tables([pa.table(FRAME)[:1], pa.table(FRAME)[1:]]),
+        [{"time": time, "user": user, "item": item} for time, user, item in reversed(EXPECTED)],
+    ],
+)
+def test_every_kind_of_table_gives_the_same_events(events):
+    assert read(events) == EXPECTED
+
+
+@pytest.mark.parametrize("missing", [None, float("nan"), pd.NA])
+def test_skipped_rows_are_reported(missing):
+    frame = pd.DataFrame({"user": [1, "b", missing], "item": ["x", "y", "z"]})
+    with pytest.warns(SkippedRowsWarning, match="1  no user; first at row:2"):
+        assert [user for _, user, _ in read(frame)] == ["1", "b"]
+
+
+def test_an_empty_table_is_no_error():
+    assert read(FRAME[:0]) == read([]) == []
+
+
+@pytest.mark.parametrize(
+    ("events", "message"),
+    [
+        ([{"user": "a", "item": "x"}, {"user": "a"}], "index 1 is refused: item is missing"),
+        (FRAME.assign(CustomerID=2.0**60), "rounded number"),
+        (FRAME.assign(type="FOLLOW"), "events.types={'FOLLOW': 'like'}"),
+        (FRAME.assign(user_id=1), "columns={'user': 'CustomerID'} or columns={'user': 'user_id'}"),
+        (FRAME.assign(InvoiceDate="1/2/2011"), "day_first=True or False"),
+        ("events.csv", "not str"),
+    ],
+)
+def test_errors_speak_python(events, message):
+    with pytest.raises(AntrailError) as error:
+        read(events)
+    assert message in str(error.value)
+
+
+def test_columns_and_day_order_can_be_given():
+    frame = pd.DataFrame([["A", 12, "1/1/2011"], ["0123", 17850, "1/2/2011"]])
+    assert read(frame, columns={"item": 1, "user": 2, "time": 3}, day_first=False) == EXPECTED

@@ -1,0 +1,60 @@
+from unittest import mock
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from antrail.eventlog.batch import Kind, event_batch
+from antrail.producers.files import sorting
+from antrail.producers.files.fingerprints import fingerprinted
+
+
+def likes(times, items):
+    count = len(times)
+    return event_batch(kind=[Kind.LIKE] * count, time=times, user=["u"] * count, item=items)
+
+
+def fingerprints(batches):
+    return [value for batch in fingerprinted(batches) for value in batch["fingerprint"].to_pylist()]
+
+
+@given(st.lists(st.none() | st.integers(0, 6), max_size=80), st.integers(0, 1500))
+def test_the_sort_is_stable_on_disk_and_in_memory(times, run_bytes):
+    events = likes(times, [str(row) for row in range(len(times))])
+    with mock.patch.object(sorting, "SPILLED_ROWS", 4):
+        sorter = sorting.Sorter(run_bytes)
+        for start in range(0, len(events), 7):
+            sorter.add(events[start : start + 7])
+        sorter.finish()
+        rows = [int(item) for batch in sorter for item in batch["item"].to_pylist()]
+    assert rows == sorted(range(len(times)), key=lambda i: -1 if times[i] is None else times[i])
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 2), st.sampled_from("ab")), min_size=1, max_size=40),
+    st.integers(1, 9),
+)
+def test_fingerprints_are_distinct_and_survive_splitting_and_growth(rows, size):
+    def batch(some):
+        return likes(*zip(*sorted(some, key=lambda row: row[0]), strict=True))
+
+    events = batch(rows)
+    whole = fingerprints([events])
+    assert len(set(whole)) == len(rows)
+    assert fingerprints(events[i : i + size] for i in range(0, len(rows), size)) == whole
+    assert set(fingerprints([batch(rows[:size])])) <= set(whole)
+
+
+def test_fingerprints_are_the_same_in_every_release():
+    events = event_batch(
+        kind=[Kind.ITEM, Kind.RATING, Kind.RATING],
+        time=[None, 5, 5],
+        user=[None, "u", "u"],
+        item=["i"] * 3,
+        value=[None, 4.5, 4.5],
+        title=["Tea", None, None],
+    )
+    assert fingerprints([events]) == [
+        18130658953646158887,
+        17656200825882349369,
+        12694754237990856189,
+    ]
