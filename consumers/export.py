@@ -17,7 +17,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.escaping import inert
 from antrail.eventlog.lists import RankedList, as_datetime, entries
 from antrail.state.engine import Engine
-from antrail.state.query import Query
+from antrail.state.query import Query, Scored
 from antrail.state.replies import Replies
 
 STANDARD_OUTPUT = Path("-")
@@ -39,19 +39,21 @@ _RANKED_AT_ONCE = 1024
 
 
 def current_lists(engine: Engine) -> Iterator[RankedList]:
-    """The lists that a service with this state would publish."""
+    """The lists that a service with this state would publish, in the order of their keys."""
     query, as_of = Query(engine.settings.lists.length), as_datetime(engine.clock)
-    yield Replies(engine).trending(query)
-    kind: Literal["user", "item"]
-    for kind, ids, rank in (
-        ("user", engine.users(), engine.recommend_many),
-        ("item", engine.items(), engine.similar_many),
-    ):
+
+    def lists(
+        kind: Literal["user", "item"], ids: list[str], rank: Callable[..., list[list[Scored]]]
+    ) -> Iterator[RankedList]:
         model = engine.default_model(kind)
         for start in range(0, len(ids), _RANKED_AT_ONCE):
             some = ids[start : start + _RANKED_AT_ONCE]
             for name, scored in zip(some, rank(some, query), strict=True):
                 yield RankedList(kind, name, model, entries(scored), as_of, engine.events)
+
+    yield from lists("item", sorted(engine.items()), engine.similar_many)
+    yield Replies(engine).trending(query)
+    yield from lists("user", sorted(engine.users()), engine.recommend_many)
 
 
 class Export:

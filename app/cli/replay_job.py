@@ -12,11 +12,15 @@ import msgspec
 import typer
 
 from antrail.cli.progress import progress_bar
+from antrail.cli.serve import open_log
 from antrail.consumers.export import STANDARD_OUTPUT, Export, current_lists
+from antrail.consumers.log_destination import LogDestination
+from antrail.eventlog import sqlite_log
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.escaping import printable
 from antrail.eventlog.lists import RankedList, as_datetime
+from antrail.eventlog.log import Log
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.summary import counted
 from antrail.producers.pacing import Pace
@@ -55,8 +59,37 @@ class ReplayJob:
 
     def run(self, kafka: str | None, *, wait: bool) -> None:
         with ExitStack() as held:
+            if kafka is None and self._claim_state(held, may_feed=wait or bool(self.pace)):
+                self._run_embedded()
+            else:
+                log = held.enter_context(
+                    open_log(self.state, kafka, build_settings(self.overrides))
+                )
+                self._run_through(log, wait=wait)
+
+    def _claim_state(self, held: ExitStack, *, may_feed: bool) -> bool:
+        """False if a service has the folder, and the events are to go through its log."""
+        try:
             held.enter_context(claim(self.state))
-            self._run_embedded()
+        except AntrailError as error:
+            if not (self.state / sqlite_log.FILE_NAME).exists():
+                raise
+            if not may_feed:
+                raise AntrailError(f"{error} To feed a running service, add --wait.") from None
+            return False
+        return True
+
+    def _run_through(self, log: Log, *, wait: bool) -> None:
+        destination = LogDestination(log, Checkpoints(self.state).load)
+        with _stop_requests() as stop:
+            finished = self._send(destination, stop)
+        self._say(destination.report())
+        _exit_unless(finished)
+        if wait or self.export:
+            destination.feed.wait_until_current()
+            self._say(["The lists are current"])
+        if self.export:
+            self._say([write_lists(self.export, destination.published_lists())])
 
     def _run_embedded(self) -> None:
         checkpoints = Checkpoints(self.state)
@@ -98,7 +131,7 @@ def write_lists(export: Export, lists: Iterable[RankedList]) -> str:
 
 def _exit_unless(finished: bool) -> None:
     if not finished:
-        typer.echo("Interrupted. The same command goes on from here.", err=True)
+        typer.echo("Interrupted. Run the same command to finish.", err=True)
         raise typer.Exit(INTERRUPTED)
 
 

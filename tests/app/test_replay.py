@@ -155,3 +155,33 @@ def test_mistakes_stop_before_any_state_is_made(arguments, message):
     with pytest.raises(AntrailError, match=message):
         replay(*arguments)
     assert not Path("antrail-state").exists()
+
+
+def item_ids(path):
+    lists = map(json.loads, Path(path).read_text().splitlines())
+    return [(each["id"], [entry["item"] for entry in each["items"]]) for each in lists]
+
+
+def test_a_running_service_counts_a_replay_once_and_refuses_a_backfill(site):
+    year = write("year.csv", [f"u1,i1,{START - 365 * 86_400}", *ROWS])
+    replay(year, "--out", "direct.jsonl")
+    with site.serving() as service:
+        replay(
+            write("part.csv", [f"u1,i1,{START - 365 * 86_400}", *ROWS[:50]]),
+            "--wait",
+            *site.arguments(),
+        )
+        replay(year, "--wait", "--out", "served.jsonl", *site.arguments())
+        with pytest.raises(AntrailError, match="backfill"):
+            replay(write("old.csv", ["u2,i2,1500000000"]), "--wait", *site.arguments())
+        assert service.engine.events == 121
+    assert item_ids("served.jsonl") == item_ids("direct.jsonl")
+
+
+def test_a_served_folder_is_fed_only_on_request(embedded):
+    with embedded.serving() as service:
+        with pytest.raises(AntrailError, match=r"in use.*add --wait"):
+            replay("all.csv", *embedded.arguments())
+        replay("all.csv", "--speed", "400000", *embedded.arguments())
+        embedded.settle()
+        assert service.engine.events == 120
