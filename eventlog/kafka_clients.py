@@ -15,6 +15,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.kafka_settings import KafkaSettings
 from antrail.eventlog.log import LogUnavailable
 
+CONNECT_TIMEOUT = 4
 TIMEOUT = 10
 MAX_MESSAGE_BYTES = 4 << 20
 
@@ -48,13 +49,16 @@ class _LastFailure(logging.Handler):
     text = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Connection failed"):
-            self.text = record.getMessage().removeprefix("Connection failed: ")
+        if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
+            self.text = str(record.args[1]).rstrip(".")
 
 
 _last_failure = _LastFailure()
-logging.getLogger("kafka").addHandler(_last_failure)
-logging.getLogger("kafka").propagate = False
+_client_logger = logging.getLogger("kafka")
+_client_logger.addHandler(_last_failure)
+_client_logger.propagate = False
+# At the debug level the client logs its password.
+_client_logger.setLevel(logging.WARNING)
 
 
 class Clients:
@@ -65,7 +69,7 @@ class Clients:
         self._options = {
             "bootstrap_servers": address,
             "client_id": "antrail",
-            "bootstrap_timeout_ms": 4000,
+            "bootstrap_timeout_ms": CONNECT_TIMEOUT * 1000,
             "request_timeout_ms": TIMEOUT * 1000,
             "reconnect_backoff_max_ms": 1000,
             **_security(settings),

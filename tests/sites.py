@@ -10,6 +10,7 @@ import pytest
 
 from antrail.cli.serve import open_log, running_service
 from antrail.consumers.journal import NO_ROWS, read_entry
+from antrail.consumers.position import Position
 from antrail.consumers.resend import read_to_end, stored_rejects
 from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.feed import Feed
@@ -104,6 +105,10 @@ class Site(ExitStack):
 
     def checkpoint(self, state=None):
         return Checkpoints(state or self.state).load().engine
+
+    def position(self, state=None):
+        _, stored = Checkpoints(state or self.state).read() or (None, {})
+        return Position.load(stored)
 
     def assert_consistent(self, events, state=None, overrides=None):
         """The checkpoint and the lists are those of a clean fold of the journal."""

@@ -1,0 +1,173 @@
+"""Each stop, and the command that its message names."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from kafka import KafkaAdminClient, TopicPartition
+from typer.testing import CliRunner
+
+from antrail.cli.main import app
+from antrail.consumers import recovery
+from antrail.eventlog.decoding import EventDecoder
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.log import Message, Topic
+from antrail.eventlog.sqlite_log import FILE_NAME
+from antrail.state.checkpoint import Checkpoints
+from antrail.state.engine import Engine
+from tests.sites import START_MS, Site, eventually, expected_lists, likes
+
+FOLLOWS = {"events.types": {"follow": "like"}}
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_other_workers(monkeypatch, request):
+    if "running" not in request.node.name:
+        monkeypatch.setattr(recovery, "_require_no_workers", lambda log: None)
+
+
+def run(site, *command, **overrides):
+    result = CliRunner().invoke(app, [*command, *site.arguments(overrides)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def serve(site, events=(), overrides=None):
+    if events:
+        site.send(events)
+    with site.serving(overrides):
+        site.settle()
+
+
+def assert_stops(site, cause, overrides=None):
+    with pytest.raises(AntrailError, match=cause) as caught, site.serving(overrides) as service:
+        service.stopping.wait(30)
+    assert "antrail rebuild" in str(caught.value)
+
+
+def expire(site, topic, offset):
+    if site.kafka:
+        with KafkaAdminClient(bootstrap_servers=site.kafka) as admin:
+            name = f"{site.overrides['kafka.prefix']}.{topic}"
+            admin.delete_records({TopicPartition(name, 0): offset})
+    else:
+        with closing(sqlite3.connect(site.state / FILE_NAME)) as db, db:
+            db.execute(f"DELETE FROM {topic} WHERE offset < ?", (offset,))
+            db.execute("UPDATE topics SET start = ? WHERE name = ?", (offset, topic))
+
+
+def test_expired_events_stop_the_service_until_they_are_skipped(site):
+    serve(site, likes(30))
+    end = site.log.inspect(Topic.EVENTS).ends[0]
+    site.log.append([Message(Topic.EVENTS, b'{"user": "%d", "item": "i"}' % n) for n in range(5)])
+    expire(site, Topic.EVENTS, end + 2)
+    assert_stops(site, f"Offset {end} of events partition 0 .* expired")
+    with pytest.raises(AntrailError, match=r"expired.*--accept-incomplete"):
+        run(site, "rebuild")
+    assert f"offsets {end} to {end + 2}" in run(site, "skip")
+    serve(site)
+    site.assert_consistent(33)
+
+
+def test_a_trimmed_journal_stops_a_new_state_until_it_is_rebuilt(site):
+    serve(site, likes(30))
+    expire(site, Topic.JOURNAL, 1)
+    for checkpoint in site.state.glob("checkpoint-*"):
+        checkpoint.unlink()
+    assert_stops(site, "Offset 0 of journal")
+    assert "30 events" in run(site, "rebuild")
+    serve(site, likes(10, first=30))
+    site.assert_consistent(40)
+
+
+def test_a_recreated_events_topic_is_noticed_though_its_offsets_fit(on_kafka):
+    site = on_kafka
+    serve(site, likes(9))
+    with site.log._admin.use() as admin:
+        site.log._topics.recreate(admin, Topic.EVENTS)
+    site.log.close()
+    site.send(likes(30, first=9))
+    assert_stops(site, "events topic was deleted and made again")
+    run(site, "skip")
+    serve(site)
+    site.assert_consistent(39)
+    with pytest.raises(AntrailError, match="events that this events topic does not"):
+        run(site, "rebuild")
+
+
+def test_a_recreated_journal_loses_nothing_that_the_events_topic_has(embedded):
+    serve(embedded, likes(30))
+    embedded.log.recreate_journal()
+    assert_stops(embedded, "journal is not the one")
+    run(embedded, "skip")
+    serve(embedded, likes(10, first=30))
+    assert embedded.checkpoint().events == 40
+
+
+def test_a_state_from_another_log_is_refused(on_kafka):
+    with Site(on_kafka.folder) as other:
+        serve(other, likes(5))
+    assert_stops(on_kafka, "belongs to another log")
+
+
+def test_a_state_that_cannot_reach_the_published_lists_says_so(embedded):
+    engine = Engine(embedded.settings())
+    engine.apply(EventDecoder(EventSettings()).decode_objects(likes(20)).batch)
+    Checkpoints(embedded.state).write(engine.snapshot(), {"replayed": True})
+    serve(embedded, likes(10, first=20))
+    assert embedded.checkpoint().events == 30
+    with pytest.raises(AntrailError, match="replayed without the log"):
+        run(embedded, "rebuild")
+    published = embedded.list_history()
+    for checkpoint in embedded.state.glob("checkpoint-*"):
+        checkpoint.unlink()
+    assert_stops(embedded, "lists reflect 30 events, but this state has 10")
+    assert embedded.list_history() == published
+    run(embedded, "skip")
+    serve(embedded)
+    embedded.assert_consistent(10)
+
+
+def test_a_changed_setting_needs_a_rebuild(embedded):
+    serve(embedded, likes(200))
+    narrow = {"lcf.window": 2}
+    assert_stops(embedded, "lcf.window", narrow)
+    run(embedded, "rebuild", **narrow)
+    serve(embedded)
+    embedded.assert_consistent(200, overrides=narrow)
+
+
+def test_a_running_worker_keeps_its_folder_and_its_log(on_kafka):
+    with on_kafka.serving():
+        eventually(lambda: on_kafka.log.progress("workers"))
+        with pytest.raises(AntrailError, match="in use"), on_kafka.serving():
+            pass
+        with pytest.raises(AntrailError, match="worker is running"):
+            recovery.skip(on_kafka.log, on_kafka.folder / "other", on_kafka.settings())
+
+
+def test_a_corrupt_checkpoint_falls_back_to_the_one_before(embedded):
+    serve(embedded, likes(30))
+    serve(embedded, likes(30, first=30))
+    newest = max(embedded.state.glob("checkpoint-*"))
+    newest.write_bytes(newest.read_bytes()[:-500])
+    serve(embedded, likes(30, first=60))
+    embedded.assert_consistent(90)
+
+
+def test_a_resent_event_applies_once_through_resends_and_a_rebuild(site):
+    follow = {"user": "u", "type": "follow", "time": START_MS}
+    long = follow | {"items": ["a", "b"], "padding": "x" * 5000}
+    serve(site, [follow | {"item": "c"}, [{"user": "v", "item": "c"}, long], b"{"])
+    assert run(site, "rejects").count('"reason"') == 3
+    assert "Sent 0 events again. 3 are still refused" in run(site, "resend")
+    mapped = {"events.types": '{follow = "like"}'}
+    for _ in range(2):
+        assert "Sent 2 events again. 1 are still refused" in run(site, "resend", **mapped)
+    serve(site, overrides=FOLLOWS)
+    site.assert_consistent(4)
+    run(site, "rebuild", **mapped)
+    serve(site, overrides=FOLLOWS)
+    assert site.lists() == expected_lists(site.checkpoint())
+    assert (site.checkpoint().events, len(site.rejects())) == (4, 3)
