@@ -1,6 +1,7 @@
 """JSON events to batches. A bad event is refused with a reason, and its neighbours are kept."""
 
 import codecs
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,10 @@ from antrail.eventlog.json_arrays import split_array
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_EVENTS = 1 << 16
+# Two bytes of `items` make a row that repeats the user and the id, so that is limited too.
+MAX_EXPANDED_BYTES = 32 << 20
 
+_ROW_BYTES = 100
 _EVENT = msgspec.json.Decoder(Event)
 _RECORD: msgspec.json.Decoder[Event | list[Event]] = msgspec.json.Decoder(Event | list[Event])
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
@@ -93,8 +97,14 @@ class _Builder:
         self._records: list[int] = []
         self._events: list[int] = []
         self._refusals: list[Refusal] = []
+        self._room: float = math.inf
 
     def add(self, record: int, index: int, event: Event, default_time: int | None) -> None:
+        if event.items:
+            size = len(event.items) * (_ROW_BYTES + len(f"{event.user}{event.id}"))
+            if size > self._room:
+                raise ValueError("too many `items` in one record or request: send fewer at once")
+            self._room -= size
         for row in self._rules.rows(event, default_time):
             self._rows.append(row)
             self._records.append(record)
@@ -105,7 +115,7 @@ class _Builder:
 
     def add_record(self, record: int, value: bytes, default_time: int | None) -> None:
         """Parse it whole. Only if that fails, take it apart to find what is wrong."""
-        kept = len(self._rows)
+        kept, self._room = len(self._rows), MAX_EXPANDED_BYTES
         try:
             parsed = _RECORD.decode(value)
             if not isinstance(parsed, list):
@@ -125,6 +135,7 @@ class _Builder:
     ) -> None:
         if len(texts) > MAX_EVENTS:
             return self.refuse(record, 0, f"it holds more than {MAX_EVENTS} events", whole)
+        self._room = MAX_EXPANDED_BYTES
         for index, text in enumerate(texts):
             try:
                 self.add(record, index, _EVENT.decode(text), default_time)

@@ -43,19 +43,20 @@ _PRODUCER = {
 }
 
 
-class _LastFailure(logging.Handler):
-    """The client raises a bare timeout when it cannot connect, and only logs why."""
+class _FirstFailure(logging.Handler):
+    """The client raises a bare timeout when it cannot connect, and only logs why.
+    Its first reason is the telling one."""
 
     text = ""
 
     def emit(self, record: logging.LogRecord) -> None:
         if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
-            self.text = str(record.args[1]).rstrip(".")
+            self.text = self.text or str(record.args[1]).rstrip(".")
 
 
-_last_failure = _LastFailure()
+_first_failure = _FirstFailure()
 _client_logger = logging.getLogger("kafka")
-_client_logger.addHandler(_last_failure)
+_client_logger.addHandler(_first_failure)
 _client_logger.propagate = False
 # At the debug level the client logs its password.
 _client_logger.setLevel(logging.WARNING)
@@ -94,14 +95,14 @@ class Clients:
             networks.append(KafkaNetClient(**config))
             return networks[0]
 
-        _last_failure.text = ""
+        _first_failure.text = ""
         try:
             return kind(**self._options | options, kafka_client=network)
         except (errors.KafkaError, ValueError) as error:
             for started in networks:
                 started.close()
             raise LogUnavailable(
-                f"Cannot connect to Kafka at {self.address}: {_last_failure.text or error}."
+                f"Cannot connect to Kafka at {self.address}: {_first_failure.text or error}."
                 " Check the address, and kafka.security with its credentials."
             ) from None
 

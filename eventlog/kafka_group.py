@@ -10,7 +10,7 @@ from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, 
 from kafka.admin import MemberToRemove
 
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.kafka_clients import Clients
+from antrail.eventlog.kafka_clients import Clients, within_timeout
 from antrail.eventlog.log import NOTHING, Ownership, Progress
 
 # The shortest session that brokers allow by default.
@@ -18,6 +18,7 @@ _SESSION = 6
 # The broker counts the session from the last heartbeat, so the lease ends before it does.
 _LEASE = 4
 _HEARTBEAT = 0.5
+_JOIN_TIMEOUT = 10
 _UNKNOWN = Progress(0, "", 0, 0)
 
 
@@ -48,7 +49,7 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
             auto_offset_reset="latest",
         )
         self._term = 0
-        self._assigned = NOTHING
+        self._assigned, self._unassigned_at = NOTHING, time.monotonic()
         self._lease = (NOTHING, 0.0)
 
     def ownership(self) -> Ownership:
@@ -60,8 +61,7 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
         with self._client.use() as consumer:
             try:
                 if not consumer.subscription():
-                    self._assigned = NOTHING
-                    consumer.subscribe([self._topic], listener=self)
+                    self._subscribe(consumer)
                 consumer.poll(timeout_ms=250)
                 consumer.pause(*consumer.assignment())
                 self._confirm(consumer, progress)
@@ -70,6 +70,15 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
                     "Another worker has joined with this host name and state folder."
                     " Give each worker a folder of its own with --state."
                 ) from None
+        if self._assigned is NOTHING and time.monotonic() > self._unassigned_at + _JOIN_TIMEOUT:
+            self._client.close()
+
+    def _subscribe(self, consumer: Any) -> None:
+        """When new metadata makes the client join again and a poll times out meanwhile, it never
+        finishes that join. So it gets the metadata first, and is replaced if it hangs anyway."""
+        self.on_partitions_revoked([])
+        consumer.subscribe([self._topic], listener=self)
+        within_timeout(consumer.topics)
 
     def _confirm(self, consumer: Any, progress: Mapping[int, Progress]) -> None:
         assigned, started = self._assigned, time.monotonic()
@@ -80,7 +89,7 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     # The two listeners run on the client's network thread, and must not block.
     def on_partitions_revoked(self, revoked: Any) -> None:
-        self._assigned = NOTHING
+        self._assigned, self._unassigned_at = NOTHING, time.monotonic()
 
     def on_partitions_assigned(self, assigned: Any) -> None:
         self._term += 1
@@ -88,7 +97,7 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def close(self) -> None:
         """A named member has to be removed, or the others wait for its session to end."""
-        joined = self.ownership() is not NOTHING
+        joined = time.monotonic() < self._lease[1]
         self._client.close()
         admin = self._clients.admin()
         if joined:

@@ -93,6 +93,13 @@ def test_a_bad_record_is_refused_whole(value, reason):
     assert len(decoded.batch) == 0
 
 
+def test_short_items_cannot_expand_without_limit():
+    event = json.dumps({"user": "u" * 500, "items": [1] * 1000}, separators=",:")
+    decoded = DECODER.decode_body(f"[{','.join([event] * 400)}]".encode(), 1)
+    assert len(decoded.batch) == 55_000
+    assert [refusal.event for refusal in decoded.refusals] == list(range(55, 400))
+
+
 def test_a_body_may_be_indented_and_have_a_byte_order_mark():
     body = json.dumps({"user": "u", "item": "i"}, indent=2).encode("utf-8-sig")
     assert len(DECODER.decode_body(body, 1).batch) == 1

@@ -6,7 +6,7 @@ from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ScramMechanism, UserScramCredentialUpsertion
 
 from antrail.consumers.resend import read_to_end
-from antrail.eventlog import kafka_clients
+from antrail.eventlog import kafka_clients, kafka_group
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import LogUnavailable, Message, Progress, Role, Topic
 from deploy.broker.local import free_port
@@ -62,6 +62,20 @@ def test_a_failed_transaction_leaks_nothing_into_the_next(on_kafka, monkeypatch)
     eventually(lambda: [record.value for _, record in read_to_end(log, Topic.JOURNAL)] == [b"kept"])
 
 
+def test_a_join_that_hangs_is_made_again(on_kafka, monkeypatch):
+    monkeypatch.setattr(kafka_group, "_JOIN_TIMEOUT", 1)
+    with closing(on_kafka.log.join("worker")) as member:
+
+        def owned():
+            member.renew({})
+            return member.ownership().partitions
+
+        eventually(owned)
+        member.on_partitions_revoked([])
+        assert not owned()
+        eventually(owned, timeout=20)
+
+
 def test_lists_have_no_transaction_markers_to_stall_readers(on_kafka):
     on_kafka.send(likes(100))
     with on_kafka.serving():
@@ -95,7 +109,11 @@ def test_scram_and_client_certificates_work(tmp_path, own_broker, sasl, prefix):
 @pytest.mark.parametrize(
     ("listener", "change", "cause"),
     [
-        ("SASL_SSL", {"kafka.password": "wrong-secret"}, "Authentication failed"),
+        (
+            "SASL_SSL",
+            {"kafka.password": "wrong-secret"},
+            "(Authentication failed|disconnected).*credentials",
+        ),
         ("SASL_SSL", {"kafka.ca_file": ""}, "certificate verify failed"),
         ("SASL_SSL", {"kafka.ca_file": "missing.pem"}, "kafka.ca_file"),
         ("SASL_SSL", {"kafka.security": "PLAINTEXT"}, "Set kafka.security"),

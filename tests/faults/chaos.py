@@ -148,7 +148,9 @@ def finish(site, workers):
     Feed(site.log).wait_until_current()
     journal_commit = last_commit(site)
     for worker in workers:
-        eventually(lambda w=worker: w.check() or site.position(w.state).cursor.commit >= journal_commit)
+        eventually(
+            lambda w=worker: w.check() or site.position(w.state).cursor.commit >= journal_commit
+        )
         eventually(worker.is_serving)
     Feed(site.log).wait_until_current()
     for worker in workers:

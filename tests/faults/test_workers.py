@@ -1,0 +1,88 @@
+"""Several workers on one cluster, and what may go wrong among them."""
+
+import json
+import zlib
+from contextlib import ExitStack
+
+from antrail.eventlog.log import Message, Topic
+from tests.faults.workers import WorkerProcess
+from tests.sites import Site, eventually, likes
+
+
+def shares(service):
+    return len(service._membership.ownership().partitions)
+
+
+def test_three_workers_share_the_ranking_and_publish_what_one_would(on_kafka):
+    site = on_kafka
+    with ExitStack() as stack:
+        services = [stack.enter_context(site.serving(state=site.folder / name)) for name in "abc"]
+        eventually(lambda: [shares(service) for service in services] == [4, 4, 4])
+        assert sum(service.status().leading for service in services) == 1
+        # One record, so that every worker ranks each of its lists once.
+        site.send([likes(5000, users=900, items=300)])
+        site.settle()
+        ranked = [service.status().ranked_lists for service in services]
+    assert all(0.25 < count / sum(ranked) < 0.42 for count in ranked)
+    for name in "abc":
+        site.assert_consistent(5000, site.folder / name)
+
+
+def test_a_paused_leader_is_replaced_and_does_no_harm_when_it_wakes(on_kafka):
+    site = on_kafka
+    sleeper = WorkerProcess(site, "sleeper")
+    site.send(likes(300))
+    site.settle()
+    site.send(likes(300, first=300))
+    sleeper.pause()
+    with site.serving() as successor:
+        site.send(likes(300, first=600))
+        site.settle()
+        assert (shares(successor), successor.engine.events) == (12, 900)
+        sleeper.wake()
+        eventually(lambda: shares(successor) == 6)
+        site.send(likes(300, first=900))
+        site.settle()
+    sleeper.stop()
+    site.assert_consistent(1200)
+    site.assert_consistent(1200, sleeper.state)
+    assert all(each[-1][0] == max(v for v, _ in each) for each in site.list_history().values())
+
+
+def test_the_owner_overwrites_a_stale_write(on_kafka):
+    site = on_kafka
+    site.send(likes(300))
+
+    def write_stale(key):
+        lineage = site.log.inspect(Topic.JOURNAL).id
+        headers = [("events", b"7"), ("writer", f"{lineage} paused".encode())]
+        value = json.dumps({"items": [{"item": "stale"}]}).encode()
+        site.log.append([Message(Topic.LISTS, value, key, zlib.crc32(key) % 12, headers)])
+
+    with site.serving():
+        site.settle()
+        right = site.lists()
+        write_stale(b"user:u1")
+        write_stale(b"user:forgotten")
+        eventually(lambda: site.lists() == right)
+    write_stale(b"item:i1")
+    with site.serving():
+        eventually(lambda: site.lists() == right)
+
+
+def test_a_new_worker_starts_from_the_shared_checkpoint(on_kafka):
+    shared = {"checkpoint.shared": (on_kafka.folder / "shared").as_uri(), "log.journal_days": 0}
+    shared["checkpoint.interval"] = 0
+    with Site(on_kafka.folder, on_kafka.kafka, on_kafka.overrides | shared) as site:
+        site.send(likes(300))
+        with site.serving() as first:
+            site.settle()
+            first._trimmed_at = -1e9
+            eventually(lambda: first._checkpointer.journal_needed_from)
+            first._trimmed_at = -1e9
+            eventually(lambda: site.log.starts(Topic.JOURNAL)[0])
+        site.send(likes(100, first=300))
+        with site.serving(state=site.folder / "new") as second:
+            assert second.engine.events == 300
+            site.settle()
+            assert second.engine.events == 400
