@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from antrail.evaluator import evaluate
     from antrail.eventlog.errors import AntrailError
     from antrail.producers.files.frames import SkippedRowsWarning
     from antrail.recommender import Recommender
     from antrail.state.query import Scored
 
-__all__ = ["AntrailError", "Recommender", "Scored", "SkippedRowsWarning"]
+__all__ = ["AntrailError", "Recommender", "Scored", "SkippedRowsWarning", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the command line starts without numba.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("antrail.recommender"), name)
+    module = "antrail.evaluator" if name == "evaluate" else "antrail.recommender"
+    return getattr(import_module(module), name)

@@ -69,6 +69,15 @@ def random_folds(log: Log, folds: int, seed: int, limit: int) -> Iterator[Trial]
     return (_without(log, fold_of_row == fold, limit) for fold in range(folds))
 
 
+def latest_likes(log: Log, stop: int, limit: int) -> Step:
+    """Of the rows before `stop`, hold out the latest like of each user who has several."""
+    rows = np.flatnonzero(log.targets[:stop])[::-1]
+    _, latest, likes = np.unique(log.users[rows], return_index=True, return_counts=True)
+    tested = np.isin(log.pairs, log.pairs[rows[latest[likes > 1]]])
+    tested[stop:] = False
+    return _held_out(log, log.events[:stop].filter(~tested[:stop]), None, tested, limit)
+
+
 def cut(log: Log, share: float) -> int:
     """The row that has about `share` of the interactions before it, and splits no moment."""
     rows = np.flatnonzero(log.interactions)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from antrail.cli import demo, read, recover, replay, serve
+from antrail.cli import demo, evaluate, read, recover, replay, serve
 from antrail.eventlog.errors import AntrailError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(replay.replay)
 app.command()(replay.export)
 for command in (read.recommend, read.similar, read.predict, read.similarity, read.feed):
     app.command()(command)
+app.command()(evaluate.evaluate)
 for operation in (serve.serve, recover.rejects, recover.resend, recover.rebuild, recover.skip):
     app.command()(operation)
 

@@ -1,0 +1,98 @@
+"""What to evaluate, and how."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import replace
+
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.sections import override, walk
+from antrail.state.query import MODELS
+from antrail.state.settings import SHAPES_STATE, ModelSettings
+
+BASELINES = ("trending", "popular")
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "next": {},
+    "holdout": {"test_share": 0.1, "split": "random", "questions": 20_000},
+    "kfold": {"folds": 5, "split": "random", "questions": 20_000},
+}
+_DECIDE_QUESTIONS = ("rating.scale", "lists.repeats")
+_UNUSED = {"next": ("split", "folds"), "holdout": ("folds",), "kfold": ("split", "test_share")}
+
+
+class Sweep(msgspec.Struct, frozen=True, array_like=True):
+    setting: str
+    values: Annotated[list[Any], Meta(min_length=1, max_length=100)]
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The options of `antrail evaluate`. The defaults here are those of `next`."""
+
+    protocol: Literal["next", "holdout", "kfold"] = "next"
+    models: tuple[str, ...] = ()
+    n: Annotated[int, Meta(ge=1, le=1000)] = 10
+    test_share: Annotated[float, Meta(gt=0, lt=1)] = 0.2
+    split: Literal["random", "time"] = "time"
+    folds: Annotated[int, Meta(ge=2, le=100)] = 1
+    questions: Annotated[int, Meta(ge=1)] = 4000
+    seed: Annotated[int, Meta(ge=0)] = 0
+    first_likes: bool = False
+    sweep: Sweep | None = None
+
+
+class Contender(NamedTuple):
+    """A model under some settings. `value` is that of the swept setting, if `swept`."""
+
+    model: str
+    settings: ModelSettings
+    swept: bool = False
+    value: Any = None
+
+
+def make_plan(**options: Any) -> Plan:
+    """Check the options. One that is missing or None gets the protocol's default."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(given.get("models"), str):
+        given["models"] = [given["models"]]
+    try:
+        plan = msgspec.convert(given, Plan)
+    except msgspec.ValidationError as error:
+        raise AntrailError(f"The evaluation's options are not valid: {error}.") from None
+    if unknown := [model for model in plan.models if model not in MODELS]:
+        raise AntrailError(f"There is no model {unknown[0]!r}. Choose {', '.join(MODELS)}.")
+    if unused := [name.replace("_", " ") for name in _UNUSED[plan.protocol] if name in given]:
+        raise AntrailError(f"The protocol {plan.protocol} takes no {unused[0]}. Choose another.")
+    unset = {name: value for name, value in _DEFAULTS[plan.protocol].items() if name not in given}
+    plan = replace(plan, **unset)
+    return replace(plan, test_share=1 / plan.folds) if plan.protocol == "kfold" else plan
+
+
+def contenders(plan: Plan, settings: ModelSettings) -> list[Contender]:
+    """The chosen models, at each value of the sweep if there is one, and then the baselines."""
+    models = dict.fromkeys(plan.models or _usual_models(plan.sweep))
+    variants = _variants(plan.sweep, settings) if plan.sweep else [Contender("", settings)]
+    chosen = [variant._replace(model=model) for model in models for variant in variants]
+    return chosen + [Contender(model, settings) for model in BASELINES if model not in models]
+
+
+def shape(settings: ModelSettings) -> tuple[Any, ...]:
+    """Settings of the same shape can share one trained engine."""
+    return tuple(setting.value for setting in walk(settings) if setting.meta.extra == SHAPES_STATE)
+
+
+def _usual_models(sweep: Sweep | None) -> tuple[str, ...]:
+    section = sweep.setting.partition(".")[0] if sweep else None
+    return (section,) if section in MODELS else MODELS
+
+
+def _variants(sweep: Sweep, settings: ModelSettings) -> list[Contender]:
+    if sweep.setting in _DECIDE_QUESTIONS:
+        raise AntrailError(f"{sweep.setting} changes the questions, so it cannot be swept. Set it.")
+    variants = {}
+    for given in sweep.values:
+        changed = override(settings, {sweep.setting: given})
+        value = next(setting.value for setting in walk(changed) if setting.name == sweep.setting)
+        variants[value] = Contender("", changed, True, value)
+    return list(variants.values())

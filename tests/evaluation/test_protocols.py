@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from antrail.evaluation import protocols
+from antrail.evaluation.log import Log
+from antrail.eventlog.batch import Kind
+from antrail.eventlog.sections import override
+from antrail.state.engine import Engine
+from antrail.state.settings import ModelSettings
+from tests.evaluation.logs import MINUTE, mixed_rows, table
+
+
+def pairs(events):
+    return set(zip(events["user"].to_pylist(), events["item"].to_pylist(), strict=True))
+
+
+def wanted(step):
+    return {(question.user, item) for question in step.questions for item in question.wanted}
+
+
+@pytest.mark.parametrize("scale", [None, (1.0, 5.0)])
+def test_targets_are_what_the_engine_takes_for_new_likes(scale):
+    rows = mixed_rows(300, seed=2)
+    log, engine = (
+        Log(table(rows), scale),
+        Engine(override(ModelSettings(), {"rating.scale": scale})),
+    )
+    judged, expected = set(), []
+    for row, (_, user, item, last) in enumerate(rows):
+        before = engine.events
+        engine.apply(log.events[row : row + 1])
+        judges = last is not Kind.IMPRESSION and engine.events > before
+        expected.append(judges and engine.likes(user, item) and (user, item) not in judged)
+        if judges:
+            judged.add((user, item))
+    assert log.targets.tolist() == expected
+
+
+def test_repeats_are_asked_about_only_if_lists_allow_them():
+    events = table([(0, "u", "a"), (1, "u", "a")])
+    assert Log(events).targets.tolist() == [True, False]
+    assert Log(events, repeats=True).targets.tolist() == [True, True]
+
+
+def test_first_likes_keep_low_ratings_and_drop_the_rest():
+    rows = [(0, "u", "a", Kind.IMPRESSION), (1, "u", "b", 5.0), (2, "u", "a", 0.5), (3, "u", "b")]
+    assert Log(table(rows)).first_likes() == table([(1, "u", "b"), (2, "u", "a")])
+
+
+def test_next_spaces_its_questions_evenly_over_the_end():
+    log = Log(table([(row, f"u{row}", "i") for row in range(100)]))
+    trial = protocols.next_event(log, 0.2, 4)
+    assert [step.questions[0].user for step in trial] == ["u80", "u85", "u90", "u95"]
+    assert [len(step.lesson) for step in trial] == [80, 5, 5, 5]
+    assert [step.at for step in trial] == [minute * MINUTE for minute in (80, 85, 90, 95)]
+
+
+@pytest.mark.parametrize("time", [None, 7])
+def test_a_log_without_differing_times_goes_in_file_order(time):
+    log = Log(table([(time, f"u{row}", "i") for row in range(10)]))
+    assert [len(step.lesson) for step in protocols.next_event(log, 0.2, 10)] == [8, 1]
+
+
+def test_catalogue_rows_are_always_learned_and_do_not_move_the_cut():
+    catalogue = [(None, None, f"i{item}", Kind.ITEM) for item in range(50)]
+    log = Log(table(catalogue + [(row, f"u{row}", "i1") for row in range(10)]))
+    assert protocols.cut(log, 0.8) == 58
+    for [step] in protocols.random_folds(log, 2, 0, 100):
+        assert np.sum(step.lesson["kind"].to_numpy() == Kind.ITEM) == 50
+
+
+def test_folds_test_every_new_like_once_and_never_learn_it():
+    log = Log(table(mixed_rows(300, seed=3)))
+    steps = [step for [step] in protocols.random_folds(log, 4, 0, 100)]
+    tested = [pair for step in steps for pair in wanted(step)]
+    assert sorted(tested) == sorted(pairs(log.events.filter(log.targets)))
+    assert all(wanted(step).isdisjoint(pairs(step.lesson)) for step in steps)
+
+
+def test_the_seed_decides_a_holdout():
+    log = Log(table([(row, f"u{row}", "i") for row in range(100)]))
+    first, again, other = (protocols.random_holdout(log, 0.1, seed, 100)[0] for seed in (0, 0, 1))
+    assert len(first.questions) == 10
+    assert wanted(first) == wanted(again) != wanted(other)
+
+
+def test_latest_likes_leave_each_user_a_history():
+    rows = [(0, "u", "a"), (1, "v", "a"), (2, "u", "b"), (3, "u", "b"), (4, "u", "c")]
+    step = protocols.latest_likes(Log(table(rows)), 4, 100)
+    assert wanted(step) == {("u", "b")}
+    assert step.lesson == table(rows[:2])
