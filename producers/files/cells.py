@@ -18,6 +18,9 @@ _NO_VALUES = pa.array(["", "(not set)", "#VALUE!", "#DIV/0!", "#NAME?", *_NO_VAL
 _NO_TEXT = pa.scalar(None, pa.string())
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _EXPONENT = r"^-?[0-9]([.,][0-9]+)?[eE]\+[0-9]{1,2}$"
+# 2.000 is left alone, since it may be two thousand.
+_WHOLE_DECIMAL = r"^(-?[0-9]+)[.,](00?|0{4,})$|^(-?[0-9]{4,})[.,]000$"
+_GROUPED = "^-?[1-9][0-9]{0,2}([,\u00a0\u202f][0-9]{3})+$"
 _TRUE = pa.array(["true", "t", "yes", "y", "in stock", "in_stock"])
 _FALSE = pa.array(["false", "f", "no", "n", "out of stock", "out_of_stock"])
 
@@ -51,10 +54,14 @@ def ids(column: pa.Array) -> pa.Array:
         return column
     text = _unpadded(column)
     content = bytes(text.buffers()[2] or b"")
-    if b"+" not in content and b".0" not in content and b",0" not in content:
+    if not any(sign in content for sign in (b"+", b",", b"\xa0", b"\xe2\x80\xaf", b".0")):
         return text
     encoded = text.dictionary_encode()
-    spellings = pc.replace_substring_regex(encoded.dictionary, r"^(-?[0-9]+)(\.0+|,00?)$", r"\1")
+    spellings = pc.replace_substring_regex(encoded.dictionary, _WHOLE_DECIMAL, r"\1\3")
+    grouped = pc.match_substring_regex(spellings, _GROUPED)
+    if grouped.true_count:
+        ungrouped = pc.replace_substring_regex(spellings, r"[^-0-9]", "")
+        spellings = pc.if_else(grouped, ungrouped, spellings)
     exponents = pc.match_substring_regex(spellings, _EXPONENT)
     if exponents.true_count:
         digits = [_expand(spelling) for spelling in spellings.filter(exponents).to_pylist()]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +38,10 @@ class _Dialect(NamedTuple):
         )
 
     def prepare(self, block: bytes) -> bytes:
+        # Some systems save é as two characters.
+        block = (
+            block if block.isascii() else normalize("NFC", block.decode(errors="ignore")).encode()
+        )
         return block.replace(b"::", _COLONS.encode()) if self.separator == _COLONS else block
 
 
@@ -62,7 +67,7 @@ def _choose_dialect(
     records: list[list[str]]
     for separator in _SEPARATORS:
         dialect = _Dialect(separator, quoted=separator != _COLONS)
-        texts = [dialect.prepare(line).decode(errors="ignore") for line in lines]
+        texts = [dialect.prepare(line).decode() for line in lines]
         if not any(separator in text for text in texts):
             continue
         if separator == "\t" and not _well_quoted(texts, dialect):

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from typing import IO, Any, NamedTuple
+from unicodedata import normalize
 from urllib.parse import unquote
 
 import numpy as np
@@ -27,7 +28,7 @@ from antrail.producers.files.text import Text
 BLOCK_ROWS = 1 << 17
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]')
+_JSON_START = re.compile(rb'\s*((//|#|```).*\s+)*((\[\s*)?\{\s*["}]|\[\s*\])')
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError)
 
 
@@ -121,4 +122,4 @@ def _cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         # A spreadsheet keeps 15 digits. The exponent tells the id check that some are lost.
         return f"{cell:.0f}" if abs(cell) < 1e15 else f"{cell:.16E}"
-    return str(cell)
+    return normalize("NFC", str(cell))

@@ -24,6 +24,7 @@ from antrail.producers.files.skips import Skips
 from antrail.producers.files.sorting import Sorter
 from antrail.producers.files.spelled_times import DayOrder
 from antrail.producers.files.summary import Summary
+from antrail.producers.files.text import WESTERN
 from antrail.producers.files.time_column import TimeColumn
 
 Converter = EventConverter | CatalogueConverter
@@ -152,7 +153,7 @@ def _convert_table(
     names: Sequence[str] | None = None
     layout: Layout = {}
     for rows in table.blocks:
-        if not rows.names and not rows.broken:
+        if not rows.names:
             continue
         if rows.names != names:
             names, layout = rows.names, converter.layout(rows)
@@ -162,7 +163,7 @@ def _convert_table(
         summary.tables += 1
         summary.mappings[describe(layout, rows)] += 1
     summary.notes |= dict.fromkeys(converter.notes)
-    if table.text and table.text.encoding == "cp1252":
+    if table.text and table.text.encoding == WESTERN:
         summary.notes["Text was read as Windows-1252; --encoding names another encoding"] = None
 
 

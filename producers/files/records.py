@@ -24,7 +24,7 @@ _INVALID = (msgspec.DecodeError, RecursionError)
 
 def read_json(first: bytes, blocks: Iterator[bytes]) -> Iterator[Rows]:
     start = first.lstrip().partition(b"\n")[0].rstrip()
-    if not start.endswith((b"}", b"]")) and not first.lstrip().startswith(b'{"', len(start) + 1):
+    if start.endswith((b"{", b"[")) or (start.startswith(b"[") and not start.endswith(b"]")):
         yield _document_rows(b"".join(chain([first], blocks)))
         return
     names: dict[str, None] = {}
@@ -32,6 +32,8 @@ def read_json(first: bytes, blocks: Iterator[bytes]) -> Iterator[Rows]:
     for block in chain([first], blocks):
         count = block.count(b"\n")
         records, lines, broken = _decode_lines(block, line, count)
+        if broken and not records and not names:
+            raise AntrailError(f"Line {broken[0].line} is not a JSON object or an array of them.")
         yield record_rows(records, lines, names, broken)
         line += count
 

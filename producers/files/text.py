@@ -1,16 +1,19 @@
 """Turns a stream of bytes into blocks of whole UTF-8 lines."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO
-
-from charset_normalizer import from_bytes
 
 from antrail.eventlog.errors import AntrailError
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 64 << 20
+WESTERN = "windows-1252"
+
+# Whole words of high bytes are another script, and this pair is UTF-8 with a flaw elsewhere.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}|\xc3[\xa1-\xbf]")
 
 
 class Text:
@@ -53,9 +56,15 @@ class Text:
 
 
 def _encoding_of(sample: bytes) -> str:
-    known = ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(sample, cp_isolation=known, threshold=100, preemptive_behaviour=False).best()
-    return best.encoding if best else "utf_8"
+    from bs4 import UnicodeDammit
+
+    # A byte-order mark decides, and then the first of these that can decode the sample.
+    encoding = UnicodeDammit(sample, user_encodings=["utf-8", WESTERN]).original_encoding or ""
+    if encoding.startswith("utf") or (encoding == WESTERN and not _NOT_WESTERN.search(sample)):
+        return encoding
+    raise AntrailError(
+        "It is not UTF-8, UTF-16 or Windows-1252. Name its encoding, as in --encoding cp1251."
+    )
 
 
 def _line_feeds(block: bytes) -> bytes:

@@ -68,6 +68,7 @@ FORMS = {
     "json array": json.dumps(RECORDS),
     "indented json": json.dumps(RECORDS, indent=2),
     "json array, a record a line": "[" + ",\n".join(map(json.dumps, RECORDS)) + "]",
+    "json array, a bracket a line": "[\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n]",
     "wrapped json": json.dumps({"Cursor": "", "Feedback": RECORDS}),
     "parquet": parquet(RECORDS),
     "gzipped parquet": gzip.compress(parquet(RECORDS)),
@@ -112,7 +113,9 @@ def test_tab_separated_text_need_not_use_quotes(read):
     assert read('user\titem\na\t"Heroes" live\nb\ty\n')["item"] == ['"Heroes" live', "y"]
 
 
-def test_another_encoding_can_be_named(read):
+def test_another_encoding_is_asked_for(read):
+    with pytest.raises(AntrailError, match="--encoding"):
+        read("user,item\na,Война\n".encode("cp1251"))
     assert read("user,item\na,Война\n".encode("cp1251"), encoding="cp1251")["item"] == ["Война"]
 
 

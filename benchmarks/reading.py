@@ -1,0 +1,126 @@
+"""Reading, sorting and fingerprinting files, and converting data frames.
+
+Each file holds simulated likes in random order and is read in a process of its own, whose peak
+memory is shown. `--rows` chooses the sizes.
+"""
+
+import argparse
+import multiprocessing
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from antrail.eventlog.event_types import EventSettings
+from antrail.producers.files.frames import ObjectReader
+from antrail.producers.files.reader import read_events
+
+TARGET_ROWS_A_SECOND = 1_000_000
+MAX_ROWS_OF_SLOW_FORMS = 1_000_000
+YEAR_2023 = 1_672_531_200
+
+
+def simulated_log(rows: int) -> pa.Table:
+    """A user for every ten rows, a long tail of 200,000 items, and a year of times."""
+    random = np.random.default_rng(0)
+
+    def named(prefix: str, numbers: np.ndarray) -> pa.Array:
+        return pc.binary_join_element_wise(prefix, pa.array(numbers).cast(pa.string()), "")
+
+    return pa.table(
+        {
+            "user_id": named("u", random.integers(rows // 10, size=rows)),
+            "item_id": named("p", (200_000 * random.random(rows) ** 3).astype(int)),
+            "event_type": pa.array(["view", "click", "purchase"]).take(
+                random.integers(3, size=rows)
+            ),
+            "timestamp": YEAR_2023 + random.integers(365 * 86_400, size=rows),
+        }
+    )
+
+
+def write_csv(log: pa.Table, path: Path, compression: str | None = None) -> None:
+    with pa.output_stream(path, compression=compression) as file:
+        pyarrow.csv.write_csv(log, file, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+
+def with_times(log: pa.Table, spell: Callable[[pa.Array], pa.Array]) -> pa.Table:
+    return log.set_column(3, "timestamp", spell(log["timestamp"].cast(pa.timestamp("s"))))
+
+
+def write_json_lines(log: pa.Table, path: Path) -> None:
+    line = '{{"user":"{}","item":"{}","type":"{}","time":{}}}\n'
+    with path.open("w") as file:
+        file.writelines(map(line.format, *(column.to_pylist() for column in log.columns)))
+
+
+FORMS: dict[str, Callable[[pa.Table, Path], None]] = {
+    "CSV": write_csv,
+    "Parquet": pyarrow.parquet.write_table,
+}
+SLOW_TO_WRITE: dict[str, Callable[[pa.Table, Path], None]] = {
+    "CSV, gzip": lambda log, path: write_csv(log, path, "gzip"),
+    "CSV, ISO times": lambda log, path: write_csv(with_times(log, lambda times: times), path),
+    "CSV, 1/31/2023 9:05 PM": lambda log, path: write_csv(
+        with_times(log, lambda times: pc.strftime(times, "%m/%d/%Y %I:%M %p")), path
+    ),
+    "CSV, no times": lambda log, path: write_csv(log.drop_columns("timestamp"), path),
+    "JSON Lines": write_json_lines,
+}
+
+
+def median_seconds(work: Callable[[], object], runs: int) -> float:
+    def seconds() -> float:
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return statistics.median(seconds() for _ in range(runs))
+
+
+def measure(path: Path, rows: int) -> tuple[float, str]:
+    def read() -> None:
+        assert sum(map(len, read_events([path]).batches())) == rows
+
+    seconds = median_seconds(read, runs=3)
+    # getrusage would report the parent's peak, which a child inherits.
+    status = Path("/proc/self/status")
+    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return seconds, f"{int(peak[1]) >> 10} MB" if peak else ""
+
+
+def report(form: str, rows: int, seconds: float, peak: str = "") -> None:
+    rate = rows / seconds
+    ratio = rate / TARGET_ROWS_A_SECOND
+    print(f"{form:<24}{rows:>12,}{rate:>13,.0f}{ratio:>9.1f}×{peak:>10}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
+    parser.add_argument("--all-forms", action="store_true", help="at every size, which is slow")
+    arguments = parser.parse_args()
+    print(f"{'Input':<24}{'Rows':>12}{'Rows/s':>13}{'÷ 1M/s':>10}{'Peak':>10}")
+    for rows in arguments.rows:
+        log = simulated_log(rows)
+        small = rows <= MAX_ROWS_OF_SLOW_FORMS or arguments.all_forms
+        for form, write in (FORMS | SLOW_TO_WRITE if small else FORMS).items():
+            spawn = multiprocessing.get_context("spawn")
+            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as pool:
+                write(log, path := Path(folder, "log"))
+                report(form, rows, *pool.submit(measure, path, rows).result())
+    frame, reader = simulated_log(100_000).to_pandas(), ObjectReader(EventSettings())
+    report("pandas frame", len(frame), median_seconds(lambda: reader.read(frame), runs=9))
+
+
+if __name__ == "__main__":
+    main()
