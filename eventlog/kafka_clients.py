@@ -3,10 +3,11 @@
 import logging
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.net.compat import KafkaNetClient
@@ -18,6 +19,8 @@ from antrail.eventlog.log import LogUnavailable
 CONNECT_TIMEOUT = 4
 TIMEOUT = 10
 MAX_MESSAGE_BYTES = 4 << 20
+
+AnswerT = TypeVar("AnswerT")
 
 _CONSUMER = {
     "enable_auto_commit": False,
@@ -136,6 +139,18 @@ class Client:
                 self.close()
                 cause = str(error)[:300] or "no answer in time"
                 raise LogUnavailable(f"Kafka at {self._address} failed: {cause}.") from None
+
+    def ask(self, question: Callable[[Any], AnswerT]) -> AnswerT:
+        """For the admin client, which gives up while a leader or a coordinator is starting."""
+        deadline = time.monotonic() + CONNECT_TIMEOUT
+        with self.use() as client:
+            while True:
+                try:
+                    return question(client)
+                except errors.BrokerResponseError as error:
+                    if not isinstance(error, errors.RetriableError) or time.monotonic() > deadline:
+                        raise
+                time.sleep(0.1)
 
     def close(self) -> None:
         with self._lock:

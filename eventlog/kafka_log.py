@@ -51,12 +51,15 @@ class KafkaLog:
 
     def _offsets(self, topic: Topic, which: int) -> tuple[str, dict[int, int]]:
         name = self._names[topic]
-        with self._admin.use() as admin:
+
+        def look_up(admin: Any) -> tuple[str, dict[int, int]]:
             [described] = admin.describe_topics([name])
             raise_for(described)
             wanted = {TopicPartition(name, n): which for n in range(len(described["partitions"]))}
             found = admin.list_partition_offsets(wanted, IsolationLevel.READ_COMMITTED)
-        return str(described["topic_id"]), {at.partition: found[at].offset for at in wanted}
+            return str(described["topic_id"]), {at.partition: found[at].offset for at in wanted}
+
+        return self._admin.ask(look_up)
 
     def reader(self, topic: Topic) -> "_Reader":
         # The merge needs a little of every partition more than much of one.
@@ -79,8 +82,7 @@ class KafkaLog:
 
     def progress(self, role: Role) -> dict[int, Progress]:
         group = self._groups[role]
-        with self._admin.use() as admin:
-            committed = admin.list_group_offsets(group)[group]
+        committed = self._admin.ask(lambda admin: admin.list_group_offsets(group)[group])
         marks = {}
         for at, offset in committed.items():
             # Kafka's own tools may have overwritten it.
