@@ -9,12 +9,15 @@ from typing import Any
 from antrail.consumers.settings import PipelineSettings
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import override, walk
+from antrail.serving.settings import HttpSettings
 
 SETTINGS_FILE = Path("antrail.toml")
 
 
 class Settings(PipelineSettings, frozen=True):
     """The sections of every part."""
+
+    http: HttpSettings = HttpSettings()
 
 
 _NAMES = frozenset(setting.name for setting in walk(Settings()))

@@ -1,6 +1,5 @@
 """Live accuracy: was a like in each model's list just before it was learned?"""
 
-import random
 import time
 from collections import deque
 
@@ -17,6 +16,7 @@ _LIST_LENGTH = 10
 _RECENT_TRIALS = 500
 _SHARE_OF_TIME = 0.02
 _LONGEST_PAUSE = 2.0
+_RANDOM = np.random.default_rng()
 
 
 class HitRates:
@@ -77,4 +77,4 @@ class HitRates:
 def _pick_like(batch: pa.RecordBatch) -> int | None:
     kinds = batch["kind"].to_numpy()
     likes = np.flatnonzero((kinds == Kind.LIKE) | (kinds == Kind.RATING))
-    return int(random.choice(likes)) if len(likes) else None
+    return int(_RANDOM.choice(likes)) if len(likes) else None

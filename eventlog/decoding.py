@@ -49,10 +49,10 @@ class EventDecoder:
 
     def __init__(self, settings: EventSettings) -> None:
         self._settings = settings
-        self._types = EventTypes(settings)
+        self.types = EventTypes(settings)
 
     def rules(self) -> EventRules:
-        return EventRules(self._types, self._settings)
+        return EventRules(self.types, self._settings)
 
     def decode_records(
         self, values: Sequence[bytes | None], default_times: Sequence[int | None]

@@ -4,11 +4,14 @@ import logging
 import signal
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
 
-from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption, StateOption
+import typer
+
+from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption
 
 if TYPE_CHECKING:
     from antrail.consumers.service import Service
@@ -19,19 +22,39 @@ logger = logging.getLogger(__name__)
 
 
 def serve(
-    state: StateOption = DEFAULT_STATE, kafka: KafkaOption = None, assignments: SetOption = None
+    state: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help=f"The state folder: by default {DEFAULT_STATE}, or a temporary one for --demo.",
+        ),
+    ] = None,
+    kafka: KafkaOption = None,
+    host: Annotated[
+        str, typer.Option(metavar="H", help="Any address but loopback needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free port.")
+    ] = 8000,
+    demo: Annotated[bool, typer.Option("--demo", help="Run the simulated shop live.")] = False,
+    assignments: SetOption = None,
 ) -> None:
     """Learn from events as they come, publish lists and answer over HTTP."""
-    from antrail.settings import read_overrides
+    from antrail.serving.server import listen, serve_http
+    from antrail.settings import build_settings, read_overrides
 
+    overrides = read_overrides(assignments or [])
+    http = build_settings(overrides).http
     # The roles hand work to each other many times a second, and each waits this long for the GIL.
     sys.setswitchinterval(0.0005)
-    with running_service(state, read_overrides(assignments or []), kafka) as service:
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(host, port, http))
+        if state is None:
+            state = Path(stack.enter_context(TemporaryDirectory())) if demo else DEFAULT_STATE
+        service = stack.enter_context(running_service(state, overrides, kafka))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: service.stopping.set())
-        logger.info("Serving from %d events.", service.engine.events)
-        while not service.stopping.wait(0.2):
-            pass
+        serve_http(service, listener, http, demo=demo)
     logger.info("Stopped with %d events in the checkpoint.", service.engine.events)
 
 

@@ -12,7 +12,7 @@ class WorkerProcess:
     def __init__(self, site, name, overrides=None):
         self.state = site.folder / name if site.kafka else site.state
         self.output = site.folder / f"{name}.log"
-        self._command = [ANTRAIL, "serve", *site.arguments(overrides, self.state)]
+        self._command = [ANTRAIL, "serve", "--port", "0", *site.arguments(overrides, self.state)]
         self.process = None
         site.callback(self.kill)
         self.start()

@@ -1,0 +1,105 @@
+"""Lets the event loop use the service without ever waiting for it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from antrail.consumers.service import Service
+from antrail.state.engine import Engine
+
+T = TypeVar("T")
+
+_BODY_SECONDS = 60
+_BODIES_IN_MEMORY = 16
+_WAITING_CALLS = 1000
+
+
+class Budget:
+    """Sheds load once too much of something is in use. Only the event loop touches it."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        self._left = limit
+        self._what = what
+
+    def take(self, amount: int) -> None:
+        if amount > self._left:
+            raise HTTPException(429, f"Too many {self._what} are waiting. Try again shortly.")
+        self._left -= amount
+
+    def give_back(self, amount: int) -> None:
+        self._left += amount
+
+
+class Lane:
+    """Threads with a bounded queue. Each kind of work has its own, so none starves another."""
+
+    def __init__(self, name: str, threads: int) -> None:
+        self._executor = ThreadPoolExecutor(threads, name)
+        self._places = Budget(_WAITING_CALLS, name)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        self._places.take(1)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._executor, work)
+        finally:
+            self._places.give_back(1)
+
+
+class Backend:
+    def __init__(self, service: Service, max_body: int) -> None:
+        self.service = service
+        # Decoding holds the GIL, so more threads would only slow the queries down.
+        self.decoding = Lane("bodies", threads=1)
+        self.writes = Lane("writes", threads=32)
+        self.searches = Lane("searches", threads=1)
+        self.scrapes = Lane("scrapes", threads=1)
+        self._reads = Lane("reads", threads=1)
+        self._max_body = max_body
+        self._body_bytes = Budget(_BODIES_IN_MEMORY * max_body, "request bodies")
+
+    async def read(self, query: Callable[[Engine], T]) -> T:
+        """Run `query` between two batches: at once if the engine is free, else on a thread."""
+        engine = self.service.engine
+
+        def locked() -> T:
+            with engine.lock:
+                return query(engine)
+
+        if not engine.lock.acquire(blocking=False):
+            return await self._reads.run(locked)
+        try:
+            return query(engine)
+        finally:
+            engine.lock.release()
+
+    @asynccontextmanager
+    async def body(self, request: Request) -> AsyncIterator[bytes]:
+        """The request's body, which counts against the memory budget until the block ends."""
+        body = bytearray()
+        try:
+            await self._receive(request, body)
+            yield bytes(body)
+        finally:
+            self._body_bytes.give_back(len(body))
+
+    async def _receive(self, request: Request, body: bytearray) -> None:
+        self._check_size(int(request.headers.get("content-length", 0)))
+        try:
+            async with asyncio.timeout(_BODY_SECONDS):
+                async for chunk in request.stream():
+                    self._check_size(len(body) + len(chunk))
+                    self._body_bytes.take(len(chunk))
+                    body += chunk
+        except TimeoutError:
+            raise HTTPException(408, f"The body took over {_BODY_SECONDS} s to arrive.") from None
+
+    def _check_size(self, size: int) -> None:
+        if size > self._max_body:
+            raise HTTPException(
+                413, f"The body is over {self._max_body} bytes. Split it, or raise http.max_body."
+            )

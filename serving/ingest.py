@@ -1,0 +1,96 @@
+"""Events in. A reply comes only once they are durable, and names each one that was refused."""
+
+import asyncio
+import time
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from antrail.consumers.service import Service
+from antrail.eventlog.events import Event
+from antrail.serving.access import WRITE_RIGHTS, Right
+from antrail.serving.endpoints import Call, Endpoint, Options, Unsuccessful
+from antrail.serving.vetting import vet
+
+_LONGEST_WAIT = 10
+
+
+class IngestOptions(Options, kw_only=True):
+    wait: Annotated[
+        bool | None,
+        Meta(
+            description=f"Wait up to {_LONGEST_WAIT} s until queries reflect the events."
+            " Left out, only `item` and `forget` events are waited for."
+        ),
+    ] = None
+
+
+class Refused(msgspec.Struct):
+    """`index` counts a body's events from 0."""
+
+    index: int
+    reason: str
+
+
+class Receipt(msgspec.Struct):
+    """Accepted events are durable. `applied` says that queries are known to reflect them."""
+
+    accepted: int
+    applied: bool
+    refused: list[Refused]
+
+    @property
+    def status(self) -> int:
+        return 207 if self.refused else 200
+
+
+class NoneAccepted(Receipt):
+    error: str
+
+
+async def post_events(call: Call, options: IngestOptions) -> Receipt:
+    """Take one event, an array or JSON Lines. Each event is checked against the token's rights.
+    If none is accepted, the status is 403 or 422."""
+    async with call.backend.body(call.request) as body:
+        return await _ingest(call, body, options.wait)
+
+
+async def erase_user(call: Call, options: IngestOptions) -> Receipt:
+    """Erase a user, as a `forget` event does."""
+    forget = msgspec.json.encode(Event(user=call.id(), type="forget"))
+    return await _ingest(call, forget, options.wait)
+
+
+async def _ingest(call: Call, body: bytes, wait: bool | None) -> Receipt:
+    backend, service = call.backend, call.backend.service
+    vetted = await backend.decoding.run(lambda: vet(service, body, call.rights))
+    ticket = await backend.writes.run(lambda: service.submit(vetted.batch, vetted.rejects))
+    refused = [Refused(*pair) for pair in sorted(vetted.reasons.items())]
+    if refused and not vetted.accepted:
+        reply = NoneAccepted(0, False, refused, f"No event was accepted: {refused[0].reason}.")
+        raise Unsuccessful(403 if vetted.lacks_rights else 422, reply)
+    must_wait = vetted.is_urgent if wait is None else wait
+    return Receipt(vetted.accepted, must_wait and await _is_applied(service, ticket), refused)
+
+
+async def _is_applied(service: Service, ticket: int) -> bool:
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while not service.wait_applied(ticket, 0):
+        if time.monotonic() > deadline or service.stopping.is_set():
+            return False
+        await asyncio.sleep(0.01)
+    return True
+
+
+ENDPOINTS = [
+    Endpoint(
+        "POST",
+        "/v1/events",
+        post_events,
+        WRITE_RIGHTS,
+        body=Event | list[Event],
+        statuses={207: "Some events were accepted and others refused."},
+    ),
+    Endpoint("DELETE", "/v1/users/{id}", erase_user, Right.ERASE),
+]

@@ -1,0 +1,126 @@
+"""Lists and ratings, computed from the live state."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from antrail.eventlog.lists import RankedList
+from antrail.serving.endpoints import Call, Endpoint, Options
+from antrail.state.query import Query
+from antrail.state.replies import Replies
+from antrail.state.settings import Model
+
+Count = Annotated[int, Meta(ge=1, le=1000, description="How many results, 1 to 1000.")]
+Offset = Annotated[int, Meta(ge=0, le=10_000, description="Results to skip, up to 10,000.")]
+Explain = Annotated[bool, Meta(description="Add each item's title and why it is there.")]
+Exclude = Annotated[
+    list[str], Meta(max_length=10_000, description="Ids to leave out. Repeat it for each.")
+]
+Categories = Annotated[
+    list[str], Meta(max_length=1000, description="Keep only items in one of these.")
+]
+
+
+class Page(Options, kw_only=True):
+    n: Count = 10
+    offset: Offset = 0
+    exclude: Exclude = []  # noqa: RUF012
+
+
+class ItemPage(Page, kw_only=True):
+    category: Categories = []  # noqa: RUF012
+    explain: Explain = False
+
+    def query(self, model: str | None = None) -> Query:
+        return Query(self.n, model, self.offset, self.exclude, self.category)
+
+
+class ModelPage(ItemPage, kw_only=True):
+    model: Annotated[Model | None, Meta(description="Leave it out for the default.")] = None
+
+
+class Visitor(ModelPage, kw_only=True):
+    """An anonymous visitor. Nothing of them is stored."""
+
+    items: Annotated[
+        list[str | int], Meta(max_length=1000, description="What they liked, oldest first.")
+    ] = []  # noqa: RUF012
+
+
+class UserPage(Page, kw_only=True):
+    model: Literal["acf", "iacf"] | None = None
+
+
+class FeedOptions(Options, kw_only=True):
+    n: Count = 10
+    seed: Annotated[int, Meta(ge=0, le=2**32, description="Repeats a draw.")] | None = None
+    explain: Explain = False
+
+
+class RatingOptions(Options, kw_only=True):
+    model: Annotated[
+        Literal["acf"] | None, Meta(description="`acf` for the ACF paper's Algorithm 2.")
+    ] = None
+
+
+class Rating(msgspec.Struct):
+    user: str
+    item: str
+    rating: float
+
+
+async def recommend(call: Call, options: ModelPage) -> RankedList:
+    """Items for a user. An unknown user gets what is trending."""
+    query = options.query(options.model)
+    return await call.read(lambda engine: Replies(engine, options.explain).user(call.id(), query))
+
+
+async def recommend_to_visitor(call: Call, options: Visitor) -> RankedList:
+    """Items for an anonymous visitor, from a few that they liked."""
+    liked, query = [str(item) for item in options.items], options.query(options.model)
+    return await call.read(lambda engine: Replies(engine, options.explain).visitor(liked, query))
+
+
+async def similar_items(call: Call, options: ModelPage) -> RankedList:
+    """Items that go with an item."""
+    query = options.query(options.model)
+    return await call.read(lambda engine: Replies(engine, options.explain).item(call.id(), query))
+
+
+async def trending(call: Call, options: ItemPage) -> RankedList:
+    """The items most liked lately."""
+    query = options.query()
+    return await call.read(lambda engine: Replies(engine, options.explain).trending(query))
+
+
+async def similar_users(call: Call, options: UserPage) -> RankedList:
+    """Users who resemble a user. Each `item` of the reply is a user's id."""
+    query = Query(options.n, options.model, options.offset, options.exclude)
+    return await call.read(lambda engine: Replies(engine).similar_users(call.id(), query))
+
+
+async def feed(call: Call, options: FeedOptions) -> RankedList:
+    """A random feed that mixes sure picks with long shots."""
+    return await call.read(
+        lambda engine: Replies(engine, options.explain).feed(call.id(), options.n, options.seed)
+    )
+
+
+async def predict(call: Call, options: RatingOptions) -> Rating:
+    """A user's predicted rating of an item."""
+    user, item = call.id(), call.id("item")
+    rating = await call.read(lambda engine: engine.predict(user, item, options.model))
+    return Rating(user, item, rating)
+
+
+# Ratings come first, as an item may be called `similar`.
+ENDPOINTS = [
+    Endpoint("GET", "/v1/users/{id}/ratings/{item}", predict),
+    Endpoint("GET", "/v1/users/{id}/recommendations", recommend),
+    Endpoint("POST", "/v1/recommendations", recommend_to_visitor, body=Visitor),
+    Endpoint("GET", "/v1/items/{id}/similar", similar_items),
+    Endpoint("GET", "/v1/trending", trending),
+    Endpoint("GET", "/v1/users/{id}/similar", similar_users),
+    Endpoint("GET", "/v1/users/{id}/feed", feed),
+]

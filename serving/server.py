@@ -1,0 +1,79 @@
+"""Runs the HTTP server beside a service."""
+
+import asyncio
+import logging
+import socket
+import threading
+
+import uvicorn
+
+from antrail.consumers.service import Service
+from antrail.eventlog.errors import AntrailError
+from antrail.serving.access import check_exposure
+from antrail.serving.api import build_app
+from antrail.serving.backend import Backend
+from antrail.serving.live_shop import run_shop
+from antrail.serving.monitor import Monitor
+from antrail.serving.settings import HttpSettings
+from antrail.serving.warm_up import warm_up
+
+_DRAIN_SECONDS = 15
+_BACKLOG = 2048
+# Longer than the usual load balancer's, so that it never sends on a connection as we close it.
+_KEEP_ALIVE_SECONDS = 75
+
+logger = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int, settings: HttpSettings) -> socket.socket:
+    """Take the port before the state is loaded, so that a mistake shows at once."""
+    check_exposure(host, settings)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        raise AntrailError(f"Cannot listen: {error.strerror}. Change --host or --port.") from None
+
+
+def serve_http(
+    service: Service, listener: socket.socket, settings: HttpSettings, *, demo: bool = False
+) -> None:
+    """Serve until a signal comes or the service stops. Requests under way are finished first."""
+    backend, monitor = Backend(service, settings.max_body), Monitor(service)
+    config = uvicorn.Config(
+        build_app(backend, monitor, settings),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        backlog=_BACKLOG,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    threading.Thread(target=warm_up, daemon=True).start()
+    logger.info("Serving from %d events at %s", service.engine.events, url(listener))
+    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(_serve(uvicorn.Server(config), listener, backend, monitor, demo))
+
+
+def url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+async def _serve(
+    server: uvicorn.Server, listener: socket.socket, backend: Backend, monitor: Monitor, demo: bool
+) -> None:
+    stopping = backend.service.stopping
+    jobs = [server.serve([listener]), asyncio.to_thread(monitor.run)]
+    if demo:
+        jobs.append(asyncio.to_thread(run_shop, backend.service))
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    server.should_exit = True
+    stopping.set()
+    await asyncio.wait(tasks)
+    for task in tasks:
+        task.result()

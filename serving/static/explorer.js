@@ -1,0 +1,118 @@
+// Search for a user or an item, and see what the state holds about it. The address names the one
+// on show, as in #user=u1.
+
+import { get } from "./api.js";
+import { barChart } from "./charts.js";
+import { block, byId, element, format, list, span, update } from "./dom.js";
+
+const ROWS = 6;
+const TYPING_PAUSE = 200;
+const COUNT_REASONS = { trending: "much liked lately", popular: "much liked" };
+
+let models = [];
+let typingTimer;
+
+function link(kind, id, title) {
+  return element("a", { href: `#${new URLSearchParams({ [kind]: id })}`, title: id }, title ?? id);
+}
+
+const panel = (title, content) => element("section", {}, element("h4", {}, title), content);
+
+function interactionRow({ item, title, stance, time, rating }) {
+  const rated = rating == null ? "" : ` ${rating}`;
+  return [link("item", item, title), block("muted", `${stance}${rated}, ${format.time(time)}`)];
+}
+
+function reason({ model, signals, because: [evidence] }, ranked) {
+  const topUp = model === ranked.model ? "" : `${model}: `;
+  if (!evidence) return topUp + (COUNT_REASONS[model] ?? strongest(signals));
+  if (ranked.kind === "user") return `${topUp}because of ${evidence.title ?? evidence.item}`;
+  return `${topUp}r ${evidence.r.toFixed(2)} among ${evidence.sample} users`;
+}
+
+function strongest(signals) {
+  const [name] = Object.keys(signals).sort((a, b) => signals[b] - signals[a]);
+  return `mostly ${name.replaceAll("_", " ")}`;
+}
+
+async function listPanel(path, model) {
+  const ranked = await get(path, { model, n: ROWS, explain: true });
+  const rows = ranked.items.map(({ item, title, score, explanation }) => [
+    block("row", link("item", item, title), span("number muted", format.number(score))),
+    block("muted", reason(explanation, ranked)),
+  ]);
+  return panel(model, list(rows, "Nothing qualifies."));
+}
+
+function pheromonePanel(pheromones) {
+  const rows = pheromones.map(({ type, amount }) => [link("user", type), amount]);
+  return panel("Strongest pheromones", barChart(rows, "None."));
+}
+
+async function userView(user) {
+  const path = `users/${encodeURIComponent(user)}`;
+  const [profile, ...lists] = await Promise.all([
+    get(path, { n: ROWS }),
+    ...models.map((model) => listPanel(`${path}/recommendations`, model)),
+  ]);
+  const history = panel("History", list(profile.history.map(interactionRow), "No likes yet."));
+  return [
+    element("h3", {}, `User ${user}`),
+    block("panels", history, ...lists, pheromonePanel(profile.pheromones)),
+  ];
+}
+
+async function itemView(item) {
+  const path = `items/${encodeURIComponent(item)}`;
+  const personal = models.filter((model) => ["lcf", "acf", "iacf"].includes(model));
+  const [profile, ...lists] = await Promise.all([
+    get(path, { n: ROWS }),
+    ...personal.map((model) => listPanel(`${path}/similar`, model)),
+  ]);
+  const facts = [
+    item, ...profile.categories, `${profile.likes} likes`, `seen by ${profile.exposures}`,
+    profile.available ? "available" : "unavailable",
+  ];
+  return [
+    element("h3", {}, profile.title ?? item),
+    block("muted", facts.join(" · ")),
+    block("panels", ...lists, pheromonePanel(profile.pheromones)),
+  ];
+}
+
+async function showSubject() {
+  const address = location.hash;
+  const named = new URLSearchParams(address.slice(1));
+  let view = [];
+  try {
+    if (named.has("user")) view = await userView(named.get("user"));
+    else if (named.has("item")) view = await itemView(named.get("item"));
+  } catch (error) {
+    view = [block("bad", error.message)];
+  }
+  if (address === location.hash) update(byId("subject"), ...view);
+}
+
+async function showMatches() {
+  const text = byId("search").value;
+  const { users, items } = await get("search", { q: text.trim(), n: 6 });
+  if (text !== byId("search").value) return;
+  const links = [
+    ...users.map((user) => link("user", user, `User ${user}`)),
+    ...items.map(({ item, title }) => link("item", item, title)),
+  ];
+  update(byId("matches"), ...(links.length ? links : [span("muted", "No match.")]));
+}
+
+export async function refreshExplorer(status) {
+  models = status.models;
+  const awaitsFirstEvents = !byId("search").value && !byId("matches").querySelector("a");
+  if (awaitsFirstEvents) await showMatches();
+  await showSubject();
+}
+
+addEventListener("hashchange", showSubject);
+byId("search").addEventListener("input", () => {
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(showMatches, TYPING_PAUSE);
+});

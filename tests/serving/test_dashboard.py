@@ -1,0 +1,114 @@
+import http.server
+import threading
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from antrail.state.query import MODELS
+from tests.servers import TOKENS, WITH_TOKENS, program, serving
+
+MARKUP = "<img src=x onerror=alert(1)> <b>bold</b>"
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, or on a request that leaves this machine."""
+    faults = []
+    with browser.new_page() as page:
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        yield page
+    assert faults == []
+
+
+def panel(page, title):
+    return page.locator(".panels section", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def test_charts_follow_the_service(page, shop_server):
+    page.goto(str(shop_server.base_url))
+    expect(page.locator("#health")).to_have_text("ready")
+    expect(page.locator("#charts h2")).to_have_text(
+        ["Throughput", "Lag", "Freshness", "Live hit rate"]
+    )
+    expect(page.locator("#charts .card").last.locator("path")).to_have_count(len(MODELS))
+    shop_server.learn({"user": "one more", "item": "p1"})
+    expect(page.locator("#totals")).to_contain_text("201 users")
+
+
+def test_the_explorer_leads_from_a_search_to_lists_with_reasons(page, shop_server):
+    page.goto(str(shop_server.base_url))
+    page.get_by_role("searchbox").fill("u17")
+    page.get_by_role("link", name="User u17", exact=True).click()
+    for model in MODELS:
+        [best] = shop_server.ids("/v1/users/u17/recommendations", n=1, model=model)
+        title = shop_server.service.engine.title(best)
+        expect(panel(page, model).get_by_role("link").first).to_have_text(title)
+    expect(panel(page, "lcf")).to_contain_text("because of")
+    expect(panel(page, "Strongest pheromones").locator(".bar").first).to_be_visible()
+    liked = panel(page, "History").get_by_role("link").first
+    title = liked.inner_text()
+    liked.click()
+    expect(page.locator("#subject h3")).to_have_text(title)
+
+
+def test_markup_shows_as_text_and_fits_a_phone(page, server):
+    title = MARKUP + "w" * 300
+    server.learn(
+        [
+            {"type": "item", "item": MARKUP, "title": title, "categories": [MARKUP]},
+            {"user": MARKUP, "item": MARKUP},
+        ]
+    )
+    server.post("/v1/events", json={"type": MARKUP})
+    page.set_viewport_size({"width": 360, "height": 740})
+    for kind in ("user", "item"):
+        page.goto(f"{server.base_url}#{kind}={quote(MARKUP)}")
+        expect(page.locator("#subject h3")).to_have_text(
+            title if kind == "item" else f"User {MARKUP}"
+        )
+        for part in ("#subject", "#matches", "#rejects"):
+            expect(page.locator(part)).to_contain_text(MARKUP)
+            expect(page.locator(part).locator("img, b")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_it_asks_for_a_token(page, tmp_path):
+    with serving(tmp_path, WITH_TOKENS) as server:
+        page.goto(str(server.base_url))
+        for right, health in [("ingest", "lacks the read right"), ("read", "ready")]:
+            page.locator("#token").fill(TOKENS[right])
+            page.get_by_role("button").click()
+            expect(page.locator("#health")).to_contain_text(health)
+        expect(page.locator("#sign-in")).to_be_hidden()
+
+
+def test_the_api_reference_lists_the_routes(page, shop_server):
+    page.goto(f"{shop_server.base_url}docs")
+    expect(page.locator("#post_events")).to_contain_text("POST /v1/events")
+
+
+def test_a_page_on_another_origin_can_neither_post_nor_read(page, server):
+    attempts = """async (api) => {
+        const body = JSON.stringify({user: "intruder", item: "tea"});
+        await fetch(api + "v1/events", {method: "POST", mode: "no-cors", body}).catch(() => {});
+        return fetch(api + "v1/trending").then(() => "read", () => "blocked");
+    }"""
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), http.server.BaseHTTPRequestHandler
+    ) as other:
+        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
+        assert page.evaluate(attempts, str(server.base_url)) == "blocked"
+        other.shutdown()
+    server.learn({"user": "ann", "item": "tea"})
+    assert server.service.engine.users() == ["ann"]

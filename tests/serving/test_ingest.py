@@ -1,0 +1,130 @@
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from antrail.consumers.service import Overloaded
+from antrail.eventlog.log import LogUnavailable
+from antrail.serving import backend
+from tests.servers import serving
+from tests.sites import eventually
+
+EVENTS = [{"user": "ann", "item": "tea"}, {"user": "bob", "items": ["tea", "jam"]}]
+
+
+def test_a_body_is_one_event_an_array_or_lines(server):
+    lines = "\r\n".join(map(json.dumps, EVENTS)) + "\r\n"
+    for body, count in [(json.dumps(EVENTS[1]), 1), (json.dumps(EVENTS), 2), (lines, 2)]:
+        reply = server.post("/v1/events?wait=true", content=body)
+        assert reply.json() == {"accepted": count, "applied": True, "refused": []}
+    assert server.service.engine.events == 2 + 3 + 3
+
+
+def test_each_refused_event_is_named_and_kept(tmp_path):
+    events = [
+        {"user": "ann", "item": "tea", "type": "rating", "value": 9},
+        EVENTS[0],
+        {"user": "ann", "item": "tea", "type": "remove_from_cart"},
+        {"user": "ann", "item": "tea", "time": "2999-01-01"},
+        "text",
+    ]
+    with serving(tmp_path, {"rating.scale": [1, 5]}) as server:
+        reply = server.post("/v1/events?wait=true", json=events)
+        reasons = {each["index"]: each["reason"] for each in reply.json()["refused"]}
+        assert (reply.status_code, reply.json()["accepted"]) == (207, 1)
+        for index, cause in {
+            0: "rating.scale",
+            2: "events.types",
+            3: "future",
+            4: "object",
+        }.items():
+            assert cause in reasons[index]
+        eventually(lambda: len(server.service.recent_rejects()) == 4)
+        kept = server.get("/v1/status").json()["rejects"]
+        assert {reject["reason"] for reject in kept} == set(reasons.values())
+        assert server.service.engine.events == 1
+
+
+def test_a_body_with_nothing_acceptable_fails(server):
+    for body in (b"", b"{", b"\xff", b"[" * 100_000, b'{"item": "tea"}'):
+        reply = server.post("/v1/events", content=body)
+        assert (reply.status_code, reply.json()["accepted"]) == (422, 0)
+
+
+def test_a_retry_with_an_id_applies_once(server):
+    server.learn(EVENTS[0] | {"id": "e1"})
+    server.learn(EVENTS[0] | {"id": "e1"})
+    assert server.service.engine.events == 1
+
+
+def test_an_unavailable_item_leaves_replies_at_once(server):
+    server.learn(EVENTS)
+    assert server.ids("/v1/users/ann/recommendations") == ["jam"]
+    server.post("/v1/events", json={"type": "item", "item": "jam", "available": False})
+    for path in ("/v1/users/ann/recommendations", "/v1/items/tea/similar", "/v1/trending"):
+        assert "jam" not in server.ids(path)
+
+
+def test_delete_erases_a_user(server):
+    server.learn([*EVENTS, {"user": "bob", "item": "oil", "time": time.time() + 30}])
+    assert server.delete("/v1/users/bob").json()["applied"]
+    assert server.get("/v1/users/bob").status_code == 404
+    assert server.get("/v1/items/tea").json()["likes"] == 1
+    late = server.post("/v1/events", json={"user": "bob", "item": "jam", "time": "2020-01-01"})
+    assert "forgotten" in late.json()["error"]
+
+
+def test_a_large_body_is_refused_with_or_without_a_length(tmp_path):
+    body = json.dumps(EVENTS * 100).encode()
+    with serving(tmp_path, {"http.max_body": 2000}) as server:
+        for _ in range(20):
+            for content in (body, iter([body[:1500], body[1500:]])):
+                assert server.post("/v1/events", content=content).status_code == 413
+        server.learn(EVENTS)
+        assert server.service.engine.events == 3
+
+
+@pytest.mark.parametrize(("error", "status"), [(Overloaded, 429), (LogUnavailable, 503)])
+def test_an_unwritten_event_is_not_acknowledged(server, monkeypatch, error, status):
+    def refuse(*_):
+        raise error("Not now.")
+
+    monkeypatch.setattr(server.service, "submit", refuse)
+    reply = server.post("/v1/events", json=EVENTS)
+    assert (reply.status_code, reply.json()) == (status, {"error": "Not now."})
+    assert int(reply.headers["Retry-After"]) > 0
+
+
+def test_a_stalled_log_sheds_writes_and_still_serves_reads(tmp_path, monkeypatch):
+    monkeypatch.setattr(backend, "_WAITING_CALLS", 2)
+    resumed = threading.Event()
+    with serving(tmp_path) as server, ThreadPoolExecutor(3) as pool:
+        submit = server.service.submit
+        monkeypatch.setattr(
+            server.service, "submit", lambda *both: resumed.wait() and submit(*both)
+        )
+        posts = [pool.submit(server.post, "/v1/events", json=EVENTS) for _ in range(3)]
+        try:
+            eventually(lambda: any(post.done() for post in posts))
+            assert server.get("/v1/trending").status_code == 200
+        finally:
+            resumed.set()
+        assert sorted(post.result().status_code for post in posts) == [200, 200, 429]
+
+
+def test_a_query_never_sees_half_a_batch(server):
+    def post_pairs():
+        for user in range(40):
+            server.post("/v1/events", json={"user": user, "items": ["left", "right"] * 50})
+
+    def like_counts():
+        ranked = server.get("/v1/users/nobody/recommendations?model=popular").json()
+        counts = [entry["score"] for entry in ranked["items"]]
+        assert counts in ([], [ranked["events"] / 100] * 2)
+        return counts
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(post_pairs)
+        eventually(lambda: like_counts() == [40, 40])

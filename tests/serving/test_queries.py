@@ -1,0 +1,105 @@
+from urllib.parse import quote
+
+import pytest
+
+from antrail.state.query import MODELS, Query
+
+USER_LIST = "/v1/users/u1/recommendations"
+ITEM_LISTS = [USER_LIST, "/v1/items/p1/similar", "/v1/trending"]
+ODD_IDS = [
+    "a/b",
+    "a/similar",
+    "x/ratings/y",
+    "similar",
+    "two words",
+    "50%2F+?#",
+    "日本/語",
+    "a\nb",
+    "/",
+]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_list_is_the_engines(shop_server, model):
+    engine = shop_server.service.engine
+    ranked = shop_server.get(USER_LIST, params={"model": model, "n": 5}).json()
+    assert list(ranked) == ["kind", "id", "model", "items", "as_of", "events"]
+    assert (ranked["id"], ranked["model"], ranked["events"]) == ("u1", model, engine.events)
+    assert ranked["items"] == [each._asdict() for each in engine.recommend("u1", Query(5, model))]
+
+
+@pytest.mark.parametrize("path", [*ITEM_LISTS, "/v1/users/u1/similar"])
+def test_pages_and_exclusions_keep_the_order_and_the_length(shop_server, path):
+    whole = shop_server.ids(path, n=12)
+    assert len(whole) == 12
+    assert shop_server.ids(path, n=6) + shop_server.ids(path, n=6, offset=6) == whole
+    assert shop_server.ids(path, exclude=whole[:2]) == whole[2:]
+
+
+@pytest.mark.parametrize("path", ITEM_LISTS)
+def test_categories_filter_a_list(shop_server, path):
+    items = shop_server.ids(path, n=6, category=["Dogs", "Baby"])
+    categories = {shop_server.get(f"/v1/items/{item}").json()["categories"][0] for item in items}
+    assert len(items) == 6
+    assert categories <= {"Dogs", "Baby"}
+
+
+def test_explanations_name_the_users_own_items(shop_server):
+    liked = {entry["item"] for entry in shop_server.get("/v1/users/u1").json()["history"]}
+    best = shop_server.get(USER_LIST, params={"explain": "true"}).json()["items"][0]
+    assert best["title"] == shop_server.service.engine.title(best["item"])
+    assert best["explanation"]["because"][0]["item"] in liked
+
+
+def test_a_visitor_gets_a_list_and_leaves_no_trace(shop_server):
+    engine = shop_server.service.engine
+    before = engine.snapshot()
+    body = {"items": ["p1", "p13", 404], "n": 3, "exclude": ["p25"]}
+    ranked = shop_server.post("/v1/recommendations", json=body).json()
+    expected = engine.recommend_for(["p1", "p13"], Query(3, exclude=["p25"]))
+    assert [entry["item"] for entry in ranked["items"]] == [item for item, _ in expected]
+    assert engine.snapshot().differences(before) == []
+
+
+def test_a_seed_repeats_a_feed(shop_server):
+    feeds = [shop_server.ids("/v1/users/u1/feed", seed=seed) for seed in (1, 1, 2)]
+    assert feeds[0] == feeds[1] != feeds[2]
+
+
+def test_search_finds_titles_and_users(shop_server):
+    assert shop_server.get("/v1/search?q=ESPRESSO").json()["items"][0]["item"] == "p1"
+    assert shop_server.get("/v1/search?q=u17").json()["users"][0] == "u17"
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        (f"{USER_LIST}?n=1001", 422, "1000"),
+        (f"{USER_LIST}?n=ten", 422, "n"),
+        (f"{USER_LIST}?model=svd", 422, "svd"),
+        (f"{USER_LIST}?categories=Dogs", 422, "It takes n, offset, exclude, category"),
+        ("/v1/users/%ff/recommendations", 422, "utf-8"),
+        ("/v1/users/u1/ratings/p1", 422, "No ratings"),
+        ("/v1/users/nobody", 404, "nobody"),
+        ("/v1/events", 405, "/docs"),
+        ("/v2/trending", 404, "/docs"),
+    ],
+)
+def test_a_bad_request_is_told_why(shop_server, path, status, cause):
+    reply = shop_server.get(path)
+    assert reply.status_code == status
+    assert cause in reply.json()["error"]
+
+
+def test_any_text_is_an_id(server):
+    server.learn([{"user": id, "item": id, "type": "rating", "value": 4} for id in ODD_IDS])
+    for id in ODD_IDS:
+        escaped = quote(id, safe="")
+        ranked = server.get(f"/v1/users/{escaped}/recommendations").json()
+        assert ranked["id"] == id
+        assert {entry["item"] for entry in ranked["items"]} == set(ODD_IDS) - {id}
+        assert server.get(f"/v1/items/{escaped}/similar").json()["id"] == id
+        assert server.get(f"/v1/users/{escaped}").json()["history"][0]["item"] == id
+        rating = server.get(f"/v1/users/{escaped}/ratings/{escaped}").json()
+        assert rating == {"user": id, "item": id, "rating": pytest.approx(4)}
+    assert server.get("/v1/users/a/b/recommendations").json()["id"] == "a/b"
