@@ -20,7 +20,7 @@ class Affinity:
     def similar_users(self, user: str, query: Query) -> list[Scored]:
         users, trails = self._store.users, self._colony(query.model).users
         row, others = users.rows.get(user, VISITOR), np.arange(len(users.names))
-        cosines = acf.cosines(trails, row, trails, others, self._ranker.desk)
+        cosines = acf.cosines(trails, row, trails, others, self._store.desk)
         cosines[users.known_rows([user, *query.exclude])] = 0
         wanted = min(query.offset + query.n, len(cosines))
         bar = np.partition(cosines, -wanted)[-wanted]
@@ -31,7 +31,7 @@ class Affinity:
     def similarity(self, user: str, item: str, model: str | None) -> float:
         store, colony = self._store, self._colony(model)
         row, items = store.users.rows.get(user, VISITOR), store.items.known_rows([item])
-        return float(acf.cosines(colony.users, row, colony.items, items, self._ranker.desk).sum())
+        return float(acf.cosines(colony.users, row, colony.items, items, self._store.desk).sum())
 
     def predict(self, users: Array, items: Array, model: str | None) -> list[float]:
         if model not in (None, "blend", "acf"):
@@ -44,7 +44,7 @@ class Affinity:
         if not count:
             return [(lowest + highest) / 2] * len(users)
         predict = prediction.by_pheromones if model == "acf" else prediction.by_neighbours
-        pairs, desk = zip(users.tolist(), items.tolist(), strict=True), self._ranker.desk
+        pairs, desk = zip(users.tolist(), items.tolist(), strict=True), self._store.desk
         return [min(max(predict(ratings, desk, *pair), lowest), highest) for pair in pairs]
 
     def feed(self, user: str, query: Query, seed: int | None) -> list[Scored]:

@@ -1,21 +1,46 @@
 """What a ranking needs besides the state: its parameters and its scratch space."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.compiled import Array
+from antrail.state.compiled import Array, step
 from antrail.state.settings import MOST_CLUSTERS
+from antrail.state.signals import CONTEXTS, SIGNALS
+
+# Room for the blend's candidates, and for the items that are measured beside them.
+MOST_CANDIDATES = 272
+MOST_EXTRAS = 64
+
+
+class Exposure(IntEnum):
+    AUTO = 0
+    EVERYONE = 1
+    LOGGED = 2
+
+
+class Lane(IntEnum):
+    """What is summed for each item near a user's history. The last two are flags."""
+
+    AFTER_LATEST = 0
+    AFTER_RECENT = 1
+    NEAR_RECENT = 2
+    NEAR_HISTORY = 3
+    PEERS = 4
+    OWN = 5
+    TOUCHED = 6
+    CHOSEN = 7
 
 
 class Terms(NamedTuple):
-    """The settings that apply to one query. `users` and `items` count users and item rows."""
+    """The settings for one query. `items` counts item rows, and `logged` settles `exposure`."""
 
-    users: int
-    items: int
     now: int
-    repeats: bool
     logged: bool
+    exposure: int
+    items: int
+    repeats: bool
     p: float
     theta1: int
     theta2: int
@@ -24,24 +49,57 @@ class Terms(NamedTuple):
 
 
 class Desk(NamedTuple):
-    """Except for `scores` and the two `touched` lists, every array is all zeros between uses."""
-
-    scores: Array
+    # All zeros between uses.
+    barred: Array
+    impressions: Array
     liked_row: Array
     passed_row: Array
-    touched_items: Array
+    lanes: Array
+    lane_totals: Array
     votes: Array
-    touched_users: Array
     by_type: Array
+    # Overwritten by each use.
+    scores: Array
+    touched_items: Array
+    touched_users: Array
+    shortlist: Array
+    strengths: Array
+    candidates: Array
+    features: Array
+    contexts: Array
+    weights: Array
+    utilities: Array
+    chances: Array
 
 
 def new_desk(users: int, items: int) -> Desk:
+    columns = MOST_CANDIDATES + MOST_EXTRAS
     return Desk(
-        scores=np.zeros(items),
+        barred=np.zeros(items, np.uint8),
+        impressions=np.zeros(items, np.int32),
         liked_row=np.zeros(items, np.int32),
         passed_row=np.zeros(items, np.int32),
-        touched_items=np.zeros(items + 1, np.uint32),
+        lanes=np.zeros((items, len(Lane)), np.float32),
+        lane_totals=np.zeros(len(Lane), np.float32),
         votes=np.zeros(users),
-        touched_users=np.zeros(users + 1, np.uint32),
         by_type=np.zeros(max(users, MOST_CLUSTERS), np.float32),
+        scores=np.zeros(items),
+        touched_items=np.zeros(items + 1, np.uint32),
+        touched_users=np.zeros(users + 1, np.uint32),
+        shortlist=np.zeros(items + 1, np.uint32),
+        strengths=np.zeros(max(users, items), np.float32),
+        candidates=np.zeros(columns, np.uint32),
+        features=np.zeros((SIGNALS, columns), np.float32),
+        contexts=np.zeros(CONTEXTS),
+        weights=np.zeros(SIGNALS, np.float32),
+        utilities=np.zeros(columns, np.float32),
+        chances=np.zeros(columns),
     )
+
+
+@step
+def every_item(terms: Terms, desk: Desk) -> int:
+    """List all item rows in `desk.touched_items`."""
+    for item in range(terms.items):
+        desk.touched_items[item] = item
+    return terms.items

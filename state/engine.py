@@ -41,7 +41,7 @@ class Engine:
         self._learner = Learner(self._store)
         self._ranker = Ranker(self._store)
         self._affinity = Affinity(self._store, self._ranker)
-        self._explainer = Explainer(self._store, self._ranker)
+        self._explainer = Explainer(self._store)
         self._half_applied = False
 
     @property
@@ -189,6 +189,16 @@ class Engine:
             row = self._store.items.rows.get(item, UNKNOWN)
             return self._explainer.for_item(row, self._item_rows(items), Query(model=model))
 
+    def blend_weights(self) -> dict[str, dict[str, float]]:
+        """The learned weight of each signal in each context."""
+        with self.lock:
+            return inspection.blend_weights(self._store)
+
+    def likers(self, item: str, n: int = 10) -> list[str]:
+        """The users who liked an item, newest first."""
+        with self.lock:
+            return inspection.likers(self._store, self._store.items.rows.get(item, UNKNOWN), n)
+
     def likes(self, user: str, item: str) -> bool:
         with self.lock:
             row = self._store.users.rows.get(user, VISITOR)
@@ -215,7 +225,8 @@ class Engine:
 
     def search(self, text: str, n: int = 10, side: Side = "item") -> list[str]:
         with self.lock:
-            return inspection.search(self._store, side, text, n)
+            directory = inspection.directory(self._store, side)
+        return inspection.search(directory, text, n)
 
     def _item_rows(self, items: Sequence[str]) -> Array:
         if unknown := [item for item in items if not self.has_item(item)]:

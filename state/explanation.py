@@ -1,15 +1,18 @@
 """Why an item is in a list: the signals behind its score, and the items that led to it."""
 
 import math
+from collections import defaultdict
 
 import msgspec
 import numpy as np
 
-from antrail.state import acf, lcf, ragged
+from antrail.state import acf, blend, lcf, ragged
 from antrail.state.compiled import Array
+from antrail.state.desk import MOST_EXTRAS
+from antrail.state.neighbours import SOURCES
 from antrail.state.pheromones import Colony
 from antrail.state.query import Query
-from antrail.state.ranker import Ranker
+from antrail.state.signals import GROUPS, Signal
 from antrail.state.store import Store
 from antrail.state.tables import colony_for
 from antrail.state.trending import decay
@@ -43,19 +46,24 @@ def expected_error(sample: int) -> float:
 
 
 class Explainer:
-    def __init__(self, store: Store, ranker: Ranker) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._ranker = ranker
 
     def for_user(self, user: int, items: Array, query: Query) -> list[Explanation]:
         model = query.model or self._store.settings.lists.model
         liked = ragged.read(self._store.tables.history.liked, user)[0].astype(np.int64)
         if model in ("trending", "popular") or not len(liked):
             return [self._by_counts(item, model, query) for item in items]
+        if model == "blend":
+            return [
+                explanation
+                for start in range(0, len(items), MOST_EXTRAS)
+                for explanation in self._by_blend(user, liked, items[start:][:MOST_EXTRAS], query)
+            ]
         found = self._correlations(liked, items, query)
         if model in ("acf", "iacf"):
             return self._by_pheromones(user, liked, items, found, model, query)
-        terms = self._ranker.terms(query)
+        terms = self._store.terms(query)
         shares = np.where(found[..., 1] > terms.theta2, found[..., 0], 0) * terms.p / len(liked)
         rates = lcf.click_rates(self._store.tables.history, terms, items)
         return [
@@ -73,7 +81,7 @@ class Explainer:
         sources = np.array([source])
         found = self._correlations(sources, items, query)
         trails = self._colony(query.model).items
-        cosines = acf.cosines(trails, source, trails, items, self._ranker.desk)
+        cosines = acf.cosines(trails, source, trails, items, self._store.desk)
         explanations = []
         for column, (r, sample) in enumerate(found[0].tolist()):
             because = self._evidence(sources, np.ones(1), found[:, column])
@@ -88,10 +96,31 @@ class Explainer:
                 explanations.append(self._by_counts(items[column], None, query))
         return explanations
 
+    def _by_blend(self, user: int, liked: Array, items: Array, query: Query) -> list[Explanation]:
+        """A signal's figure is what it adds to the item's utility over the average candidate's."""
+        store, sources = self._store, liked[-SOURCES:][::-1].copy()
+        desk, origins = store.desk, np.zeros((len(sources), len(items)))
+        count = blend.measure_for_explanation(
+            store.tables, store.terms(query), desk, user, items, origins
+        )
+        average = desk.features[:, : max(count, 1)].mean(axis=1, keepdims=True)
+        added = (desk.features[:, count : count + len(items)] - average) * desk.weights[:, None]
+        nearness = np.diff(origins, axis=0, prepend=0)
+        found = self._correlations(sources, items, query)
+        explanations = []
+        for column in range(len(items)):
+            signals: defaultdict[str, float] = defaultdict(float)
+            for signal in Signal:
+                signals[GROUPS[signal]] += float(added[signal, column])
+            strengths = nearness[:, column] if nearness[:, column].any() else found[:, column, 0]
+            because = self._evidence(sources, strengths, found[:, column])
+            explanations.append(Explanation("blend", dict(signals), because))
+        return explanations
+
     def _by_pheromones(
         self, user: int, liked: Array, items: Array, found: Array, model: str, query: Query
     ) -> list[Explanation]:
-        colony, desk = self._colony(model), self._ranker.desk
+        colony, desk = self._colony(model), self._store.desk
         recency = colony.rule.user_persistence ** np.arange(len(liked))[::-1]
         explanations = []
         for column, cosine in enumerate(acf.cosines(colony.users, user, colony.items, items, desk)):
@@ -111,16 +140,15 @@ class Explainer:
         tables = self._store.tables
         if model == "popular":
             return Explanation("popular", {"likes": float(tables.history.likes[item])}, [])
-        fade = decay(tables.trending, 0, self._ranker.terms(query).now)
+        fade = decay(tables.trending, 0, self._store.terms(query).now)
         return Explanation("trending", {"trend": float(tables.trending.heat[item, 0] * fade)}, [])
 
     def _colony(self, model: str | None) -> Colony:
         return colony_for(self._store.tables, model == "iacf")
 
     def _correlations(self, sources: Array, items: Array, query: Query) -> Array:
-        found, ranker = np.zeros((len(sources), len(items), 2)), self._ranker
-        history = self._store.tables.history
-        lcf.correlate(history, ranker.terms(query), ranker.desk, sources, items, found)
+        store, found = self._store, np.zeros((len(sources), len(items), 2))
+        lcf.correlate(store.tables.history, store.terms(query), store.desk, sources, items, found)
         return found
 
     def _evidence(self, sources: Array, strengths: Array, found: Array) -> list[Evidence]:

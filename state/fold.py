@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.eventlog.batch import Kind
-from antrail.state import iacf
+from antrail.state import blend, iacf
 from antrail.state.compiled import (
     Array,
     float64,
@@ -13,7 +13,16 @@ from antrail.state.compiled import (
     kernel,
     step,
 )
-from antrail.state.history import History, add_like, count_pass, has_room, remove_like, remove_pass
+from antrail.state.desk import Desk, Terms
+from antrail.state.history import (
+    History,
+    add_like,
+    count_pass,
+    count_user,
+    has_room,
+    remove_like,
+    remove_pass,
+)
 from antrail.state.pheromones import drop_type, exchange, update_user
 from antrail.state.ragged import ABSENT, append, find, move_to_end
 from antrail.state.ratings import can_rate, rate, remove_rating
@@ -23,9 +32,11 @@ from antrail.state.trending import count_first, count_repeat, take_back
 
 
 class Rows(NamedTuple):
-    """Admitted events, with users and items as row numbers."""
+    """Admitted events, with users and items as row numbers. An ITEM row's value is its status."""
 
     times: Array
+    timed: Array
+    clocks: Array
     kinds: Array
     users: Array
     items: Array
@@ -34,7 +45,7 @@ class Rows(NamedTuple):
 
 
 @kernel
-def fold(tables: Tables, rows: Rows, start: int, midpoint: float) -> int:
+def fold(tables: Tables, terms: Terms, desk: Desk, rows: Rows, start: int, midpoint: float) -> int:
     """Apply rows from `start` on. Returns where it stopped: early if a list needs more room
     or the users are due to be clustered."""
     history = tables.history
@@ -42,18 +53,23 @@ def fold(tables: Tables, rows: Rows, start: int, midpoint: float) -> int:
         kind, time = int64(rows.kinds[row]), rows.times[row]
         user, item = rows.users[row], rows.items[row]
         if kind == Kind.ITEM:
+            tables.status[item] = rows.values[row]
             continue
         if not (has_room(history, user, item) and can_rate(tables.ratings, user, item)):
             return row
+        count_user(history, user)
         if kind == Kind.RATING:
             kind = _judge(history, user, rows.values[row], midpoint)
-            rate(tables.ratings, user, item, time, rows.values[row])
         if kind == Kind.LIKE:
+            if blend.is_lesson(tables, user, item, time, rows.timed[row], terms.repeats):
+                blend.learn(tables, terms, desk, user, item, rows.clocks[row])
             _like(tables, user, item, time, float64(rows.weights[row]))
         elif kind == Kind.IMPRESSION:
             _show(history, user, item, time)
         else:
             _decline(tables, user, item, time, kind == Kind.DISLIKE)
+        if rows.kinds[row] == Kind.RATING:
+            rate(tables.ratings, user, item, time, rows.values[row])
         if iacf.is_due(tables.iacf, history):
             return row + 1
     return len(rows.kinds)
@@ -62,8 +78,9 @@ def fold(tables: Tables, rows: Rows, start: int, midpoint: float) -> int:
 @step
 def _judge(history: History, user: int, value: float, midpoint: float) -> int:
     """Whether a rating is a like or a dislike. `midpoint` is NaN when there is no scale."""
-    history.highest_rating[user] = max(history.highest_rating[user], value)
-    bar = history.highest_rating[user] / 2 if np.isnan(midpoint) else midpoint
+    rater = history.users[user]
+    rater.highest_rating = max(rater.highest_rating, value)
+    bar = rater.highest_rating / 2 if np.isnan(midpoint) else midpoint
     return Kind.DISLIKE.value if value < bar else Kind.LIKE.value
 
 
@@ -81,7 +98,7 @@ def _like(tables: Tables, user: int, item: int, time: int, weight: float) -> Non
         remove_pass(history, history.declined, user, declined)
     if shown != ABSENT:
         remove_pass(history, history.shown, user, shown)
-    position = add_like(history, user, item)
+    position = add_like(history, user, item, time)
     like = history.liked.details[position]
     like.time, like.followed_impression, like.cluster = time, shown != ABSENT, 0
     history.totals[0].followed_impression += shown != ABSENT

@@ -15,7 +15,6 @@ from antrail.state.compiled import (
     step,
 )
 from antrail.state.ragged import (
-    NO_DETAILS,
     append,
     can_append,
     find,
@@ -39,7 +38,13 @@ LIKE = np.dtype(
 )
 DECLINE = np.dtype([("time", np.int64), ("disliked", np.bool_)])
 SHOWING = np.dtype([("minute", np.int32), ("impressions", np.int32)])
-TOTALS = np.dtype([("likes", np.int64), ("passes", np.int64), ("followed_impression", np.int64)])
+TOTALS = np.dtype(
+    [
+        (name, np.int64)
+        for name in ("users", "liked_items", "likes", "passes", "followed_impression")
+    ]
+)
+USER = np.dtype([("counted", np.bool_), ("highest_rating", np.float64)])
 
 
 class PairRows(NamedTuple):
@@ -58,8 +63,10 @@ class History(NamedTuple):
     liked: UserLists
     declined: UserLists
     shown: UserLists
-    highest_rating: PerUser
+    users: PerUser
+    # A liker's detail is where the item was put in their list: a hint, since entries move.
     likers: ItemLists
+    first_liked: PerItem
     likes: PerItem
     passes: PerItem
     totals: Array
@@ -73,8 +80,9 @@ def new_history(settings: LcfSettings) -> History:
         liked=new_ragged(LIKE),
         declined=new_ragged(DECLINE),
         shown=new_ragged(SHOWING),
-        highest_rating=np.zeros(0, np.float64),
-        likers=new_ragged(NO_DETAILS),
+        users=np.zeros(0, USER),
+        likers=new_ragged(np.dtype(np.uint16)),
+        first_liked=np.zeros(0, np.int64),
         likes=np.zeros(0, np.int32),
         passes=np.zeros(0, np.int32),
         totals=np.zeros(1, TOTALS),
@@ -95,6 +103,12 @@ def has_room(history: History, user: int, item: int) -> bool:
 
 
 @step
+def count_user(history: History, user: int) -> None:
+    history.totals[0].users += not history.users[user].counted
+    history.users[user].counted = True
+
+
+@step
 def add_to_row(row: Array, items: Array, change: int) -> None:
     for item in items:
         row[item] += change
@@ -110,6 +124,9 @@ def _add_to_column(rows: Array, slots: Array, liked: Array, item: int, change: i
 @step
 def _count_like(history: History, user: int, item: int, change: int) -> None:
     """Count a like in or out, while the pair is in none of the user's lists."""
+    history.totals[0].liked_items += (history.likes[item] + change > 0) - int(
+        history.likes[item] > 0
+    )
     history.likes[item] += change
     history.totals[0].likes += change
     pairs, liked = history.pairs, keys_of(history.liked, user)
@@ -133,10 +150,12 @@ def count_pass(history: History, user: int, item: int, change: int) -> None:
 
 
 @step
-def add_like(history: History, user: int, item: int) -> int:
+def add_like(history: History, user: int, item: int, time: int) -> int:
     """Return the new entry's position, for the caller to fill in."""
+    if history.likes[item] == 0 or time < history.first_liked[item]:
+        history.first_liked[item] = time
     _count_like(history, user, item, 1)
-    history.likers.details[append(history.likers, item, user)] = 0
+    history.likers.details[append(history.likers, item, user)] = history.liked.spans[user].size
     return append(history.liked, user, item)
 
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -10,7 +10,9 @@ import numpy as np
 from antrail.eventlog.lists import as_datetime
 from antrail.state import ragged
 from antrail.state.catalogue import Listing
+from antrail.state.compiled import Array
 from antrail.state.settings import MINUTE
+from antrail.state.signals import Context, Signal
 from antrail.state.store import Store
 
 Side = Literal["user", "item"]
@@ -90,19 +92,44 @@ def describe(store: Store, row: int) -> Description:
     )
 
 
-def search(store: Store, side: Side, text: str, n: int) -> list[str]:
+def likers(store: Store, item: int, n: int) -> list[str]:
+    rows = [] if item < 0 else ragged.read(store.tables.history.likers, item)[0][::-1][:n].tolist()
+    return list(map(store.users.name, rows))
+
+
+def blend_weights(store: Store) -> dict[str, dict[str, float]]:
+    table = store.tables.weights.values.reshape(len(Signal), len(Context))
+    return {
+        signal.name.lower(): {
+            context.name.lower(): float(table[signal, context]) for context in Context
+        }
+        for signal in Signal
+    }
+
+
+class Directory(NamedTuple):
+    """A copy of the ids, to be searched without holding up learning."""
+
+    names: list[str | None]
+    likes: Array
+    listings: dict[int, Listing]
+
+
+def directory(store: Store, side: Side) -> Directory:
+    counts = store.tables.history
+    if side == "user":
+        return Directory(store.users.names.copy(), counts.liked.spans["size"].copy(), {})
+    return Directory(store.items.names.copy(), counts.likes.copy(), store.catalogue.listings.copy())
+
+
+def search(directory: Directory, text: str, n: int) -> list[str]:
     """Ids that contain the text, or whose title does: an exact match, then the most liked."""
-    ids, counts = store.users if side == "user" else store.items, store.tables.history
-    likes = counts.liked.spans["size"] if side == "user" else counts.likes
-    wanted, titles = text.casefold(), store.catalogue
+    names, likes, listings = directory
+    wanted, unlisted = text.casefold(), Listing()
     matches = (
         name
-        for row in np.argsort(-likes[: len(ids.names)], kind="stable").tolist()
-        if (name := ids.names[row]) is not None
-        and name != text
-        and (
-            wanted in name.casefold()
-            or (side == "item" and wanted in (titles.title(row) or "").casefold())
-        )
+        for row in np.argsort(-likes[: len(names)], kind="stable").tolist()
+        if (name := names[row]) not in (None, text)
+        and wanted in f"{name}\n{listings.get(row, unlisted).title or ''}".casefold()
     )
-    return ([text] * (text in ids.rows) + list(islice(matches, n)))[:n]
+    return [name for name in [text] * (text in names) + list(islice(matches, n)) if name][:n]

@@ -6,19 +6,23 @@ A user's score for j is CTR(j) + p/n · Σ r_i(j) over their n liked items.
 
 import numpy as np
 
-from antrail.state.compiled import Array, int64, kernel, step
-from antrail.state.desk import Desk, Terms
+from antrail.state.compiled import Array, inline, int64, kernel, step
+from antrail.state.desk import Desk, Exposure, Terms, every_item
 from antrail.state.history import History
 from antrail.state.pair_store import tally_likes, tally_passes
 from antrail.state.ragged import keys_of
-from antrail.state.settings import LcfSettings
 
 
-def exposure_is_logged(history: History, settings: LcfSettings) -> bool:
-    if settings.exposure != "auto":
-        return settings.exposure == "logged"
-    likes, _, followed_impression = history.totals[0].item()
-    return bool(2 * followed_impression > likes)
+@step
+def is_logged(history: History, exposure: int) -> bool:
+    totals = history.totals[0]
+    mostly_followed = 2 * totals["followed_impression"] > totals["likes"]
+    return bool(exposure == Exposure.LOGGED or (exposure == Exposure.AUTO and mostly_followed))
+
+
+@step
+def terms_now(history: History, terms: Terms, now: int) -> Terms:
+    return Terms(now, is_logged(history, terms.exposure), *terms[2:])
 
 
 @step
@@ -31,7 +35,7 @@ def click_rate(history: History, terms: Terms, item: int) -> float:
     """CTR(item)."""
     likes, totals = history.likes[item], history.totals[0]
     if not terms.logged:
-        return float(likes / terms.users)
+        return float(likes / max(totals["users"], 1))
     overall = totals["likes"] / max(totals["likes"] + totals["passes"], 1)
     return _rate(likes, likes + history.passes[item], overall, terms.smoothing)
 
@@ -40,52 +44,59 @@ def click_rates(history: History, terms: Terms, items: Array) -> Array:
     return np.array([click_rate(history, terms, item) for item in items])
 
 
-@step
-def _load_counts(history: History, terms: Terms, desk: Desk, source: int) -> None:
+@inline
+def _rows(history: History, desk: Desk, source: int) -> tuple[Array, Array]:
+    """The source's co-likes and passes: stored rows, or else the desk's after `_tally`."""
     pairs, slot = history.pairs, history.pairs.slots[source]
-    if slot:
-        _copy_row(pairs.liked[slot], desk.liked_row)
-    else:
-        tally_likes(history, source, desk.liked_row)
-    if terms.logged and slot and len(pairs.passed):
-        _copy_row(pairs.passed[slot], desk.passed_row)
-    elif terms.logged:
-        tally_passes(history, source, desk.passed_row)
+    liked = pairs.liked[slot] if slot else desk.liked_row
+    return liked, pairs.passed[slot] if slot and len(pairs.passed) else desk.passed_row
 
 
 @step
-def _copy_row(source: Array, target: Array) -> None:
-    for item in range(len(source)):
-        target[item] = source[item]
-
-
-@step
-def _clear_counts(desk: Desk) -> None:
-    desk.liked_row[:] = 0
-    desk.passed_row[:] = 0
+def _tally(history: History, terms: Terms, desk: Desk, source: int, change: int) -> None:
+    """Count into the desk the rows that are not stored, or with a `change` of −1 clear them."""
+    slot = history.pairs.slots[source]
+    if not slot:
+        tally_likes(history, source, desk.liked_row, change)
+    if terms.logged and not (slot and len(history.pairs.passed)):
+        tally_passes(history, source, desk.passed_row, change)
 
 
 @step
 def _correlation(
-    history: History, terms: Terms, desk: Desk, source: int, item: int
+    history: History, terms: Terms, rows: tuple[Array, Array], source: int, item: int
 ) -> tuple[float, int]:
-    """r_source(item) and its sample size |E(item)∩L(source)|, from the loaded counts."""
-    both, rate = desk.liked_row[item], click_rate(history, terms, item)
+    """r_source(item) and its sample size |E(item)∩L(source)|."""
+    both, rate = rows[0][item], click_rate(history, terms, item)
     if terms.logged:
-        sample = int64(both + desk.passed_row[item])
+        sample = int64(both + rows[1][item])
         return _rate(both, sample, rate, terms.smoothing) - rate, sample
     sample = int64(history.likes[source])
     return both / max(sample, 1) - rate, sample
 
 
 @step
+def add_correlations_of(
+    history: History, terms: Terms, desk: Desk, source: int, items: Array, sums: Array
+) -> None:
+    """Add r_source(items[k]) to `sums[k]`, where its sample is larger than θ2."""
+    _tally(history, terms, desk, source, 1)
+    rows = _rows(history, desk, source)
+    for column, item in enumerate(items):
+        r, sample = _correlation(history, terms, rows, source, int64(item))
+        sums[column] += r if sample > terms.theta2 else 0.0
+    _tally(history, terms, desk, source, -1)
+
+
+@step
 def score_neighbours(history: History, terms: Terms, desk: Desk, source: int) -> None:
     """Put r_source(j) in `desk.scores`, or NaN where the sample is too small."""
-    _load_counts(history, terms, desk, source)
+    _tally(history, terms, desk, source, 1)
+    rows = _rows(history, desk, source)
     for item in range(terms.items):
-        r, sample = _correlation(history, terms, desk, source, item)
+        r, sample = _correlation(history, terms, rows, source, item)
         desk.scores[item] = r if sample > terms.theta1 else np.nan
-    _clear_counts(desk)
+    _tally(history, terms, desk, source, -1)
 
 
 @kernel
@@ -94,11 +105,12 @@ def correlate(
 ) -> None:
     """Set `found[s, j]` to the pair (r, sample size) for each source and item."""
     for row in range(len(sources)):
-        _load_counts(history, terms, desk, sources[row])
+        _tally(history, terms, desk, sources[row], 1)
+        rows = _rows(history, desk, sources[row])
         for column in range(len(items)):
-            r, sample = _correlation(history, terms, desk, sources[row], items[column])
+            r, sample = _correlation(history, terms, rows, sources[row], items[column])
             found[row, column, 0], found[row, column, 1] = r, sample
-        _clear_counts(desk)
+        _tally(history, terms, desk, sources[row], -1)
 
 
 @kernel
@@ -108,24 +120,16 @@ def score_user(history: History, terms: Terms, desk: Desk, user: int) -> None:
     scores, share = desk.scores[: terms.items], terms.p / max(len(liked), 1)
     scores[:] = 0.0
     if terms.logged:
+        items = desk.touched_items[: every_item(terms, desk)]
         for source in liked:
-            _add_correlations(history, terms, desk, int64(source))
+            add_correlations_of(history, terms, desk, int64(source), items, scores)
         for item in range(len(scores)):
             scores[item] = click_rate(history, terms, item) + share * scores[item]
     else:
         counted, unit = _add_shares(history, terms, desk, liked)
-        per_like, per_unit = (1 - share * counted) / terms.users, share / unit
+        per_like, per_unit = (1 - share * counted) / max(history.totals[0].users, 1), share / unit
         for item in range(len(scores)):
             scores[item] = history.likes[item] * per_like + scores[item] * per_unit
-
-
-@step
-def _add_correlations(history: History, terms: Terms, desk: Desk, source: int) -> None:
-    _load_counts(history, terms, desk, source)
-    for item in range(terms.items):
-        r, sample = _correlation(history, terms, desk, source, item)
-        desk.scores[item] += r if sample > terms.theta2 else 0.0
-    _clear_counts(desk)
 
 
 @step

@@ -10,8 +10,9 @@ from antrail.state import bundles, iacf, removal
 from antrail.state.admission import Outcome, arrivals, column
 from antrail.state.compiled import Array
 from antrail.state.fold import Rows, fold
-from antrail.state.lcf import exposure_is_logged
+from antrail.state.keylog import NEVER
 from antrail.state.pair_store import PairStore
+from antrail.state.query import Query
 from antrail.state.store import Store
 
 # Expiry runs when the clock enters the next such fraction of the retention.
@@ -27,12 +28,12 @@ class Learner:
         store = self._store
         clock, arrived = store.gate.clock, arrivals(batch)
         outcomes, times, clocks = store.gate.admit(arrived)
-        kinds, values = arrived.kinds, arrived.values
+        kinds, values, timed = arrived.kinds, arrived.values, arrived.times != NEVER
         applied = outcomes <= Outcome.LATE
         if not applied.all():
             batch = batch.filter(applied)
-            times, clocks, kinds, values = (
-                part[applied] for part in (times, clocks, kinds, values)
+            times, timed, clocks, kinds, values = (
+                part[applied] for part in (times, timed, clocks, kinds, values)
             )
         retention = store.settings.retention.microseconds
         sweeps = np.zeros(len(kinds), np.bool_)
@@ -51,7 +52,16 @@ class Learner:
             users, items = store.intern(run.column("user"), run.column("item"))
             span = slice(start, stop)
             weights = column(run, "weight", 1)
-            rows = Rows(times[span], kinds[span], users, items, values[span], weights)
+            rows = Rows(
+                times[span],
+                timed[span],
+                clocks[span],
+                kinds[span],
+                users,
+                items,
+                values[span],
+                weights,
+            )
             self._update_catalogue(run, rows)
             self._fold(rows)
         self._store_pair_rows()
@@ -62,17 +72,18 @@ class Learner:
         if len(listed):
             events = run.select(["time", "title", "categories", "available"]).take(listed)
             items, times = rows.items[listed].tolist(), rows.times[listed].tolist()
-            for item, time, event in zip(items, times, events.to_pylist(), strict=True):
-                store.tables.status[item] = store.catalogue.upsert(item, event, time)
+            rows.values[listed] = list(
+                map(store.catalogue.upsert, items, events.to_pylist(), times)
+            )
 
     def _fold(self, rows: Rows) -> None:
         store = self._store
         if store.tables.history.pairs.liked.shape[1] != len(store.tables.status):
             self._store_pair_rows()
         midpoint = float(np.mean(store.settings.rating.scale or np.nan))
-        done = 0
+        terms, done = store.terms(Query()), 0
         while done < len(rows.kinds):
-            done = fold(store.tables, rows, done, midpoint)
+            done = fold(store.tables, terms, store.desk, rows, done, midpoint)
             if iacf.is_due(store.tables.iacf, store.tables.history):
                 iacf.start(store.tables.iacf, store.tables.history)
             elif done < len(rows.kinds):
@@ -80,6 +91,6 @@ class Learner:
 
     def _store_pair_rows(self) -> None:
         store = self._store
-        logged = exposure_is_logged(store.tables.history, store.settings.lcf)
+        logged = store.terms(Query()).logged
         history = self._pair_store.refreshed(store.tables.history, logged)
         store.tables = store.tables._replace(history=history)

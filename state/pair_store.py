@@ -12,18 +12,25 @@ MOST_CELLS = 1 << 27
 
 
 @step
-def tally_likes(history: History, item: int, row: Array) -> None:
-    """Add |L(item)∩L(j)| to `row[j]`."""
-    for user in keys_of(history.likers, item):
-        add_to_row(row, keys_of(history.liked, user), 1)
+def surely_stored(history: History) -> int:
+    """So few items can have this many likes that their rows fit. It depends on the state alone."""
+    totals = history.totals[0]
+    return int(max(FEWEST_LIKES, totals.likes * totals.liked_items // MOST_CELLS))
 
 
 @step
-def tally_passes(history: History, item: int, row: Array) -> None:
+def tally_likes(history: History, item: int, row: Array, change: int) -> None:
+    """Add |L(item)∩L(j)| to `row[j]`, or with a `change` of −1 take it away."""
+    for user in keys_of(history.likers, item):
+        add_to_row(row, keys_of(history.liked, user), change)
+
+
+@step
+def tally_passes(history: History, item: int, row: Array, change: int) -> None:
     """Add to `row[j]` the users in L(item) who were exposed to j and did not like it."""
     for user in keys_of(history.likers, item):
-        add_to_row(row, keys_of(history.declined, user), 1)
-        add_to_row(row, keys_of(history.shown, user), 1)
+        add_to_row(row, keys_of(history.declined, user), change)
+        add_to_row(row, keys_of(history.shown, user), change)
 
 
 @kernel
@@ -32,10 +39,10 @@ def _fill(history: History, items: Array) -> None:
     for item in items:
         slot = pairs.slots[item]
         pairs.liked[slot] = 0
-        tally_likes(history, item, pairs.liked[slot])
+        tally_likes(history, item, pairs.liked[slot], 1)
         if len(pairs.passed):
             pairs.passed[slot] = 0
-            tally_passes(history, item, pairs.passed[slot])
+            tally_passes(history, item, pairs.passed[slot], 1)
 
 
 class PairStore:

@@ -13,12 +13,12 @@ from antrail.state.bundles import Mark, Unsaved
 from antrail.state.compiled import (
     Array,
     float32,
-    int32,
     int64,
     kernel,
     step,
     uint64,
 )
+from antrail.state.largest import keep_largest, largest
 from antrail.state.settings import AcfSettings
 
 # Under the paper's rule amounts grow without bound, so a vector is scaled down at this amount.
@@ -74,20 +74,6 @@ def new_colony(settings: AcfSettings, max_types: int) -> Colony:
 
 
 @step
-def _magnitude_bits(amount: float) -> int:
-    """|amount| as an integer that orders the same way, since integer reductions are vectorised."""
-    return int32(np.float32(amount).view(np.int32) & int32(0x7FFFFFFF))
-
-
-@step
-def _largest(amounts: Array) -> float:
-    largest = int32(0)
-    for index in range(len(amounts)):
-        largest = max(largest, _magnitude_bits(amounts[index]))
-    return float32(np.int32(largest).view(np.float32))
-
-
-@step
 def _exp(power: float) -> float:
     """exp on [−1, 0] to float32's precision, in a form that is vectorised."""
     series = float32(1)
@@ -99,7 +85,7 @@ def _exp(power: float) -> float:
 @step
 def evaporate(amounts: Array, persistence: float, damping: float) -> None:
     kept, offset = float32(persistence), float32(damping)
-    scale = float32(1) / (_largest(amounts) * kept + offset)
+    scale = float32(1) / (largest(amounts) * kept + offset)
     for index in range(len(amounts)):
         amount = amounts[index] * kept
         amounts[index] = amount * _exp((abs(amount) + offset) * scale - float32(1))
@@ -130,49 +116,14 @@ def transmit(colony: Colony, to: Trails, row: int, source: Trails, giver: int, r
 
 
 @step
-def _count_at_least(amounts: Array, bits: int) -> int:
-    count, bound = int32(0), int32(bits)
-    for index in range(len(amounts)):
-        count = int32(count + int32(_magnitude_bits(amounts[index]) >= bound))
-    return int64(count)
-
-
-@step
-def bound_of_largest(amounts: Array, lowest: float, most: int) -> tuple[int, int]:
-    """Bisect for the magnitude that keeps the `most` largest amounts of at least `lowest`.
-
-    Returns it as bits, and how many amounts of exactly that magnitude fit.
-    """
-    low = int64(_magnitude_bits(lowest))
-    count = _count_at_least(amounts, low)
-    if count <= most:
-        return low, most
-    high, above = int64(_magnitude_bits(_largest(amounts))) + 1, 0
-    while count != most and high - low > 1:
-        middle = (low + high) // 2
-        found = _count_at_least(amounts, middle)
-        if found >= most:
-            low, count = middle, found
-        else:
-            high, above = middle, found
-    return low, most - above
-
-
-@step
 def cut_off(colony: Colony, to: Trails, row: int, merged_size: int) -> None:
     """Store the merged vector's K largest amounts of at least σ. In a tie, lower types stay."""
     types, amounts = colony.merged_types[:merged_size], colony.merged_amounts[:merged_size]
-    largest = _largest(amounts)
-    if largest > CEILING:
+    highest = largest(amounts)
+    if highest > CEILING:
         for index in range(merged_size):
-            amounts[index] *= float32(CEILING) / largest
-    bound, ties = bound_of_largest(amounts, colony.rule.cutoff, to.types.shape[1])
-    size = uint64(0)
-    for index in range(merged_size):
-        bits = _magnitude_bits(amounts[index])
-        types[size], amounts[size] = types[index], amounts[index]
-        ties -= bits == bound
-        size += uint64((bits > bound) | ((bits == bound) & (ties >= 0)))
+            amounts[index] *= float32(CEILING) / highest
+    size = keep_largest(types, amounts, colony.rule.cutoff, to.types.shape[1])
     _store(to, row, types[:size], amounts[:size])
 
 

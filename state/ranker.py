@@ -11,14 +11,14 @@ import numpy as np
 from antrail.state import bundles, ragged
 from antrail.state.bundles import Mark
 from antrail.state.compiled import Array, kernel
-from antrail.state.desk import Desk, Terms, new_desk
-from antrail.state.lcf import exposure_is_logged, score_user
+from antrail.state.lcf import score_user
 from antrail.state.pheromones import Colony, update_user
 from antrail.state.query import Query, Scored
-from antrail.state.ranking import BY_QUERY, Job, Lists, Method, rank_for_items, rank_for_users
+from antrail.state.ranking import Job, Lists, Method, rank_for_items, rank_for_users
+from antrail.state.sieve import BY_QUERY, Sieve
 from antrail.state.store import Store
 from antrail.state.tables import VISITOR, Tables
-from antrail.state.top import Sieve, Top
+from antrail.state.top import Top
 
 _scored = partial(tuple.__new__, Scored)
 
@@ -26,7 +26,6 @@ _scored = partial(tuple.__new__, Scored)
 class Ranker:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._allocate()
 
     def for_users(self, users: Array, query: Query) -> list[list[Scored]]:
         method = Method[(query.model or self._store.settings.lists.model).upper()]
@@ -38,34 +37,12 @@ class Ranker:
 
     def click_probabilities(self, user: int, query: Query) -> tuple[Array, Array]:
         """The rows of all items that the user may get, and LCF's score for each."""
-        terms = self.terms(query)
+        terms = self._store.terms(query)
         everything = replace(query, n=terms.items)
         lists = self._rank(rank_for_users, np.array([user]), everything, Method.POPULAR)
         items = lists.items[0, : lists.sizes[0]]
-        score_user(self._store.tables.history, terms, self.desk, user)
-        return items, self.desk.scores[items]
-
-    def terms(self, query: Query) -> Terms:
-        store = self._store
-        lcf = store.settings.lcf
-        return Terms(
-            users=max(len(store.users.rows), 1),
-            items=len(store.items.names),
-            now=max(query.at or 0, store.gate.clock),
-            repeats=store.settings.lists.repeats,
-            logged=exposure_is_logged(store.tables.history, lcf),
-            p=lcf.p,
-            theta1=lcf.theta1,
-            theta2=lcf.theta2,
-            smoothing=lcf.smoothing if query.is_default else 0.0,
-            support=store.settings.acf.support,
-        )
-
-    @property
-    def desk(self) -> Desk:
-        if self._capacity != self._store.capacity:
-            self._allocate()
-        return self._desk
+        score_user(self._store.tables.history, terms, self._store.desk, user)
+        return items, self._store.desk.scores[items]
 
     @contextmanager
     def visitor(self, items: Sequence[str]) -> Iterator[int]:
@@ -84,12 +61,6 @@ class Ranker:
         finally:
             bundles.clear(store.tables, Mark.USER, visitor)
 
-    def _allocate(self) -> None:
-        self._capacity = self._store.capacity
-        items = self._capacity[Mark.ITEM]
-        self._desk = new_desk(self._capacity[Mark.USER], items)
-        self._barred, self._impressions = np.zeros(items, np.uint8), np.zeros(items, np.int32)
-
     def _rank(
         self,
         rank: Callable[[Tables, Job, Array], None],
@@ -97,12 +68,17 @@ class Ranker:
         query: Query,
         method: Method,
     ) -> Lists:
-        terms = self.terms(query)
+        terms = self._store.terms(query)
         shape = (len(owners), min(query.offset + query.n, terms.items))
         lists = Lists(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(len(owners), np.int64))
         if shape[1] > query.offset:
             job = Job(
-                int(method), query.is_default, terms, self.desk, self._top(shape[1], query), lists
+                int(method),
+                query.is_default,
+                terms,
+                self._store.desk,
+                self._top(shape[1], query),
+                lists,
             )
             with self._filtered(query):
                 rank(self._store.tables, job, owners)
@@ -110,23 +86,25 @@ class Ranker:
 
     def _top(self, length: int, query: Query) -> Top:
         tables = self._store.tables
-        sieve = Sieve(self._barred, tables.status, tables.history.likes, tables.history.passes)
+        sieve = Sieve(
+            self._store.desk.barred, tables.status, tables.history.likes, tables.history.passes
+        )
         heap = np.zeros(length, np.int64), np.zeros(length), np.zeros(1, np.int64)
         fatigue = self._store.settings.lists.fatigue if query.is_default else 1.0
-        return Top(*heap, sieve, tables.spellings, self._impressions, fatigue)
+        return Top(*heap, sieve, tables.spellings, self._store.desk.impressions, fatigue)
 
     @contextmanager
     def _filtered(self, query: Query) -> Iterator[None]:
         try:
             if query.categories:
-                self._barred[:] = BY_QUERY
-                self._barred[list(self._store.catalogue.members(query.categories))] = 0
+                self._store.desk.barred[:] = BY_QUERY
+                self._store.desk.barred[list(self._store.catalogue.members(query.categories))] = 0
             if query.exclude:
-                self._barred[self._store.items.known_rows(query.exclude)] = BY_QUERY
+                self._store.desk.barred[self._store.items.known_rows(query.exclude)] = BY_QUERY
             yield
         finally:
             if query.categories or query.exclude:
-                self._barred[:] = 0
+                self._store.desk.barred[:] = 0
 
     def _named(self, lists: Lists, offset: int) -> list[list[Scored]]:
         places = np.arange(lists.items.shape[1])

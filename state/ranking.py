@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state import acf, lcf
+from antrail.state import acf, blend, lcf
 from antrail.state.compiled import Array, int64, kernel, step
-from antrail.state.desk import Desk, Terms
+from antrail.state.desk import Desk, Terms, every_item
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import details_of, keys_of
+from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, bar_known
 from antrail.state.tables import Tables, colony_for
 from antrail.state.top import Top, finish, offer_all
 from antrail.state.trending import decay
 
-# Bits of `Sieve.barred`.
-BY_QUERY, BY_OWNER, ALREADY_LISTED = 1, 2, 4
 # Orders items by their likes where trending counts have decayed to nothing.
 _TRACE_OF_A_LIKE = 1e-30
 
@@ -50,7 +49,7 @@ class Job(NamedTuple):
 def rank_for_users(tables: Tables, job: Job, users: Array) -> None:
     for index in range(len(users)):
         user = users[index]
-        mark_seen(tables, job, user, True)
+        _mark_user(tables, job, user, True)
         if job.method == Method.POPULAR:
             _offer_popular(tables, job)
         elif tables.history.liked.spans[user].size:
@@ -59,7 +58,7 @@ def rank_for_users(tables: Tables, job: Job, users: Array) -> None:
             _offer_trending(tables, job)
         _extend(job, index, np.inf)
         _close(tables, job, index)
-        mark_seen(tables, job, user, False)
+        _mark_user(tables, job, user, False)
 
 
 @kernel
@@ -88,31 +87,24 @@ def rank_for_items(tables: Tables, job: Job, items: Array) -> None:
             barred[item] &= ~BY_OWNER
 
 
-@kernel
-def mark_seen(tables: Tables, job: Job, user: int, marked: bool) -> None:
+@step
+def _mark_user(tables: Tables, job: Job, user: int, on: bool) -> None:
     """Bar the items that this user must not get and note their impressions, or undo both."""
-    history, top = tables.history, job.top
-    barred, bit = top.sieve.barred, BY_OWNER * marked
-    if not job.terms.repeats:
-        for item in keys_of(history.liked, user):
-            barred[item] = barred[item] & ~BY_OWNER | bit
-        for item in keys_of(tables.ratings.by_user, user):
-            barred[item] = barred[item] & ~BY_OWNER | bit
-    declines = details_of(history.declined, user)
-    for index, item in enumerate(keys_of(history.declined, user)):
-        if declines[index].disliked:
-            barred[item] = barred[item] & ~BY_OWNER | bit
+    history = tables.history
+    bar_known(job.desk.barred, history, tables.ratings.by_user, user, job.terms.repeats, on)
     showings = details_of(history.shown, user)
     for index, item in enumerate(keys_of(history.shown, user)):
-        top.impressions[item] = showings[index].impressions * marked
+        job.desk.impressions[item] = showings[index].impressions * on
 
 
 @step
 def _offer_personal(tables: Tables, job: Job, user: int) -> None:
-    if job.method == Method.ACF or job.method == Method.IACF:
+    if job.method == Method.BLEND:
+        blend.offer_blend(tables, job.terms, job.desk, job.top, user)
+    elif job.method == Method.ACF or job.method == Method.IACF:
         source = colony_for(tables, job.method == Method.IACF).users
         _offer_by_pheromones(tables, job, source, user, job.terms.support)
-    elif job.method != Method.TRENDING:
+    elif job.method == Method.LCF:
         lcf.score_user(tables.history, job.terms, job.desk, user)
         offer_all(job.top, job.desk.scores[: job.terms.items])
 
@@ -154,10 +146,13 @@ def _offer_by_pheromones(
     if tables.acf.rule.stable and not clustered:
         candidates = acf.carriers(tables.history, source, row, job.desk)
     else:
-        candidates = acf.every_item(job.terms, job.desk)
+        # These types spread to nearly all items, so an index would save nothing.
+        candidates = every_item(job.terms, job.desk)
     acf.spread(source, row, job.desk.by_type)
     items = colony_for(tables, clustered).items
-    acf.offer_by_cosine(job.top, job.desk, items, candidates, job.terms.users, support)
+    acf.offer_by_cosine(
+        job.top, job.desk, items, candidates, tables.history.totals[0].users, support
+    )
     acf.wipe(source, row, job.desk.by_type)
 
 

@@ -37,6 +37,7 @@ def _release_users(store: Store, rows: Array) -> None:
     tables = store.tables
     gone = np.zeros(store.capacity[Mark.USER], np.bool_)
     gone[rows] = True
+    tables.history.totals["users"] -= len(rows)
     bundles.clear(tables, Mark.USER, rows)
     for colony in (tables.acf, tables.ratings.signed):
         purge(colony.users, gone)

@@ -20,7 +20,7 @@ SHAPES_STATE = {"shapes_state": True}
 
 
 class ListSettings(Section, frozen=True):
-    model: Annotated[Model, Meta(description="The default model for user lists.")] = "lcf"
+    model: Annotated[Model, Meta(description="The default model for user lists.")] = "blend"
     length: Annotated[int, Meta(ge=1, le=1000, description="Items in a published list.")] = 10
     repeats: Annotated[
         bool, Meta(description="Recommend items that the user has already liked or rated.")
@@ -104,7 +104,7 @@ class AcfSettings(Section, frozen=True):
         Meta(
             ge=1, le=4096, extra=SHAPES_STATE, description="Types that a user or item carries (K)."
         ),
-    ] = 128
+    ] = 64
     user_persistence: Annotated[
         float,
         Meta(
@@ -113,7 +113,7 @@ class AcfSettings(Section, frozen=True):
             extra=SHAPES_STATE,
             description="Under `stable`, the share of a user's amounts left after each like.",
         ),
-    ] = 0.8
+    ] = 0.95
     item_persistence: Annotated[
         float,
         Meta(
@@ -149,6 +149,18 @@ class IacfSettings(Section, frozen=True):
             ge=1, le=10**7, extra=SHAPES_STATE, description="Likes to wait for before clustering."
         ),
     ] = 10_000
+
+
+class BlendSettings(Section, frozen=True):
+    sample_every: Annotated[
+        int,
+        Meta(
+            ge=1,
+            le=10**9,
+            extra=SHAPES_STATE,
+            description="The weights learn from one like in this many.",
+        ),
+    ] = 64
 
 
 class TrendingSettings(Section, frozen=True):
@@ -203,6 +215,7 @@ class RetentionSettings(Section, frozen=True):
 
 class ModelSettings(Section, frozen=True):
     lists: ListSettings = ListSettings()
+    blend: BlendSettings = BlendSettings()
     lcf: LcfSettings = LcfSettings()
     acf: AcfSettings = AcfSettings()
     iacf: IacfSettings = IacfSettings()

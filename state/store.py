@@ -11,7 +11,10 @@ from antrail.state.admission import Gate
 from antrail.state.bundles import Mark
 from antrail.state.catalogue import Catalogue, Listing
 from antrail.state.compiled import Array
+from antrail.state.desk import Desk, Exposure, Terms, new_desk
 from antrail.state.ids import Ids
+from antrail.state.lcf import is_logged
+from antrail.state.query import Query
 from antrail.state.settings import ModelSettings
 from antrail.state.tables import VISITOR, new_tables
 
@@ -58,6 +61,27 @@ class Store:
             bundles.restore(tables, arrays) if arrays else tables, self.capacity
         )
 
+        self.desk = self.new_desk()
+
+    def new_desk(self) -> Desk:
+        return new_desk(self.capacity[Mark.USER], self.capacity[Mark.ITEM])
+
+    def terms(self, query: Query) -> Terms:
+        lcf = self.settings.lcf
+        exposure = Exposure[lcf.exposure.upper()].value
+        return Terms(
+            now=max(query.at or 0, self.gate.clock),
+            logged=is_logged(self.tables.history, exposure),
+            exposure=exposure,
+            items=len(self.items.names),
+            repeats=self.settings.lists.repeats,
+            p=lcf.p,
+            theta1=lcf.theta1,
+            theta2=lcf.theta2,
+            smoothing=lcf.smoothing if query.is_default else 0.0,
+            support=self.settings.acf.support,
+        )
+
     def intern(self, users: pa.Array, items: pa.Array) -> tuple[Array, Array]:
         user_rows, _ = self.users.intern(users)
         item_rows, new_items = self.items.intern(items)
@@ -88,3 +112,4 @@ class Store:
         if short:
             self.capacity = self.capacity | short
             self.tables = bundles.grow(self.tables, short)
+            self.desk = self.new_desk()

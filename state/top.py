@@ -4,21 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.catalogue import Status
 from antrail.state.compiled import Array, int64, step
 from antrail.state.ragged import Ragged, keys_of
+from antrail.state.sieve import Sieve, admits
 
 # Impressions that cost an item nothing in a user's list.
 FREE_IMPRESSIONS = 2
-
-
-class Sieve(NamedTuple):
-    """An item may be listed if it is not barred, and is available or has been seen by someone."""
-
-    barred: Array
-    status: Array
-    likes: Array
-    passes: Array
 
 
 class Top(NamedTuple):
@@ -32,13 +23,6 @@ class Top(NamedTuple):
     # How often the user was shown each item without liking it, and what each showing costs.
     impressions: Array
     fatigue: float
-
-
-@step
-def admits(sieve: Sieve, item: int) -> bool:
-    if sieve.barred[item] or sieve.status[item] == Status.UNAVAILABLE:
-        return False
-    return bool(sieve.status[item] + sieve.likes[item] + sieve.passes[item] > 0)
 
 
 @step

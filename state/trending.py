@@ -13,17 +13,25 @@ from antrail.state.compiled import (
     Array,
     float64,
     step,
+    uint64,
 )
+from antrail.state.ragged import ABSENT, index_of
 from antrail.state.settings import DAY, HOUR, TrendingSettings
 
 _BLEND_HALF_LIVES = (1 * HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY)
 HALF_LIFE_COUNT = 1 + len(_BLEND_HALF_LIVES)
+MONTH = 1 + _BLEND_HALF_LIVES.index(30 * DAY)
+_LEADERS = 128
 # The landmark moves up before the added amounts come near float64's 2^1023.
 _MOST_HALVINGS = 900
 
 
 class Trending(NamedTuple):
+    """`leaders` lists the hottest items at each half-life, as candidates for the blend."""
+
     heat: PerItem
+    leaders: Array
+    leader_counts: Array
     landmarks: Array
     half_lives: Unsaved
     cooldown: int
@@ -32,6 +40,8 @@ class Trending(NamedTuple):
 def new_trending(settings: TrendingSettings) -> Trending:
     return Trending(
         heat=np.zeros((0, HALF_LIFE_COUNT)),
+        leaders=np.zeros((HALF_LIFE_COUNT, _LEADERS), np.uint32),
+        leader_counts=np.zeros(HALF_LIFE_COUNT, np.int64),
         landmarks=np.zeros(HALF_LIFE_COUNT, np.int64),
         half_lives=np.array([settings.half_life_hours * HOUR, *_BLEND_HALF_LIVES], np.float64),
         cooldown=int(settings.cooldown_hours * HOUR),
@@ -53,6 +63,43 @@ def _add(trending: Trending, item: int, scale: int, time: int, amount: float) ->
             trending.heat[other, scale] *= shrink
         trending.landmarks[scale], halvings = time, 0.0
     trending.heat[item, scale] = max(trending.heat[item, scale] + amount * np.exp2(halvings), 0.0)
+    if amount > 0:
+        _promote(trending, item, scale)
+
+
+@step
+def _promote(trending: Trending, item: int, scale: int) -> None:
+    """Move an item whose heat has risen to its place among the leaders."""
+    leaders, count = trending.leaders[scale], trending.leader_counts[scale]
+    heat = trending.heat[item, scale]
+    if count == _LEADERS and heat < trending.heat[leaders[-1], scale]:
+        return
+    old = index_of(leaders[:count], item)
+    if old == ABSENT:
+        old = min(count, _LEADERS - 1)
+        trending.leader_counts[scale] = old + 1
+    new, below = 0, old
+    while new < below:
+        middle = (new + below) // 2
+        if trending.heat[leaders[middle], scale] >= heat:
+            new = middle + 1
+        else:
+            below = middle
+    for place in range(old, new, -1):
+        leaders[uint64(place)] = leaders[uint64(place - 1)]
+    leaders[new] = item
+
+
+@step
+def _demote(trending: Trending, item: int, scale: int) -> None:
+    """Take an item off the leaders."""
+    leaders, count = trending.leaders[scale], trending.leader_counts[scale]
+    old = index_of(leaders[:count], item)
+    if old != ABSENT:
+        for place in range(old, count - 1):
+            leaders[place] = leaders[place + 1]
+        leaders[count - 1] = 0
+        trending.leader_counts[scale] -= 1
 
 
 @step
@@ -82,7 +129,9 @@ def count_repeat(trending: Trending, item: int, like: Any, time: int, weight: fl
 @step
 def take_back(trending: Trending, item: int, like: Any, likes_left: int) -> None:
     for scale in range(HALF_LIFE_COUNT):
+        _demote(trending, item, scale)
         if likes_left:
             _add(trending, item, scale, like.counted, -float64(like.heat[scale]))
+            _promote(trending, item, scale)
         else:
             trending.heat[item, scale] = 0.0

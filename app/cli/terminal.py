@@ -1,13 +1,9 @@
 """Prints lists for people to read."""
 
+from antrail.eventlog.escaping import printable
 from antrail.eventlog.lists import RankedList
 from antrail.state.explanation import Evidence, Explanation
 from antrail.state.replies import ExplainedEntry
-
-
-def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that it cannot drive the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def label(item: str, title: str | None) -> str:

@@ -1,0 +1,102 @@
+"""The default model: trends, sequences, LCF and ACF, mixed by weights learned from the stream."""
+
+from antrail.state import candidates, features, neighbours
+from antrail.state.compiled import Array, int64, kernel, step
+from antrail.state.desk import Desk, Lane, Terms
+from antrail.state.lcf import terms_now
+from antrail.state.ragged import ABSENT, details_of, find, index_of, keys_of
+from antrail.state.sieve import Sieve, bar_known
+from antrail.state.tables import Tables, sieve_of
+from antrail.state.top import Top, offer
+from antrail.state.weights import learn_choice, softmax, weigh
+
+# A like is compared with this many of the items last shown to its user.
+_SHOWN_WITH = 20
+
+
+@step
+def _choose(tables: Tables, terms: Terms, desk: Desk, sieve: Sieve, user: int) -> tuple[int, int]:
+    touched = neighbours.gather(tables.history, desk, user, terms.now)
+    return candidates.choose(tables.trending, desk, sieve, terms.items, touched)
+
+
+@step
+def _measure(tables: Tables, terms: Terms, desk: Desk, user: int, count: int, touched: int) -> None:
+    features.measure(tables.history, tables.trending, tables.acf, terms, desk, user, count)
+    neighbours.clear_lanes(desk, touched)
+
+
+@step
+def offer_blend(tables: Tables, terms: Terms, desk: Desk, top: Top, user: int) -> None:
+    """Offer the candidates, each with its chance of being the user's next like."""
+    count, touched = _choose(tables, terms, desk, top.sieve, user)
+    _measure(tables, terms, desk, user, count, touched)
+    weigh(tables.weights, desk, count)
+    softmax(desk, 0, count)
+    bar = 0.0
+    for column in range(count):
+        if desk.chances[column] >= bar:
+            bar = offer(top, int64(desk.candidates[column]), desk.chances[column])
+
+
+@step
+def is_lesson(tables: Tables, user: int, item: int, time: int, timed: bool, repeats: bool) -> bool:
+    """Whether to learn from this like, which has not been applied yet."""
+    progress, likes = tables.weights.progress[0], details_of(tables.history.liked, user)
+    progress.likes_since_step += 1
+    if progress.likes_since_step < tables.weights.sample_every or len(likes) == 0:
+        return False
+    # No list is asked for in the middle of a basket, whose items share one time.
+    if timed and time <= likes[-1].time:
+        return False
+    return repeats or find(tables.history.liked, user, item) == ABSENT
+
+
+@step
+def learn(tables: Tables, settings: Terms, desk: Desk, user: int, item: int, now: int) -> None:
+    """Score as for a list, and learn that `item` beat the candidates and what was shown too."""
+    history, weights, sieve = tables.history, tables.weights, sieve_of(tables, desk)
+    terms = terms_now(history, settings, now)
+    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, True)
+    count, touched = _choose(tables, terms, desk, sieve, user)
+    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, False)
+    shown = keys_of(history.shown, user)[-_SHOWN_WITH:]
+    among_candidates, among_shown = index_of(desk.candidates[:count], item), index_of(shown, item)
+    weights.progress[0].likes_since_step = 0
+    if among_candidates == ABSENT and among_shown == ABSENT:
+        neighbours.clear_lanes(desk, touched)
+        return
+    for index, other in enumerate(shown):
+        desk.candidates[count + index] = other
+    _measure(tables, terms, desk, user, count + len(shown), touched)
+    if among_candidates != ABSENT:
+        learn_choice(weights, desk, 0, count, among_candidates)
+    if among_shown != ABSENT:
+        learn_choice(weights, desk, count, count + len(shown), count + among_shown)
+    weights.progress[0].steps += 1
+
+
+@kernel
+def measure_for_explanation(
+    tables: Tables, terms: Terms, desk: Desk, user: int, items: Array, origins: Array
+) -> int:
+    """Measure and weigh the candidates and, after them, `items`. Returns the candidates' number.
+
+    `origins[back, index]` becomes how much of an item's nearness the user's items up to `back`
+    steps before their newest account for.
+    """
+    history, touched = tables.history, 0
+    for back in range(len(origins)):
+        touched = neighbours.add_surroundings(history, desk, user, back, touched)
+        for index, item in enumerate(items):
+            lanes = desk.lanes[item]
+            origins[back, index] = lanes[Lane.NEAR_RECENT.value] + lanes[Lane.NEAR_HISTORY.value]
+    neighbours.clear_lanes(desk, touched)
+    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, True)
+    count, touched = _choose(tables, terms, desk, sieve_of(tables, desk), user)
+    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, False)
+    for index, item in enumerate(items):
+        desk.candidates[count + index] = item
+    _measure(tables, terms, desk, user, count + len(items), touched)
+    weigh(tables.weights, desk, count + len(items))
+    return count
