@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from antrail.eventlog.sections import override
 from antrail.producers.shop import Shop, ShopPlan
+from antrail.state.learner import Learner
 from antrail.state.settings import ModelSettings
 from antrail.state.signals import CONTEXTS, SIGNALS, Signal
-from antrail.state.learner import Learner
 from antrail.state.store import Store
 from antrail.state.weights import Weights, new_weights
 from benchmarks import logs
@@ -46,7 +46,9 @@ def fit(taught: Lessons) -> np.ndarray:
     learners = [(_learner(shared, settings), log) for log, settings in taught.values()]
     for turn in range(TURNS):
         for learner, log in learners:
-            for batch in log[len(log) * turn // TURNS : len(log) * (turn + 1) // TURNS].to_batches():
+            for batch in log[
+                len(log) * turn // TURNS : len(log) * (turn + 1) // TURNS
+            ].to_batches():
                 learner.apply(batch)
     return shared.values.reshape(SIGNALS, CONTEXTS)
 

@@ -17,7 +17,7 @@ from antrail.state.starting_weights import STARTING_WEIGHTS
 
 PROGRESS = np.dtype([("steps", np.int64), ("likes_since_step", np.int64)])
 # How far a log's own weights are expected to be from the starting ones.
-_STARTING_SPREAD = 0.15
+_STARTING_SPREAD = 0.25
 # Each step gives back this share of the starting variance, so that learning never stops.
 _DRIFT = 1e-4
 
