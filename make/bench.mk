@@ -23,4 +23,4 @@ bench: $(BENCH_INSTALLED)
 	test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
 
 accuracy: $(BENCH_INSTALLED)
-	@$(BENCH_PYTHON) -m benchmarks.accuracy $(TABLES)
+	@$(BENCH_PYTHON) -m benchmarks.accuracy $(ARGS)
