@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 
 from antrail.evaluation.log import Log
@@ -43,3 +44,10 @@ def load(name: str) -> pa.Table:
 def first_likes(name: str) -> pa.Table:
     """Each user and item's first event, as a like."""
     return Log(load(name)).first_likes()
+
+
+def frame(name: str) -> pd.DataFrame:
+    """The log as a user would hand it to `Recommender.learn`."""
+    events = load(name).rename_columns({"value": "rating"})
+    columns = ["user", "item", "time", "rating"] if name in RATED else ["user", "item", "time"]
+    return events.select(columns).to_pandas()

@@ -18,7 +18,7 @@ $(BENCH_INSTALLED): pyproject.toml | $(BENCH_PYTHON)
 bench: $(BENCH_INSTALLED)
 	@failed=; for name in $(BENCHMARKS); do \
 		printf '\n# %s\n\n' $$name; \
-		$(BENCH_PYTHON) -m benchmarks.$$name || failed="$$failed $$name"; \
+		$(BENCH_PYTHON) -m benchmarks.$$name $(ARGS) || failed="$$failed $$name"; \
 	done; \
 	test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
 

@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from antrail.evaluation.log import Log
 from antrail.evaluation.metrics import Estimate, ListScores
+from antrail.evaluation.plan import make_plan
 from antrail.evaluation.protocols import Trial, cut, next_event
 from benchmarks.peers.cache import cached, digest
 from benchmarks.peers.rankers import RANKERS, Like, Ranker
 
-N = 10
-TEST_SHARE = 0.2
-QUESTIONS = 4000
+PLAN = make_plan()
+N = PLAN.n
 RETRAINS = 20
 TUNING_RETRAINS = 5
 
@@ -31,10 +31,10 @@ class Tuned(NamedTuple):
 
 def tuned_peers(likes: pa.Table) -> Iterator[Tuned]:
     """Tune each peer on the span before the test span, then test it."""
-    log = Log(likes)
-    test = _Exam(next_event(log, TEST_SHARE, QUESTIONS), RETRAINS)
-    before = Log(likes[: cut(log, 1 - TEST_SHARE)])
-    tuning = _Exam(next_event(before, TEST_SHARE / (1 - TEST_SHARE), QUESTIONS), TUNING_RETRAINS)
+    log, share = Log(likes), PLAN.test_share
+    test = _Exam(next_event(log, share, PLAN.questions), RETRAINS)
+    before = Log(likes[: cut(log, 1 - share)])
+    tuning = _Exam(next_event(before, share / (1 - share), PLAN.questions), TUNING_RETRAINS)
     for peer, (_, grid) in RANKERS.items():
         rates = [tuning.hit_rate(peer, parameters).value for parameters in grid]
         best = grid[np.argmax(rates)]

@@ -1,0 +1,132 @@
+"""Time, memory and restarts on the simulated shop, and the command line's own costs.
+
+The shop has 200,000 items and a user for every ten likes. Each run has a process of its own.
+By default it runs a million likes, with and without ten impressions each. --large adds ten million,
+which needs 16 GB and many minutes.
+"""
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from antrail import Recommender
+from antrail.cli.main import app
+from antrail.producers.shop import Shop, ShopPlan
+from antrail.settings import Settings
+from antrail.state.checkpoint import Checkpoints
+from antrail.state.engine import Engine
+from benchmarks import logs, markdown
+from benchmarks.measure import in_own_process, median_seconds, peak_bytes, seconds
+
+ITEMS = 200_000
+MILLION = 1_000_000
+LISTS = 1000
+RUNS = 5
+
+TARGETS = {
+    "Time per event, µs": "",
+    "Growth from 1M likes": "1.5",
+    "State, GB": "",
+    "Peak memory with a checkpoint, GB": "6; 12 with impressions",
+    "Checkpoint stalls intake, s": "1",
+    "Checkpoint written, s": "",
+    "Restart to the first list, s": "10",
+    "One list, median, ms": "5",
+    "One list, p99, ms": "5",
+    "antrail recommend, s": "1.5 at 1M likes",
+}
+
+
+def load_kernels() -> None:
+    model = Recommender()
+    model.learn([{"user": "u", "item": "i"}])
+    model.recommend("u")
+
+
+def build(likes: int, impressions: bool, state: str) -> dict[str, float]:
+    load_kernels()
+    shop = Shop(ShopPlan(users=likes // 10, items=ITEMS, likes=likes, impressions=impressions))
+    engine = Engine(Settings())
+    engine.apply(shop.catalogue())
+    learning = sum(seconds(engine.apply, batch) for batch in shop.season())
+    users = shop.user_ids(np.random.default_rng(0).integers(likes // 10, size=LISTS)).to_pylist()
+    median, p99 = np.percentile([seconds(engine.recommend, user) for user in users], [50, 99])
+    snapshots = []
+    return {
+        "Time per event, µs": 1e6 * learning / (engine.events - ITEMS),
+        "State, GB": engine.nbytes / 1e9,
+        "One list, median, ms": 1000 * median,
+        "One list, p99, ms": 1000 * p99,
+        "Checkpoint stalls intake, s": seconds(lambda: snapshots.append(engine.snapshot())),
+        "Checkpoint written, s": seconds(Checkpoints(state).write, snapshots[0], {}),
+        "Peak memory with a checkpoint, GB": peak_bytes() / 1e9,
+    }
+
+
+def restart(state: str) -> None:
+    model = Recommender.load(state)
+    model.learn([{"user": "u0", "item": "p0"}])
+    model.recommend("u0")
+
+
+def command_seconds(runs: int, *arguments: str) -> float:
+    command = [Path(sys.executable).with_name("antrail"), *arguments]
+    return median_seconds(partial(subprocess.run, command, check=True, capture_output=True), runs)
+
+
+def measure_size(likes: int, impressions: bool) -> dict[str, float]:
+    print(f"Learning {likes:,} likes, impressions {impressions}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as state:
+        return in_own_process(build, likes, impressions, state) | {
+            "Restart to the first list, s": seconds(in_own_process, restart, state),
+            "antrail recommend, s": command_seconds(3, "recommend", "u0", "--state", state),
+        }
+
+
+def shop_table(sizes: list[int]) -> str:
+    columns = {}
+    for impressions in (False, True):
+        runs = [measure_size(likes, impressions) for likes in sizes]
+        for likes, run in zip(sizes, runs, strict=True):
+            run["Growth from 1M likes"] = run["Time per event, µs"] / runs[0]["Time per event, µs"]
+            columns[f"{likes // MILLION}M likes{' + impressions' if impressions else ''}"] = run
+    rows = [
+        [label, *(f"{run[label]:.2f}" for run in columns.values()), target]
+        for label, target in TARGETS.items()
+    ]
+    return markdown.table(["", *columns, "Target, under"], rows)
+
+
+def replay_peak(log: str, state: str) -> int:
+    with contextlib.redirect_stdout(sys.stderr):
+        app(["replay", log, "--state", state], standalone_mode=False)
+    return peak_bytes()
+
+
+def command_table() -> str:
+    with tempfile.TemporaryDirectory() as state:
+        peak = in_own_process(replay_peak, str(logs.path("online-retail")), state)
+    rows = [
+        ["antrail --help, s", f"{command_seconds(RUNS, '--help'):.2f}", "0.3"],
+        ["antrail replay of Online Retail, peak MB", f"{peak / 1e6:.0f}", "600"],
+    ]
+    return markdown.table(["", "Measured", "Target, under"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--large", action="store_true")
+    sizes = [MILLION, 10 * MILLION] if parser.parse_args().large else [MILLION]
+    load_kernels()  # Any compilation happens here, outside the measured processes.
+    print(shop_table(sizes), end="\n\n", flush=True)
+    print(command_table())
+
+
+if __name__ == "__main__":
+    main()
