@@ -30,6 +30,7 @@ MAX_NAMED_TYPES = 20
 
 _UNTYPED, _UNKNOWN, _IGNORED, _BLANK = range(252, 256)
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
+_SMALL_NUMBER = re.compile(r"[0-9]{1,6}([.,][0-9]+)?")
 _DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}([ T].*)?")
 _EPOCH = re.compile(r"1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?")
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|when|(ts|at)$")
@@ -56,9 +57,7 @@ class EventConverter:
     def layout(self, rows: Rows) -> Layout:
         layout = self._columns.layout(rows)
         if "date" in layout:
-            clock = "time" in layout and mostly([*map(_CLOCK.match, rows.sample(layout["time"]))])
-            if not clock:
-                layout.setdefault("time", layout.pop("date"))
+            self._settle_date(rows, layout)
         if not {"user", "item"} <= self._columns.chosen.keys():
             self._ask_about_other_columns(rows, layout)
         return layout
@@ -93,11 +92,25 @@ class EventConverter:
         sound = self._skips.sift(self._source, rows, faults)
         return events if sound.all() else events.filter(sound)
 
+    def _settle_date(self, rows: Rows, layout: Layout) -> None:
+        """A date column is joined to a time of day, yields to a full time, or else is the time."""
+        sample = rows.sample(layout["time"]) if "time" in layout else []
+        if mostly([*map(_CLOCK.match, sample)]):
+            return
+        date = layout.pop("date")
+        if "time" in self._columns.chosen:
+            return
+        if mostly([*map(_SMALL_NUMBER.fullmatch, sample)]):
+            names = (rows.names[index] for index in (date, layout["time"]))
+            choices = " or ".join(self._columns.advice({"time": name}) for name in names)
+            raise AntrailError(f"Two columns could be the time. Add {choices}")
+        layout.setdefault("time", date)
+
     def _ask_about_other_columns(self, rows: Rows, layout: Layout) -> None:
         """A time or type under an unfamiliar name must not be passed over in silence."""
         open_roles = {"time", "type"} - layout.keys() - self._columns.chosen.keys()
         for index, name in enumerate(rows.names if open_roles else ()):
-            sample = [] if index in layout.values() else rows.sample(index)
+            sample = [] if index in layout.values() else rows.sample(index)[:9]
             epochs = _TIME_NAME.search(plain(name)) and mostly([*map(_EPOCH.fullmatch, sample)])
             looks_like = {
                 "time": epochs or mostly([*map(_DATE.fullmatch, sample)]),

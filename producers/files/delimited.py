@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from antrail.eventlog.errors import AntrailError
@@ -125,8 +126,6 @@ class _Parser:
 
     def _regular_table(self, block: bytes) -> pa.Table | None:
         separator, quoted = self._dialect
-        if quoted and b'"' in block and f'{separator} "'.encode() in block:
-            return None
         keys = [str(index) for index in range(len(self._names))]
         try:
             # The added empty line is a row of its own unless the block ends inside quotes.
@@ -143,6 +142,10 @@ class _Parser:
                 ),
             )
         except pa.ArrowInvalid:
+            return None
+        # Arrow takes a quote after a space for text.
+        spaced = quoted and b'"' in block and f'{separator} "'.encode() in block
+        if spaced and any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in table.columns):
             return None
         return table[:-1] if len(table) == block.count(b"\n") + 1 else None
 

@@ -18,7 +18,7 @@ from antrail.producers.files.convert import EventConverter
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.records import EVENT_FIELDS, record_rows
 from antrail.producers.files.roles import EVENT_ROLES, plain
-from antrail.producers.files.rows import Rows, arrow_rows, as_array
+from antrail.producers.files.rows import SAMPLE_ROWS, Rows, arrow_rows, as_array
 from antrail.producers.files.skips import Skips
 from antrail.producers.files.sorting import BATCH_ROWS, in_time_order
 from antrail.producers.files.spelled_times import DayOrder
@@ -86,6 +86,8 @@ def _convert(rows: Rows, options: ReadOptions) -> list[pa.RecordBatch]:
             events, summary = attempt(DayOrder(order.day_first))
     except AntrailError as error:
         raise AntrailError(_in_python_terms(str(error))) from None
+    except (pa.ArrowInvalid, UnicodeError) as error:
+        raise AntrailError(f"The table holds a value that is not text: {error}.") from None
     if summary.skipped:
         report = _in_python_terms("\n".join(summary.skip_lines()))
         if not len(events):
@@ -142,4 +144,6 @@ def _table_rows(table: Any) -> Rows:
     if table.ndim == 1 or any(name and name not in table.columns for name in table.index.names):
         table = table.reset_index()
     names = [name if isinstance(name, str) else "" for name in table.columns]
-    return Rows(names, np.arange(len(table)), cache(lambda index: as_array(table.iloc[:, index])))
+    column = cache(lambda index: as_array(table.iloc[:, index]))
+    top = table.iloc[:SAMPLE_ROWS]
+    return Rows(names, np.arange(len(table)), column, top=lambda i: as_array(top.iloc[:, i]))

@@ -1,7 +1,7 @@
 """Reads files into events in time order."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -19,6 +19,7 @@ from antrail.producers.files.fingerprints import fingerprinted
 from antrail.producers.files.formats import Table, naming, tables
 from antrail.producers.files.inputs import Input, find_inputs, protect_inputs
 from antrail.producers.files.options import ReadOptions
+from antrail.producers.files.read_ahead import read_ahead
 from antrail.producers.files.roles import CATALOGUE_ROLES, EVENT_ROLES
 from antrail.producers.files.skips import Skips
 from antrail.producers.files.sorting import Sorter
@@ -40,7 +41,7 @@ class EventFiles:
 
     def batches(self, *, fingerprints: bool = True) -> Iterator[pa.RecordBatch]:
         """The events in time order. Ties keep the order of the input."""
-        return fingerprinted(self._sorted) if fingerprints else iter(self._sorted)
+        return read_ahead(fingerprinted(self._sorted)) if fingerprints else iter(self._sorted)
 
     def table(self) -> pa.Table:
         """All the events at once, in the same order, without fingerprints."""
@@ -152,14 +153,15 @@ def _convert_table(
 ) -> Iterator[pa.RecordBatch]:
     names: Sequence[str] | None = None
     layout: Layout = {}
-    for rows in table.blocks:
-        if not rows.names:
-            continue
-        if rows.names != names:
-            names, layout = rows.names, converter.layout(rows)
-        if len(events := converter.convert(rows, layout)):
-            yield events
-    if names is not None:
+    with closing(read_ahead(rows for rows in table.blocks if rows.names)) as blocks:
+        for rows in blocks:
+            if rows.names != names:
+                names, layout = rows.names, converter.layout(rows)
+            if len(events := converter.convert(rows, layout)):
+                yield events
+    if names is None:
+        summary.notes[f"{table.name} is empty"] = None
+    else:
         summary.tables += 1
         summary.mappings[describe(layout, rows)] += 1
     summary.notes |= dict.fromkeys(converter.notes)

@@ -1,22 +1,34 @@
 """Reads JSON Lines, JSON arrays and lists of dicts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.json
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import Event
-from antrail.producers.files.rows import Rows, Skip, as_array
+from antrail.producers.files.rows import Rows, Skip, as_array, whole
 from antrail.state.compiled import Array
 
 MAX_FIELDS = 10_000
 
 EVENT_FIELDS = frozenset(Event.__struct_fields__)
 
+# The fields met so far, in order. A record may leave some out.
+Names = dict[str, None]
+
+_ARROW_TYPES = {
+    str: pa.string(),
+    type(None): pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+}
 _RECORDS = msgspec.json.Decoder(dict[str, Any])
 _RECORD_OR_ARRAY = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
 _INVALID = (msgspec.DecodeError, RecursionError)
@@ -27,38 +39,68 @@ def read_json(first: bytes, blocks: Iterator[bytes]) -> Iterator[Rows]:
     if start.endswith((b"{", b"[")) or (start.startswith(b"[") and not start.endswith(b"]")):
         yield _document_rows(b"".join(chain([first], blocks)))
         return
-    names: dict[str, None] = {}
+    names: Names = {}
     line = 1
     for block in chain([first], blocks):
         count = block.count(b"\n")
-        records, lines, broken = _decode_lines(block, line, count)
-        if broken and not records and not names:
-            raise AntrailError(f"Line {broken[0].line} is not a JSON object or an array of them.")
-        yield record_rows(records, lines, names, broken)
+        if (table := _flat_table(block, count)) is not None:
+            yield _table_rows(table, np.arange(line, line + count), names)
+        else:
+            records, lines, broken = _decode_lines(block, line, count)
+            if broken and not records and not names:
+                raise AntrailError(f"Line {broken[0].line} is not a JSON object or array of them.")
+            yield record_rows(records, lines, names, broken)
         line += count
 
 
 def record_rows(
-    records: Sequence[Mapping[str, Any]],
-    lines: Array,
-    names: dict[str, None],
-    broken: Sequence[Skip] = (),
+    records: Sequence[Mapping[str, Any]], lines: Array, names: Names, broken: Sequence[Skip] = ()
 ) -> Rows:
-    """`names` gathers the fields met so far, since a record may leave some out."""
-    if not names.keys() >= set().union(*records):
-        names |= dict.fromkeys(chain.from_iterable(records))
-    if len(names) > MAX_FIELDS:
-        raise AntrailError(f"The records have over {MAX_FIELDS:,} different fields.")
-    if "type" in names and names.keys() <= EVENT_FIELDS:
-        names["user"] = None  # Catalogue events have none, and often come first.
-    fields = list(names)
+    is_known = names.keys() >= set().union(*records)
+    fields = _gather(names, () if is_known else chain.from_iterable(records))
 
     @cache
-    def column(index: int) -> Any:
+    def column(index: int) -> pa.Array:
         name = fields[index]
         return as_array([record.get(name) for record in records])
 
     return Rows(fields, lines, column, broken, is_json=True)
+
+
+def _table_rows(table: pa.Table, lines: Array, names: Names) -> Rows:
+    fields = _gather(names, table.column_names)
+
+    def column(index: int) -> pa.Array:
+        present = fields[index] in table.column_names
+        return whole(table[fields[index]] if present else pa.nulls(len(table)))
+
+    return Rows(fields, lines, column, is_json=True)
+
+
+def _gather(names: Names, more: Iterable[str]) -> list[str]:
+    names |= dict.fromkeys(more)
+    if len(names) > MAX_FIELDS:
+        raise AntrailError(f"The records have over {MAX_FIELDS:,} different fields.")
+    if "type" in names and names.keys() <= EVENT_FIELDS:
+        names["user"] = None  # Catalogue events have none, and often come first.
+    return list(names)
+
+
+def _flat_table(block: bytes, count: int) -> pa.Table | None:
+    """The quick way, for lines that are flat objects with no fields or types but the first's."""
+    if b"[" in block or not block.count(b"{") == block.count(b"\n{") + 1 == count:
+        return None
+    try:
+        first = _RECORDS.decode(block[: block.index(b"\n")])
+        schema = pa.schema([(name, _ARROW_TYPES[type(value)]) for name, value in first.items()])
+        table = pyarrow.json.read_json(
+            pa.BufferReader(block),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+    except (msgspec.DecodeError, pa.ArrowInvalid):
+        return None
+    return table if len(table) == count else None
 
 
 def _decode_lines(block: bytes, first: int, count: int) -> tuple[list[Any], Array, list[Skip]]:

@@ -12,6 +12,9 @@ import pyarrow as pa
 from antrail.state.compiled import Array
 
 
+SAMPLE_ROWS = 30
+
+
 class Skip(NamedTuple):
     line: int
     reason: str
@@ -27,13 +30,15 @@ class Rows:
     column: Callable[[int], pa.Array]
     broken: Sequence[Skip] = ()
     is_json: bool = False
+    # The top of a column, where making all of it would be costly.
+    top: Callable[[int], pa.Array] | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def sample(self, index: int) -> list[str]:
         """The first few values of a column that are not blank, as text."""
-        values = self.column(index).slice(0, 30).to_pylist()
+        values = (self.top or self.column)(index).slice(0, SAMPLE_ROWS).to_pylist()
         return [text for value in values if (text := (as_text(value) or "").strip())]
 
 

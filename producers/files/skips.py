@@ -4,6 +4,7 @@ import csv
 from typing import TextIO
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.eventlog.escaping import inert
@@ -59,8 +60,9 @@ def _empty(rows: Rows, candidates: Array) -> Array:
     for index in range(len(rows.names)):
         if not empty.any():
             break
-        cells = trimmed(rows.column(index).filter(empty))
-        empty[empty] = ~mask(pc.not_equal(cells, ""))
+        cells = rows.column(index).filter(empty)
+        is_text = pa.types.is_string(cells.type)
+        empty[empty] = ~mask(pc.not_equal(trimmed(cells), "") if is_text else cells.is_valid())
     return empty
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.batch import EVENT_SCHEMA, event_batch
 from antrail.state.compiled import Array
 
 RUN_BYTES = 128 << 20
@@ -25,12 +25,32 @@ def in_time_order(batches: Sequence[pa.RecordBatch], rows: int) -> Iterator[pa.R
     """Yield the events in batches of `rows`. Equal times keep their order."""
     if not batches:
         return
-    events = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+    # Most columns are all null, and moving those costs as much as moving the others.
+    used = [
+        name
+        for name in EVENT_SCHEMA.names
+        if name in ("time", "kind") or any(b[name].null_count < len(b) for b in batches)
+    ]
+    events = pa.concat_batches([batch.select(used) for batch in batches])
     del batches
     keys = sort_keys(events)
-    order = None if (keys[1:] >= keys[:-1]).all() else np.argsort(keys, kind="stable")
+    order = None if (keys[1:] >= keys[:-1]).all() else _stable_order(keys)
     for start in range(0, len(events), rows):
-        yield events.slice(start, rows) if order is None else events.take(order[start:][:rows])
+        some = events.slice(start, rows) if order is None else events.take(order[start:][:rows])
+        yield event_batch(**dict(zip(used, some.columns, strict=True)))
+
+
+def _stable_order(keys: Array) -> Array:
+    """Sorting numbers that hold both time and row is several times quicker, where they fit."""
+    row_bits = len(keys).bit_length()
+    for unit in (1, 10**3, 10**6):
+        if int(np.ptp(keys)) // unit < 1 << (62 - row_bits):
+            steps = (keys - keys.min()) // unit
+            if unit == 1 or (steps * unit + keys.min() == keys).all():
+                packed: Array = steps << row_bits | np.arange(len(keys))
+                packed.sort()
+                return packed & ((1 << row_bits) - 1)
+    return np.argsort(keys, kind="stable")
 
 
 class Sorter:

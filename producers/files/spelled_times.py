@@ -97,6 +97,7 @@ def day_number(year: int, month: int, day: int) -> int:
         return UNREADABLE
 
 
+@lru_cache(1 << 16)
 def _day_and_hour(text: str) -> tuple[int, int, int]:
     match = _DAY_AND_HOUR.fullmatch(text)
     if not match:
@@ -126,6 +127,7 @@ def _month(text: str) -> int:
     return _MONTHS.index(text[:3]) + 1 if text[:3] in _MONTHS else 0
 
 
+@lru_cache(1 << 14)
 def _rest(text: str) -> tuple[int, int, int]:
     """Whether it is readable, microseconds past the hour in UTC, and 1 for AM or 2 for PM."""
     match = _REST.fullmatch(text)

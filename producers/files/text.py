@@ -45,9 +45,9 @@ class Text:
                 yield block
                 continue
             if self.encoding is None:
-                if not block.startswith((codecs.BOM_LE, codecs.BOM_BE)):
-                    block += self._stream.readline(MAX_LINE_BYTES)
-                self.encoding = _encoding_of(block)
+                block += self._stream.readline(MAX_LINE_BYTES)
+                is_wide = block.startswith((codecs.BOM_LE, codecs.BOM_BE))
+                self.encoding = _encoding_of(block[:4] if is_wide else block)
             try:
                 for text in codecs.iterdecode(chain([block], blocks), self.encoding):
                     yield text.encode().replace(codecs.BOM_UTF8, b"")

@@ -35,6 +35,7 @@ def test_movielens_needs_no_header(read, separator):
         ("1,Dota 2,play\n", "no header: 1='1', 2='Dota 2', 3='play'. Add --columns user="),
         ("kunde,item\n1,2\n", "1='kunde', 2='item'. Add --columns user=COLUMN,"),
         ("user,item,seen\n1,2,2020-01-01\n", "--columns time=seen if it is, or --columns time= if"),
+        ("user,item,date,time\n1,2,2020-01-01,0.5\n", "--columns time=date or --columns time=time"),
         ("user,item,what\n1,2,dislike\n", "--columns type=what if it is"),
     ],
 )
@@ -51,6 +52,7 @@ def test_an_unclear_file_says_what_to_add(read, content, advice):
         ("Kunde,Artikel\na,1\n", {"user": 1, "item": 2}),
         ("Bericht\nKunde;Artikel\na;1\n", {"user": "kunde", "item": "Artikel"}),
         ("user_id,visitor_id,item\nb,a,1\n", {"user": "visitor_id"}),
+        ("user,item,date\na,1,soon\n", {"time": ""}),
         ("user,item,type,rating\na,1,Movie,3\n", {"type": "", "value": ""}),
     ],
 )

@@ -64,7 +64,8 @@ FORMS = {
     "zstd": zstandard.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "zip": zipped(README="a,b\n1,2\n", ratings=CLEAN, movies="movieId,title\n1,Up\n"),
-    "json lines": "\n\n".join(map(json.dumps, RECORDS)),
+    "json lines": "\n".join(map(json.dumps, RECORDS)),
+    "json lines with gaps": "\n\n".join(map(json.dumps, RECORDS)),
     "json array": json.dumps(RECORDS),
     "indented json": json.dumps(RECORDS, indent=2),
     "json array, a record a line": "[" + ",\n".join(map(json.dumps, RECORDS)) + "]",
@@ -123,6 +124,13 @@ def test_a_bad_json_line_is_skipped_alone(read):
     reading = read('{"user":1,"item":"a"}\n{"user":\n[1]\n{"user":"b","item":18446744073709551615}')
     assert reading.events == [("1", "like", "a"), ("b", "like", "18446744073709551615")]
     assert reading.skips == {"not a JSON object": 2}
+
+
+def test_a_json_field_may_first_appear_in_a_later_block(read, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 50)
+    like, dislike = '{"user":1,"item":"a"}\n', '{"user":"b","item":2,"type":"dislike"}\n'
+    events = read(like * 5 + dislike + like * 5).events
+    assert events == [("1", "like", "a")] * 5 + [("b", "dislike", "2")] + [("1", "like", "a")] * 5
 
 
 def test_a_workbook_has_dates_and_several_sheets(read):

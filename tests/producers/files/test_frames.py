@@ -65,6 +65,7 @@ def test_an_empty_table_is_no_error():
         (FRAME.assign(type="FOLLOW"), "events.types={'FOLLOW': 'like'}"),
         (FRAME.assign(user_id=1), "columns={'user': 'CustomerID'} or columns={'user': 'user_id'}"),
         (FRAME.assign(InvoiceDate="1/2/2011"), "day_first=True or False"),
+        (FRAME.assign(StockCode=b"\xff"), "not text"),
         ("events.csv", "not str"),
     ],
 )

@@ -1,5 +1,6 @@
 from unittest import mock
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +18,10 @@ def fingerprints(batches):
     return [value for batch in fingerprinted(batches) for value in batch["fingerprint"].to_pylist()]
 
 
-@given(st.lists(st.none() | st.integers(0, 6), max_size=80), st.integers(0, 1500))
+@given(
+    st.lists(st.none() | st.sampled_from([0, 1, 2, 10**6, 10**16, 10**17 - 1]), max_size=80),
+    st.integers(0, 6000),
+)
 def test_the_sort_is_stable_on_disk_and_in_memory(times, run_bytes):
     events = likes(times, [str(row) for row in range(len(times))])
     with mock.patch.object(sorting, "SPILLED_ROWS", 4):
@@ -27,6 +31,14 @@ def test_the_sort_is_stable_on_disk_and_in_memory(times, run_bytes):
         sorter.finish()
         rows = [int(item) for batch in sorter for item in batch["item"].to_pylist()]
     assert rows == sorted(range(len(times)), key=lambda i: -1 if times[i] is None else times[i])
+
+
+@pytest.mark.parametrize("step", [1, 10**3, 10**6])
+def test_a_long_span_is_sorted_to_its_finest_step(step):
+    times = [2 * 10**15, step, 0, 2 * step] * 10_000
+    [events] = sorting.in_time_order([likes(times, list(map(str, range(len(times)))))], len(times))
+    rows = [int(item) for item in events["item"].to_pylist()]
+    assert rows == sorted(range(len(times)), key=times.__getitem__)
 
 
 @given(
