@@ -1,17 +1,12 @@
-"""Reading, sorting and fingerprinting files, and converting data frames.
+"""Reading, sorting and fingerprinting files.
 
 Each file holds simulated likes in random order and is read in a process of its own, whose peak
 memory is shown. `--rows` chooses the sizes.
 """
 
 import argparse
-import multiprocessing
-import re
-import statistics
 import tempfile
-import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +15,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from antrail.eventlog.event_types import EventSettings
-from antrail.producers.files.frames import ObjectReader
 from antrail.producers.files.reader import read_events
+from benchmarks.markdown import table
+from benchmarks.measure import in_own_process, median_seconds, peak_bytes
 
 TARGET_ROWS_A_SECOND = 1_000_000
 MAX_ROWS_OF_SLOW_FORMS = 1_000_000
@@ -78,30 +73,12 @@ SLOW_TO_WRITE: dict[str, Callable[[pa.Table, Path], None]] = {
 }
 
 
-def median_seconds(work: Callable[[], object], runs: int) -> float:
-    def seconds() -> float:
-        began = time.perf_counter()
-        work()
-        return time.perf_counter() - began
-
-    return statistics.median(seconds() for _ in range(runs))
-
-
-def measure(path: Path, rows: int) -> tuple[float, str]:
+def measure(path: Path, rows: int) -> list[str]:
     def read() -> None:
         assert sum(map(len, read_events([path]).batches())) == rows
 
-    seconds = median_seconds(read, runs=3)
-    # getrusage would report the parent's peak, which a child inherits.
-    status = Path("/proc/self/status")
-    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return seconds, f"{int(peak[1]) >> 10} MB" if peak else ""
-
-
-def report(form: str, rows: int, seconds: float, peak: str = "") -> None:
-    rate = rows / seconds
-    ratio = rate / TARGET_ROWS_A_SECOND
-    print(f"{form:<24}{rows:>12,}{rate:>13,.0f}{ratio:>9.1f}×{peak:>10}", flush=True)
+    rate = rows / median_seconds(read, runs=3)
+    return [f"{rate:,.0f}", f"{rate / TARGET_ROWS_A_SECOND:.1f}×", f"{peak_bytes() / 1e6:.0f} MB"]
 
 
 def main() -> None:
@@ -109,17 +86,15 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--all-forms", action="store_true", help="at every size, which is slow")
     arguments = parser.parse_args()
-    print(f"{'Input':<24}{'Rows':>12}{'Rows/s':>13}{'÷ 1M/s':>10}{'Peak':>10}")
+    results = []
     for rows in arguments.rows:
         log = simulated_log(rows)
         small = rows <= MAX_ROWS_OF_SLOW_FORMS or arguments.all_forms
         for form, write in (FORMS | SLOW_TO_WRITE if small else FORMS).items():
-            spawn = multiprocessing.get_context("spawn")
-            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as pool:
+            with tempfile.TemporaryDirectory() as folder:
                 write(log, path := Path(folder, "log"))
-                report(form, rows, *pool.submit(measure, path, rows).result())
-    frame, reader = simulated_log(100_000).to_pandas(), ObjectReader(EventSettings())
-    report("pandas frame", len(frame), median_seconds(lambda: reader.read(frame), runs=9))
+                results.append([form, f"{rows:,}", *in_own_process(measure, path, rows)])
+    print(table(["Input", "Rows", "Rows a second", "Against 1M a second", "Peak"], results))
 
 
 if __name__ == "__main__":

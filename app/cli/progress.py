@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
-
 LOG_SECONDS = 5
 
 

@@ -1,6 +1,5 @@
 """Makes events of rows. Files and data frames both come through here."""
 
-import re
 import shlex
 from typing import Any
 
@@ -15,7 +14,8 @@ from antrail.eventlog.events import EventRules
 from antrail.producers.files import cells
 from antrail.producers.files.catalogue import catalogue_fields, overlong
 from antrail.producers.files.cells import mask
-from antrail.producers.files.columns import Columns, Layout, mostly
+from antrail.producers.files.columns import Columns, Layout
+from antrail.producers.files.event_layout import event_layout
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.pages import Entries, Pages
 from antrail.producers.files.records import EVENT_FIELDS
@@ -29,11 +29,6 @@ from antrail.state.compiled import Array
 MAX_NAMED_TYPES = 20
 
 _UNTYPED, _UNKNOWN, _IGNORED, _BLANK = range(252, 256)
-_CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
-_SMALL_NUMBER = re.compile(r"[0-9]{1,6}([.,][0-9]+)?")
-_DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}([ T].*)?")
-_EPOCH = re.compile(r"1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?")
-_TIME_NAME = re.compile(r"time|date|stamp|epoch|when|(ts|at)$")
 
 
 class EventConverter:
@@ -55,12 +50,7 @@ class EventConverter:
         return ["Times were read as a spreadsheet's day numbers"] * self._times.holds_serials
 
     def layout(self, rows: Rows) -> Layout:
-        layout = self._columns.layout(rows)
-        if "date" in layout:
-            self._settle_date(rows, layout)
-        if not {"user", "item"} <= self._columns.chosen.keys():
-            self._ask_about_other_columns(rows, layout)
-        return layout
+        return event_layout(rows, self._columns, self._types)
 
     def convert(self, rows: Rows, layout: Layout) -> pa.RecordBatch:
         columns = {role: rows.column(index) for role, index in layout.items()}
@@ -91,38 +81,6 @@ class EventConverter:
             return self._expand(events, rows, layout, faults)
         sound = self._skips.sift(self._source, rows, faults)
         return events if sound.all() else events.filter(sound)
-
-    def _settle_date(self, rows: Rows, layout: Layout) -> None:
-        """A date column is joined to a time of day, yields to a full time, or else is the time."""
-        sample = rows.sample(layout["time"]) if "time" in layout else []
-        if mostly([*map(_CLOCK.match, sample)]):
-            return
-        date = layout.pop("date")
-        if "time" in self._columns.chosen:
-            return
-        if mostly([*map(_SMALL_NUMBER.fullmatch, sample)]):
-            names = (rows.names[index] for index in (date, layout["time"]))
-            choices = " or ".join(self._columns.advice({"time": name}) for name in names)
-            raise AntrailError(f"Two columns could be the time. Add {choices}")
-        layout.setdefault("time", date)
-
-    def _ask_about_other_columns(self, rows: Rows, layout: Layout) -> None:
-        """A time or type under an unfamiliar name must not be passed over in silence."""
-        open_roles = {"time", "type"} - layout.keys() - self._columns.chosen.keys()
-        for index, name in enumerate(rows.names if open_roles else ()):
-            sample = [] if index in layout.values() else rows.sample(index)[:9]
-            epochs = _TIME_NAME.search(plain(name)) and mostly([*map(_EPOCH.fullmatch, sample)])
-            looks_like = {
-                "time": epochs or mostly([*map(_DATE.fullmatch, sample)]),
-                "type": mostly([*map(self._types.resolve, sample)]),
-            }
-            for role in sorted(open_roles):
-                if looks_like[role]:
-                    use, leave = (self._columns.advice({role: text}) for text in (name, ""))
-                    raise AntrailError(
-                        f"The column {name!r} could be the event's {role}."
-                        f" Add {use} if it is, or {leave} if not."
-                    )
 
     def _kinds(self, rows: Rows, layout: Layout, faults: Faults) -> tuple[Array, pa.Array | None]:
         kinds, weights = np.full(len(rows), _UNTYPED, np.uint8), None

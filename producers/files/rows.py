@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from antrail.state.compiled import Array
 
-
 SAMPLE_ROWS = 30
 
 

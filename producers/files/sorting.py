@@ -74,6 +74,7 @@ class Sorter:
             self._spill.write_run(self._take_pending(SPILLED_ROWS))
         else:
             self._pending = list(self._take_pending(BATCH_ROWS))
+        pa.default_memory_pool().release_unused()
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return _merge(self._spill.runs()) if self._spill else iter(self._pending)

@@ -185,3 +185,28 @@ def test_a_served_folder_is_fed_only_on_request(embedded):
         replay("all.csv", "--speed", "400000", *embedded.arguments())
         embedded.settle()
         assert service.engine.events == 120
+
+
+@pytest.mark.parametrize(
+    ("game", "first", "last"),
+    [
+        ("Dota 2", ("Warframe", 2.77), ("Magicka Wizard Wars", 1.12)),
+        ("Counter-Strike Global Offensive", ("Team Fortress 2", 25.94), ("Portal 2", 15.51)),
+        (
+            "The Elder Scrolls V Skyrim",
+            ("The Elder Scrolls V Skyrim - Dawnguard", 49.67),
+            ("Fallout New Vegas", 26.99),
+        ),
+    ],
+)
+def test_steam_gives_the_lcf_papers_item_lists(steam_state, game, first, last):
+    ranked = run("similar", game, "--state", steam_state, "--model", "lcf", "--json").stdout
+    percentages = [(e["item"], round(100 * e["score"], 2)) for e in json.loads(ranked)["items"]]
+    assert (percentages[0], percentages[9]) == (first, last)
+
+
+@pytest.fixture(scope="module")
+def steam_state(real_logs, tmp_path_factory):
+    state = str(tmp_path_factory.mktemp("steam"))
+    replay(str(real_logs / "steam"), "--columns", "user=1,item=2,type=3", "--state", state)
+    return state
