@@ -11,7 +11,7 @@ from typing import Any
 from antrail.consumers.position import Position
 from antrail.consumers.settings import CheckpointSettings, PipelineSettings
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.log import Log, Topic
+from antrail.eventlog.log import Log
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
 from antrail.state.store import Snapshot
@@ -53,8 +53,7 @@ class Checkpointer:
         """The folder's own checkpoint, unless there is none or the journal has left it behind."""
         restored = self._own.checkpoints.load(overrides)
         position = Position.load(restored.position if restored else {})
-        outrun = position.cluster == log.cluster and position.offset < log.starts(Topic.JOURNAL)[0]
-        if self._shared and (outrun or not restored):
+        if self._shared and (not restored or position.is_left_behind(log)):
             restored = self._shared[0].checkpoints.load(overrides) or restored
             position = Position.load(restored.position if restored else {})
         return restored.engine if restored else Engine(settings), position.attached(log)

@@ -38,6 +38,12 @@ class Position(msgspec.Struct, frozen=True):
     def but(self, **changes: Any) -> Self:
         return msgspec.structs.replace(self, **changes)
 
+    def is_left_behind(self, log: Log) -> bool:
+        """Whether this log's journal was trimmed past it, or rebuilt."""
+        rebuilt = self.journal != log.inspect(Topic.JOURNAL).id
+        trimmed = self.offset < log.starts(Topic.JOURNAL)[0]
+        return self.cluster == log.cluster and (rebuilt or trimmed)
+
     def attached(self, log: Log) -> Self:
         """Check that the journal goes on from here. A state with no log takes this one."""
         journal = log.inspect(Topic.JOURNAL)
@@ -56,7 +62,8 @@ class Position(msgspec.Struct, frozen=True):
             raise stops.stop(
                 log,
                 "The journal is not the one that this state came from: it was made again,"
-                " or kafka.prefix has changed.",
+                " or kafka.prefix has changed. If another worker has rebuilt it, just give this one"
+                " an empty state folder or checkpoint.shared.",
             )
         if not log.starts(Topic.JOURNAL)[0] <= position.offset <= journal.ends[0]:
             raise stops.expired(log, Gap(Topic.JOURNAL, 0, position.offset))

@@ -8,11 +8,11 @@ from contextlib import closing
 from pathlib import Path
 
 from antrail.consumers.cursor import Cursor, onwards, token
-from antrail.consumers.journal import NO_ROWS, Note
+from antrail.consumers.journal import NO_ROWS, Note, read_entry
 from antrail.consumers.memory import MemoryGuard
 from antrail.consumers.metrics import Metrics
 from antrail.consumers.position import Position
-from antrail.consumers.resend import stored_rejects
+from antrail.consumers.resend import read_to_end, stored_rejects
 from antrail.consumers.sequencer import Sequencer, commit
 from antrail.consumers.settings import PipelineSettings
 from antrail.consumers.worker import Worker
@@ -59,6 +59,11 @@ def skip(log: Log, folder: Path, settings: PipelineSettings) -> list[str]:
     position, losses = Position.load(stored), []
     journal, start = log.inspect(Topic.JOURNAL), log.starts(Topic.JOURNAL)[0]
     if position.journal and position.journal != journal.id:
+        if any(len(read_entry(record).rows) for _, record in read_to_end(log, Topic.JOURNAL)):
+            raise AntrailError(
+                "The new journal already holds events, which this state may have too. Start with"
+                " an empty state folder, or with the checkpoint of the worker that wrote them."
+            )
         losses.append("whatever the old journal held after the checkpoint")
         position = position.but(offset=start)
     if not start <= position.offset <= journal.ends[0]:

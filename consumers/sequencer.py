@@ -24,7 +24,8 @@ from antrail.eventlog.log import Committer, Gap, Log, Progress, Topic, has_reach
 from antrail.eventlog.rejects import Reject, Source
 
 # Under light load, rounds this far apart share their cost among more events.
-_ROUND = 0.05
+_SHORTEST_ROUND = 0.04
+_BACKLOG = 2000
 _IDLE_PROBE = 1.0
 
 logger = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ class Sequencer:
         self._refused = refused
         self._decoder = EventDecoder(settings.events)
         self._delay = round(settings.order.delay * 1e6)
+        self._round = max(_SHORTEST_ROUND, min(settings.order.delay / 20, 1))
         self._buffer = ReorderBuffer(settings.order.buffer_mb * 1e6)
         self._intakes: dict[int, Intake] = {}
         # The partitions' ends at given times. Once they are read, so is all that came by then.
@@ -69,7 +71,7 @@ class Sequencer:
     def step(self) -> int:
         """Read, and commit what is ready. Returns the number of new rejects from decoding."""
         started = time.monotonic()
-        self._read()
+        count = self._read()
         if len(self._buffer) or self._now() - self._probed_at > _IDLE_PROBE * 1e6:
             self._probe()
         while self._probes and has_reached(self._reader.positions, self._probes[0][1]):
@@ -77,8 +79,9 @@ class Sequencer:
         released = self._buffer.release(self._complete_at - self._delay, self._behind())
         self._commit(released)
         self.buffered = len(self._buffer)
-        if self.buffered < 10_000 or not self._behind():
-            time.sleep(max(0, started + _ROUND - time.monotonic()))
+        unread = sum(self._ends.values()) - sum(self._reader.positions.values())
+        if max(count, unread) < _BACKLOG:
+            time.sleep(max(0, started + self._round - time.monotonic()))
         return len(released.rejects)
 
     def _now(self) -> int:
@@ -109,17 +112,19 @@ class Sequencer:
         positions = self._reader.positions
         return [partition for partition, end in self._ends.items() if positions[partition] < end]
 
-    def _read(self) -> None:
-        timeout = _ROUND if len(self._buffer) else 0.2
+    def _read(self) -> int:
+        timeout = _SHORTEST_ROUND if len(self._buffer) else 0.2
         try:
             polled = self._reader.poll(timeout, self._buffer.to_pause(self._behind()))
         except Gap as gap:
             self._probe()
             raise stops.expired(self._log, gap) from None
-        arrived = self._now()
+        arrived, count = self._now(), 0
         for partition, records in polled.items():
             for arrivals in self._intakes[partition].read(records, arrived):
                 self._buffer.add(partition, arrivals, self._todo[partition], arrived)
+                count += len(arrivals.rows)
+        return count
 
     def _commit(self, released: Released) -> None:
         position, last = self._position(), self._cursor

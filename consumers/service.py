@@ -65,7 +65,7 @@ class Service:
         self._snapshotter = Snapshotter(self.engine, self._published, self.metrics, ownership)
         self._worker = Worker(log, self.engine, position, self.metrics, self._snapshotter.note)
         self._sequencer: Sequencer | None = None
-        self._watch = Watch(log)
+        self._watch = Watch(log, settings.order.delay)
         self._ingest = Ingest(log)
         self._memory = MemoryGuard(settings.memory)
         self._halted = ""
@@ -164,15 +164,13 @@ class Service:
         self._sequencer = None
 
     def _work(self) -> None:
-        started = time.monotonic()
         applied = self._apply(0 if self._hurried else _POLL)
-        moment = time.monotonic()
-        self._applied_at = moment if applied else self._applied_at
+        backlog, moment = self._worker.has_backlog and not self._halted, time.monotonic()
+        self._applied_at = moment if applied or backlog else self._applied_at
         idle = moment - self._applied_at > _IDLE_AFTER
         position = self._worker.position
         if not self._worker.mid_commit:
             self._checkpointer.offer(self.engine, position, idle=idle, leading=self._leading)
-        backlog = applied and moment - started > _APPLY_BUDGET
         budget = _PUBLISH_BUDGET_IN_BACKLOG if backlog else _PUBLISH_BUDGET
         earned = min(moment - self._turned_at, 0.2) * self._settings.publish.sweep_share
         self._turned_at = moment

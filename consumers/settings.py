@@ -13,7 +13,7 @@ from antrail.state.settings import ModelSettings
 
 class OrderSettings(Section, frozen=True):
     delay: Annotated[
-        float, Meta(ge=0, le=3600, description="Seconds that an event waits for older ones.")
+        float, Meta(ge=0, le=600, description="Seconds that an event waits for older ones.")
     ] = 0.2
     buffer_mb: Annotated[
         float, Meta(gt=0, le=1e5, description="Megabytes of events held to put them in order.")
@@ -32,7 +32,11 @@ class CheckpointSettings(Section, frozen=True):
         float, Meta(ge=0, le=86_400, description="Seconds between checkpoints under load.")
     ] = 30
     shared: Annotated[
-        str, Meta(description="A path or object-store URI from which new workers start.")
+        str,
+        Meta(
+            description="A path or object-store URI from which new workers start.",
+            extra={"secret": True},
+        ),
     ] = ""
 
 

@@ -23,7 +23,7 @@ class Status(NamedTuple):
     # Offsets not yet applied.
     journal_lag: int
     events_lag: int
-    # How long the oldest event that is not applied has waited, as far as this process has seen.
+    # How long the oldest event that is not applied has been seen to wait, past order.delay.
     lag_seconds: float
     buffered_events: int
     # Since the first change that some list may not reflect.
@@ -36,8 +36,9 @@ class Status(NamedTuple):
 class Watch:
     """Samples the log, so that asking for the status costs no request."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, delay: float) -> None:
         self._log = log
+        self._delay = delay
         self._rejects = log.reader(Topic.REJECTED)
         self._samples: deque[tuple[float, dict[int, int]]] = deque()
         self.recent_rejects: list[Reject] = []
@@ -57,7 +58,9 @@ class Watch:
         while self._samples and has_reached(applied, self._samples[0][1]):
             self._samples.popleft()
             self.has_caught_up = True
-        self.lag_seconds = moment - self._samples[0][0] if self._samples else 0.0
+        self.lag_seconds = (
+            max(0, moment - self._samples[0][0] - self._delay) if self._samples else 0
+        )
         self._read_rejects()
 
     def close(self) -> None:

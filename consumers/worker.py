@@ -50,6 +50,10 @@ class Worker:
         """If so, the state is ahead of `position` and must not be saved."""
         return self._last is not None
 
+    @property
+    def has_backlog(self) -> bool:
+        return self.mid_commit or bool(self._fetched)
+
     def step(self, timeout: float, budget: float) -> bool:
         """Wait up to `timeout` for events, and apply them for about `budget` seconds.
         Returns whether there were any."""

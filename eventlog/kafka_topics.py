@@ -14,6 +14,7 @@ from antrail.eventlog.log import DAY_MS, LogSettings, Topic
 
 # Shares of the ranking. Two, three, four or six workers get equal ones.
 LIST_PARTITIONS = 12
+_COPIES = 3
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Topics:
         }
 
     def prepare(self, admin: Any) -> None:
-        """Create the missing topics, with the cluster's default replication factor."""
+        """Create the missing topics, and complete the configuration of the others."""
         found = {topic["name"]: topic for topic in admin.describe_topics([*self.names.values()])}
         for topic, name in self.names.items():
             if found[name]["error_code"] == errors.UnknownTopicOrPartitionError.errno:
@@ -66,8 +67,13 @@ class Topics:
     def _create(self, admin: Any, topic: Topic) -> None:
         configs = {key: str(value) for key, value in self._configs[topic].items()}
         wanted = {"num_partitions": self._partitions.get(topic, 1), "configs": configs}
-        reply = admin.create_topics({self.names[topic]: wanted}, raise_errors=False)
-        [created] = reply["topics"]
+        request = {self.names[topic]: wanted}
+        [trial] = admin.create_topics(request, validate_only=True, raise_errors=False)["topics"]
+        # A cluster's default is one copy unless someone changed it, however many brokers it has.
+        brokers = admin.describe_cluster()["brokers"]
+        copies = min(_COPIES, sum(not broker.get("is_fenced") for broker in brokers))
+        wanted["replication_factor"] = max(trial.get("replication_factor", 1), copies)
+        [created] = admin.create_topics(request, raise_errors=False)["topics"]
         if created["error_code"] != errors.TopicAlreadyExistsError.errno:
             raise_for(created)
 

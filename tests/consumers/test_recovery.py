@@ -105,6 +105,16 @@ def test_a_recreated_journal_loses_nothing_that_the_events_topic_has(embedded):
     assert embedded.checkpoint().events == 40
 
 
+def test_a_state_is_never_put_under_a_journal_that_repeats_its_events(embedded):
+    serve(embedded, likes(30))
+    recovery.rebuild(embedded.log, embedded.folder, embedded.settings(), accept_incomplete=False)
+    assert_stops(embedded, "If another worker has rebuilt it")
+    with pytest.raises(AntrailError, match="already holds events"):
+        run(embedded, "skip")
+    serve(embedded, likes(5, first=30), {"checkpoint.shared": str(embedded.folder)})
+    embedded.assert_consistent(35)
+
+
 def test_a_state_from_another_log_is_refused(on_kafka):
     with Site(on_kafka.folder) as other:
         serve(other, likes(5))

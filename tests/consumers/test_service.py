@@ -119,7 +119,7 @@ def test_at_the_memory_limit_the_journal_keeps_what_is_not_applied(embedded):
 
 
 def test_ingest_is_refused_while_far_behind(embedded):
-    with embedded.serving({"ingest.max_lag": 0.01, "order.delay": 60}) as service:
+    with embedded.serving({"ingest.max_lag": 0.01}) as service, service.engine.lock:
         batch = service.decoder.decode_objects(likes(1)).batch
         service.submit(batch)
         eventually(lambda: service.status().lag_seconds > 0.01)

@@ -22,7 +22,11 @@ class WorkerProcess:
             self.process = subprocess.Popen(self._command, stdout=output, stderr=output)
 
     def check(self):
-        assert self.process.poll() is None, self.output.read_text()[-3000:]
+        """Like a supervisor, start it again if it found no broker. Any other exit is a failure."""
+        if self.process.poll() is not None:
+            output = self.output.read_text()
+            assert "Kafka at" in output and "Serving" not in output, output[-3000:]  # noqa: PT018
+            self.start()
 
     def is_serving(self):
         self.check()

@@ -1,0 +1,126 @@
+"""Events through a real broker until they are applied and checkpointed, with default settings.
+
+Single JSON records wait in eight partitions, and each consumer reads the same topic. A replay is
+timed as a whole command, and through Kafka until the running service has written its checkpoint.
+Lists are being published all the while.
+"""
+
+import argparse
+import json
+import multiprocessing
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet
+from confluent_kafka import Producer
+from kafka import KafkaAdminClient
+
+from antrail.cli.serve import open_log, running_service
+from antrail.consumers.service import Service
+from antrail.producers.shop import Shop, ShopPlan
+from antrail.settings import build_settings
+from benchmarks.peers.quix_counter import count_events
+from deploy.broker.local import LocalBroker
+
+ANTRAIL = Path(sys.executable).with_name("antrail")
+
+
+def simulated_likes(count: int) -> pa.Table:
+    plan = ShopPlan(users=count // 10, items=count // 50, likes=count, impressions=False)
+    return pa.Table.from_batches(Shop(plan).season()).select(["user", "item", "time"])
+
+
+def produce_json(address: str, folder: Path, prefix: str, likes: pa.Table) -> None:
+    with open_log(folder, address, build_settings({"kafka.prefix": prefix})):
+        producer = Producer({"bootstrap.servers": address, "queue.buffering.max.messages": 0})
+        for like in likes.to_pylist():
+            producer.produce(f"{prefix}.events", json.dumps(like | {"type": "click"}), like["user"])
+        assert producer.flush(120) == 0
+
+
+def await_events(service: Service, count: int) -> None:
+    while service.engine.events < count and not service.stopping.wait(0.02):
+        pass
+
+
+def serve_json(address: str, folder: Path, prefix: str, count: int) -> float:
+    started = time.perf_counter()
+    with running_service(folder, {"kafka.prefix": prefix}, address) as service:
+        await_events(service, count)
+    seconds = time.perf_counter() - started
+    with KafkaAdminClient(bootstrap_servers=address) as admin:
+        admin.delete_topics([f"{prefix}.journal", f"{prefix}.lists"])
+    return seconds
+
+
+def quix(address: str, folder: Path, prefix: str, count: int) -> float:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(count_events, address, f"{prefix}.events", count, folder).result()
+
+
+def replay(file: Path, *arguments: str | Path) -> float:
+    started = time.perf_counter()
+    subprocess.run([ANTRAIL, "replay", file, *arguments], check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def replay_through_kafka(address: str, folder: Path, file: Path, count: int) -> float:
+    with running_service(folder, {"kafka.prefix": folder.name}, address) as service:
+        while not service.status().leading:
+            time.sleep(0.05)
+        started = time.perf_counter()
+        replay(file, "--kafka", address, "--set", f"kafka.prefix={folder.name}")
+        await_events(service, count)
+    return time.perf_counter() - started
+
+
+def report(
+    name: str, peer: str, count: int, runs: list[tuple[float, float]], target: float
+) -> None:
+    ours, theirs = (count / statistics.median(seconds) for seconds in zip(*runs, strict=True))
+    rates = f"{ours:>9,.0f}/s   {peer:<16}{theirs:>9,.0f}/s"
+    print(f"{name:<22}{count:>10,} events {rates}{ours / theirs:>7.2f}×  target {target}×")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=400_000)
+    parser.add_argument("--runs", type=int, default=2)
+    options = parser.parse_args()
+    count, runs = options.events, range(options.runs)
+    likes = simulated_likes(count)
+    with tempfile.TemporaryDirectory() as name, LocalBroker(Path(name) / "broker") as broker:
+        root, address = Path(name), broker.address
+        produce_json(address, root, "warm-up", likes[:5000])
+        serve_json(address, root / "warm-up", "warm-up", 5000)
+
+        produce_json(address, root, "json", likes)
+        pairs = [
+            (
+                serve_json(address, root / f"json-{run}", "json", count),
+                quix(address, root / f"quix-{run}", "json", count),
+            )
+            for run in runs
+        ]
+        report("One JSON event a record", "Quix Streams", count, pairs, 2)
+
+        file = root / "likes.parquet"
+        pyarrow.parquet.write_table(likes, file)
+        pairs = [
+            (
+                replay_through_kafka(address, root / f"packed-{run}", file, count),
+                replay(file, "--state", root / f"direct-{run}"),
+            )
+            for run in runs
+        ]
+        report("Packed records", "embedded replay", count, pairs, 0.7)
+
+
+if __name__ == "__main__":
+    main()
