@@ -7,13 +7,11 @@ Lists are being published all the while.
 
 import argparse
 import json
-import multiprocessing
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,6 +23,8 @@ from antrail.cli.serve import open_log, running_service
 from antrail.consumers.service import Service
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import build_settings
+from benchmarks.markdown import table
+from benchmarks.measure import in_own_process
 from benchmarks.peers.quix_counter import count_events
 from deploy.broker.local import LocalBroker
 
@@ -59,11 +59,6 @@ def serve_json(address: str, folder: Path, prefix: str, count: int) -> float:
     return seconds
 
 
-def quix(address: str, folder: Path, prefix: str, count: int) -> float:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(count_events, address, f"{prefix}.events", count, folder).result()
-
-
 def replay(file: Path, *arguments: str | Path) -> float:
     started = time.perf_counter()
     subprocess.run([ANTRAIL, "replay", file, *arguments], check=True, capture_output=True)
@@ -80,12 +75,9 @@ def replay_through_kafka(address: str, folder: Path, file: Path, count: int) -> 
     return time.perf_counter() - started
 
 
-def report(
-    name: str, peer: str, count: int, runs: list[tuple[float, float]], target: float
-) -> None:
+def compare(count: int, runs: list[tuple[float, float]], peer: str, target: float) -> list[str]:
     ours, theirs = (count / statistics.median(seconds) for seconds in zip(*runs, strict=True))
-    rates = f"{ours:>9,.0f}/s   {peer:<16}{theirs:>9,.0f}/s"
-    print(f"{name:<22}{count:>10,} events {rates}{ours / theirs:>7.2f}×  target {target}×")
+    return [f"{ours:,.0f}", peer, f"{theirs:,.0f}", f"{ours / theirs:.2f}×", f"{target}×"]
 
 
 def main() -> None:
@@ -104,11 +96,11 @@ def main() -> None:
         pairs = [
             (
                 serve_json(address, root / f"json-{run}", "json", count),
-                quix(address, root / f"quix-{run}", "json", count),
+                in_own_process(count_events, address, "json.events", count, root / f"quix-{run}"),
             )
             for run in runs
         ]
-        report("One JSON event a record", "Quix Streams", count, pairs, 2)
+        rows = [["One JSON event a record", *compare(count, pairs, "Quix Streams", 2)]]
 
         file = root / "likes.parquet"
         pyarrow.parquet.write_table(likes, file)
@@ -119,7 +111,8 @@ def main() -> None:
             )
             for run in runs
         ]
-        report("Packed records", "embedded replay", count, pairs, 0.7)
+        rows.append(["Packed records", *compare(count, pairs, "Embedded replay", 0.7)])
+    print(table([f"{count:,} events", "Events/s", "Peer", "Events/s", "Ratio", "Target"], rows))
 
 
 if __name__ == "__main__":
