@@ -7,7 +7,8 @@ from antrail.state.history import History, PairRows, add_to_row
 from antrail.state.ragged import keys_of
 
 # Below this many likes, tallying a row from its users' histories is as quick as reading one.
-FEWEST_LIKES = 16
+STORED_FROM = 16
+_SURELY_STORED_FROM = STORED_FROM
 MOST_CELLS = 1 << 27
 
 
@@ -15,7 +16,7 @@ MOST_CELLS = 1 << 27
 def surely_stored(history: History) -> int:
     """So few items can have this many likes that their rows fit. It depends on the state alone."""
     totals = history.totals[0]
-    return int(max(FEWEST_LIKES, totals.likes * totals.liked_items // MOST_CELLS))
+    return int(max(_SURELY_STORED_FROM, totals.likes * totals.liked_items // MOST_CELLS))
 
 
 @step
@@ -49,7 +50,7 @@ class PairStore:
     """Stores rows for the most liked items. Once stored, a row is updated with every event."""
 
     def __init__(self) -> None:
-        self._floor = FEWEST_LIKES
+        self._floor = STORED_FROM
 
     def refreshed(self, history: History, with_passes: bool) -> History:
         width = len(history.likes)
@@ -61,7 +62,7 @@ class PairStore:
             passed = np.zeros((rows if with_passes else 0, width), np.int32)
             pairs.slots[:] = 0
             history = history._replace(pairs=PairRows(pairs.slots, liked, passed))
-            self._floor = FEWEST_LIKES
+            self._floor = STORED_FROM
         self._store_popular(history)
         return history
 

@@ -1,0 +1,38 @@
+"""Short ways to build events and engines."""
+
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind, event_batch
+from antrail.eventlog.sections import override
+from antrail.state.engine import Engine
+from antrail.state.settings import DAY, ModelSettings
+
+START = 20_000 * DAY
+
+
+def event(kind, user=None, item=None, time=None, **fields):
+    return {"type": kind, "user": user, "item": item, "time": time, **fields}
+
+
+def likes(histories, time=None):
+    """`{"ann": "a b"}` gives ann's likes of a and then b."""
+    return [
+        event("like", user, item, time)
+        for user, items in histories.items()
+        for item in items.split()
+    ]
+
+
+def batch(events):
+    columns = {name: [e.get(name) for e in events] for name in EVENT_SCHEMA.names if name != "kind"}
+    return event_batch(kind=[Kind[e["type"].upper()] for e in events], **columns)
+
+
+def engine_after(events=(), **settings):
+    """Settings are spelled `lcf__p=2`."""
+    overrides = {name.replace("__", "."): value for name, value in settings.items()}
+    engine = Engine(override(ModelSettings(), overrides))
+    engine.apply(batch(events))
+    return engine
+
+
+def ids(scored):
+    return [item for item, _ in scored]
