@@ -117,12 +117,13 @@ def restore(bundle: BundleT, saved: Mapping[str, Array]) -> BundleT:
     return restored
 
 
-def nbytes(bundle: tuple[Any, ...]) -> int:
+def nbytes(bundle: tuple[Any, ...], sizes: Sizes) -> int:
+    """The memory in use. Spare capacity takes none until it is written to."""
     total = 0
-    for _, value, _ in leaves(bundle):
+    for _, value, marks in leaves(bundle):
         if isinstance(value, Ragged):
             entry = value.keys.itemsize + value.details.itemsize
-            total += value.spans.nbytes + entry * int(value.used[0])
-        else:
-            total += value.nbytes
+            total += value.spans[: sizes[marks]].nbytes + entry * int(value.used[0])
+        elif Mark.UNSAVED not in marks:
+            total += value[: sizes.get(marks)].nbytes
     return total

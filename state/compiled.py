@@ -15,8 +15,9 @@ import numba
 import numpy as np
 import numpy.typing as npt
 import platformdirs
-from numba.core import caching, config, event
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import caching, cgutils, config, event
+from numba.extending import intrinsic, register_jitable
 
 from antrail.eventlog.errors import AntrailError
 
@@ -50,13 +51,28 @@ def kernel(function: FunctionT) -> FunctionT:
 
 
 def step(function: FunctionT) -> FunctionT:
-    """Let kernels call a function. Called from Python, it runs as Python."""
-    return cast(FunctionT, register_jitable(**_OPTIONS)(function))
+    """Let kernels call a function, inlined so that bundles are not copied. Python runs it as is."""
+    return cast(FunctionT, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def inline(function: FunctionT) -> FunctionT:
     """Paste a tiny function into its callers. Only such a function may return a slice."""
     return cast(FunctionT, numba.njit(function, inline="always"))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, index)` starts loading an element, so that cache misses overlap."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # read, keep, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *flags])
+
+    return numba.void(array, numba.int64), generate
 
 
 class SourceDigestLocator(caching.InTreeCacheLocator):  # type: ignore[misc]

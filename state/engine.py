@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state import bundles, inspection, ragged
+from antrail.state import inspection, ragged
 from antrail.state.admission import Outcome, arrivals
 from antrail.state.affinity import Affinity
 from antrail.state.compiled import Array
@@ -26,8 +26,6 @@ from antrail.state.tables import VISITOR
 __all__ = ["Engine", "Outcome"]
 
 _ROWS_AT_ONCE = 1 << 14
-# What Python holds for one id: the text, its row number and the dictionary's entry.
-_BYTES_PER_ID = 170
 _DEFAULT_QUERY = Query()
 
 
@@ -69,8 +67,7 @@ class Engine:
     def nbytes(self) -> int:
         """An estimate of the memory that the state takes."""
         with self.lock:
-            ids = (self.user_count + self.item_count) * _BYTES_PER_ID
-            return bundles.nbytes(self._store.tables) + self._store.gate.nbytes + ids
+            return self._store.nbytes
 
     def apply(self, events: pa.RecordBatch | pa.Table) -> Array:
         """Apply rows of `EVENT_SCHEMA` in order, and return each one's `Outcome`."""

@@ -7,7 +7,7 @@ from antrail.state.compiled import Array, float32, int64, step
 from antrail.state.desk import Desk, Lane, Terms
 from antrail.state.history import History
 from antrail.state.neighbours import RECENCY, SOURCES
-from antrail.state.pair_store import surely_stored
+from antrail.state.pair_store import surely_stored_from
 from antrail.state.pheromones import Colony
 from antrail.state.ragged import details_of, keys_of
 from antrail.state.settings import DAY, HOUR, MINUTE
@@ -15,6 +15,7 @@ from antrail.state.signals import Signal
 from antrail.state.trending import HALF_LIFE_COUNT, MONTH, Trending, decay
 
 _LCF_SOURCES = 8
+_LCF_SAMPLE = 16
 _HABIT_SOURCES = 12
 # What is added before a logarithm, so that "none" is not infinitely worse than "a little".
 _FEW_LIKES = 0.1
@@ -85,7 +86,11 @@ def _measure_lanes(history: History, desk: Desk, items: Array) -> None:
 @step
 def _measure_lcf(history: History, terms: Terms, desk: Desk, user: int, items: Array) -> None:
     """(CTR + mean r) ÷ CTR over the user's newest items that are popular enough to be stored."""
-    lifts, floor, sources = desk.features[Signal.LCF_LIFT.value], surely_stored(history), 0
+    lifts, floor, sources = (
+        desk.features[Signal.LCF_LIFT.value],
+        max(surely_stored_from(history), _LCF_SAMPLE),
+        0,
+    )
     lifts[:] = 0
     for source in keys_of(history.liked, user)[-SOURCES:][::-1]:
         if history.likes[source] >= floor and sources < _LCF_SOURCES:

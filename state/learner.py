@@ -13,6 +13,7 @@ from antrail.state.fold import Rows, fold
 from antrail.state.keylog import NEVER
 from antrail.state.pair_store import PairStore
 from antrail.state.query import Query
+from antrail.state.ratings import ready_to_rate
 from antrail.state.store import Store
 
 # Expiry runs when the clock enters the next such fraction of the retention.
@@ -80,7 +81,9 @@ class Learner:
         store = self._store
         if store.tables.history.pairs.liked.shape[1] != len(store.tables.status):
             self._store_pair_rows()
-        midpoint = float(np.mean(store.settings.rating.scale or np.nan))
+        if Kind.RATING in rows.kinds:
+            store.tables = store.tables._replace(ratings=ready_to_rate(store.tables.ratings))
+        midpoint = sum(store.settings.rating.scale or [np.nan]) / 2
         terms, done = store.terms(Query()), 0
         while done < len(rows.kinds):
             done = fold(store.tables, terms, store.desk, rows, done, midpoint)

@@ -6,7 +6,7 @@ only the user's newest items and those items' newest likers.
 
 import numpy as np
 
-from antrail.state.compiled import Array, float32, int64, step, uint64
+from antrail.state.compiled import Array, float32, int64, prefetch, step, uint64
 from antrail.state.desk import Desk, Lane
 from antrail.state.history import History
 from antrail.state.largest import keep_largest
@@ -51,12 +51,18 @@ def add_surroundings(history: History, desk: Desk, user: int, back: int, touched
     likers, places = keys_of(history.likers, source)[-sample:], details_of(history.likers, source)
     whole = float32(details_of(history.liked, user)[-1 - back].weight / (len(likers) + 3))
     recent, latest = float32(whole * RECENCY**back), float32(whole * (back == 0))
-    lanes = desk.lanes
+    lanes, places = desk.lanes, places[-sample:]
+    for liker in likers:
+        prefetch(history.liked.spans, liker)
+    for index, liker in enumerate(likers):
+        middle = history.liked.spans[liker].start + places[index]
+        prefetch(history.liked.keys, middle - _REACH)
+        prefetch(history.liked.keys, middle + _REACH)
     for index, liker in enumerate(likers):
         if liker == user:
             continue
         items = keys_of(history.liked, liker)
-        place = int64(places[index - len(likers)])
+        place = int64(places[index])
         if place >= len(items) or items[place] != source:
             place = index_of(items, source)
         for other in range(max(place - _REACH, 0), min(place + _REACH + 1, len(items))):

@@ -6,17 +6,22 @@ from antrail.state.compiled import Array, kernel, step
 from antrail.state.history import History, PairRows, add_to_row
 from antrail.state.ragged import keys_of
 
-# Below this many likes, tallying a row from its users' histories is as quick as reading one.
-STORED_FROM = 16
-_SURELY_STORED_FROM = STORED_FROM
 MOST_CELLS = 1 << 27
+FEWEST_LIKES = 16
+# A row is worth storing once tallying it reads about as many entries as it has cells.
+_ENTRIES_PER_LIKE = 128
 
 
 @step
-def surely_stored(history: History) -> int:
+def _worth_storing_from(history: History) -> int:
+    return int(history.totals[0]["liked_items"] // _ENTRIES_PER_LIKE)
+
+
+@step
+def surely_stored_from(history: History) -> int:
     """So few items can have this many likes that their rows fit. It depends on the state alone."""
     totals = history.totals[0]
-    return int(max(_SURELY_STORED_FROM, totals.likes * totals.liked_items // MOST_CELLS))
+    return int(max(_worth_storing_from(history), totals.likes * totals.liked_items // MOST_CELLS))
 
 
 @step
@@ -50,7 +55,7 @@ class PairStore:
     """Stores rows for the most liked items. Once stored, a row is updated with every event."""
 
     def __init__(self) -> None:
-        self._floor = STORED_FROM
+        self._floor = FEWEST_LIKES
 
     def refreshed(self, history: History, with_passes: bool) -> History:
         width = len(history.likes)
@@ -62,13 +67,13 @@ class PairStore:
             passed = np.zeros((rows if with_passes else 0, width), np.int32)
             pairs.slots[:] = 0
             history = history._replace(pairs=PairRows(pairs.slots, liked, passed))
-            self._floor = STORED_FROM
+            self._floor = FEWEST_LIKES
         self._store_popular(history)
         return history
 
     def _store_popular(self, history: History) -> None:
         slots, room = history.pairs.slots, len(history.pairs.liked) - 1
-        popular = history.likes >= self._floor
+        popular = history.likes >= max(self._floor, _worth_storing_from(history))
         if not (popular & (slots == 0)).any():
             return
         if np.count_nonzero(popular) > room:

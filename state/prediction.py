@@ -27,7 +27,7 @@ class Shrinkage(NamedTuple):
 
 
 BY_ITEMS = Shrinkage(100.0, 0.02, 0.9)
-BY_USERS = Shrinkage(100.0, 0.02, 0.2)
+BY_USERS = Shrinkage(100.0, 0.02, 0.4)
 _AGREEMENT = np.dtype([(name, np.float64) for name in ("count", "product", "own", "other")])
 
 

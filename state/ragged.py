@@ -150,7 +150,8 @@ def with_room(lists: Ragged, extra: int = 0) -> Ragged:
 
 def assign(lists: Ragged, rows: Array, sizes: Array, keys: Array) -> Ragged:
     """Replace whole rows, given their sizes and their keys end to end."""
-    lists = with_room(lists, len(keys))
+    if len(keys) > len(lists.keys) - lists.used[0]:
+        lists = with_room(lists, len(keys))
     spans = _spans(sizes, sizes)
     spans["start"] += lists.used[0]
     lists.spans[rows] = spans

@@ -1,25 +1,31 @@
 """Turns a query into a job for the ranking kernels, and their output into lists."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from antrail.state import bundles, ragged
-from antrail.state.bundles import Mark
+from antrail.state import ragged
 from antrail.state.compiled import Array, kernel
+from antrail.state.desk import Desk
 from antrail.state.lcf import score_user
 from antrail.state.pheromones import Colony, update_user
 from antrail.state.query import Query, Scored
 from antrail.state.ranking import Job, Lists, Method, rank_for_items, rank_for_users
-from antrail.state.sieve import BY_QUERY, Sieve
+from antrail.state.sieve import BY_QUERY
 from antrail.state.store import Store
-from antrail.state.tables import VISITOR, Tables
+from antrail.state.tables import VISITOR, Tables, sieve_of
 from antrail.state.top import Top
 
+Kernel = Callable[[Tables, Job, Array], None]
+
+_LISTS_PER_THREAD = 256
+_MOST_THREADS = min(os.cpu_count() or 1, 8)
 _scored = partial(tuple.__new__, Scored)
 
 
@@ -52,59 +58,61 @@ class Ranker:
         history, visitor = store.tables.history, np.array([VISITOR])
         liked = ragged.assign(history.liked, visitor, np.array([len(rows)]), rows)
         store.tables = store.tables._replace(history=history._replace(liked=liked))
+        colonies = store.tables.acf, store.tables.iacf.colony
         try:
             likes = ragged.read(liked, VISITOR)[1]
             likes["time"], likes["weight"] = store.gate.clock, 1
-            for colony in (store.tables.acf, store.tables.iacf.colony):
+            for colony in colonies:
                 _follow_trail(colony, rows)
             yield VISITOR
         finally:
-            bundles.clear(store.tables, Mark.USER, visitor)
+            for rows_by_user in (liked.spans, *colonies[0].users, *colonies[1].users):
+                rows_by_user[visitor] = 0
 
-    def _rank(
-        self,
-        rank: Callable[[Tables, Job, Array], None],
-        owners: Array,
-        query: Query,
-        method: Method,
-    ) -> Lists:
-        terms = self._store.terms(query)
+    def _rank(self, rank: Kernel, owners: Array, query: Query, method: Method) -> Lists:
+        terms, tables = self._store.terms(query), self._store.tables
         shape = (len(owners), min(query.offset + query.n, terms.items))
         lists = Lists(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(len(owners), np.int64))
-        if shape[1] > query.offset:
-            job = Job(
-                int(method),
-                query.is_default,
-                terms,
-                self._store.desk,
-                self._top(shape[1], query),
-                lists,
-            )
-            with self._filtered(query):
-                rank(self._store.tables, job, owners)
+        if shape[1] <= query.offset:
+            return lists
+
+        def rank_share(desk: Desk, share: slice) -> None:
+            top, own = self._top(desk, shape[1], query), Lists(*(part[share] for part in lists))
+            with self._filtered(desk.barred, query):
+                rank(
+                    tables,
+                    Job(method.value, query.is_default, terms, desk, top, own),
+                    owners[share],
+                )
+
+        threads = min(len(owners) // _LISTS_PER_THREAD, _MOST_THREADS)
+        if threads <= 1:
+            rank_share(self._store.desk, slice(None))
+        else:
+            desks = [self._store.desk, *(self._store.new_desk() for _ in range(threads - 1))]
+            ends = [len(owners) * thread // threads for thread in range(threads + 1)]
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(rank_share, desks, starmap(slice, pairwise(ends))))
         return lists
 
-    def _top(self, length: int, query: Query) -> Top:
+    def _top(self, desk: Desk, length: int, query: Query) -> Top:
         tables = self._store.tables
-        sieve = Sieve(
-            self._store.desk.barred, tables.status, tables.history.likes, tables.history.passes
-        )
         heap = np.zeros(length, np.int64), np.zeros(length), np.zeros(1, np.int64)
         fatigue = self._store.settings.lists.fatigue if query.is_default else 1.0
-        return Top(*heap, sieve, tables.spellings, self._store.desk.impressions, fatigue)
+        return Top(*heap, sieve_of(tables, desk), tables.spellings, desk.impressions, fatigue)
 
     @contextmanager
-    def _filtered(self, query: Query) -> Iterator[None]:
+    def _filtered(self, barred: Array, query: Query) -> Iterator[None]:
         try:
             if query.categories:
-                self._store.desk.barred[:] = BY_QUERY
-                self._store.desk.barred[list(self._store.catalogue.members(query.categories))] = 0
+                barred[:] = BY_QUERY
+                barred[list(self._store.catalogue.members(query.categories))] = 0
             if query.exclude:
-                self._store.desk.barred[self._store.items.known_rows(query.exclude)] = BY_QUERY
+                barred[self._store.items.known_rows(query.exclude)] = BY_QUERY
             yield
         finally:
             if query.categories or query.exclude:
-                self._store.desk.barred[:] = 0
+                barred[:] = 0
 
     def _named(self, lists: Lists, offset: int) -> list[list[Scored]]:
         places = np.arange(lists.items.shape[1])

@@ -12,7 +12,7 @@ from antrail.state.compiled import (
     int64,
     step,
 )
-from antrail.state.pheromones import Colony, drop_type, exchange, new_colony
+from antrail.state.pheromones import Colony, drop_type, exchange, new_colony, new_trails
 from antrail.state.ragged import (
     ABSENT,
     Ragged,
@@ -34,7 +34,7 @@ TOTALS = np.dtype(
 )
 SIGNED_TYPES = 32
 # A bias starts from this many ratings at the overall mean.
-BIAS_PRIOR = 3.0
+BIAS_PRIOR = 2.5
 
 
 class Ratings(NamedTuple):
@@ -48,15 +48,25 @@ class Ratings(NamedTuple):
 
 
 def new_ratings(settings: ModelSettings) -> Ratings:
+    signed = new_colony(settings.acf, SIGNED_TYPES)
     return Ratings(
         by_user=new_ragged(RATING),
         by_item=new_ragged(RATING),
         user_sums=np.zeros(0, SUMS),
         item_sums=np.zeros(0, SUMS),
         totals=np.zeros(1, TOTALS),
-        signed=new_colony(settings.acf, SIGNED_TYPES),
+        signed=signed._replace(users=new_trails(0, 0), items=new_trails(0, 0)),
         window=settings.lcf.window,
     )
+
+
+def ready_to_rate(ratings: Ratings) -> Ratings:
+    """Signed pheromones have no width until the first rating, as most logs have none."""
+    signed = ratings.signed
+    if signed.users.types.shape[1]:
+        return ratings
+    users, items = (new_trails(len(side.sizes), SIGNED_TYPES) for side in signed[:2])
+    return ratings._replace(signed=signed._replace(users=users, items=items))
 
 
 @step

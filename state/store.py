@@ -18,6 +18,11 @@ from antrail.state.query import Query
 from antrail.state.settings import ModelSettings
 from antrail.state.tables import VISITOR, new_tables
 
+# What Python holds for one id: the text, its row number and the dictionary's entry.
+_BYTES_PER_ID = 170
+# Rows of pair counts are as wide as the items' capacity, so that grows more slowly.
+_GROWTH = {Mark.USER: 2.0, Mark.ITEM: 1.5}
+
 
 class Texts(msgspec.Struct):
     """The part of the state that is not arrays."""
@@ -94,6 +99,14 @@ class Store:
             self.tables = self.tables._replace(spellings=spellings)
         return user_rows, item_rows
 
+    @property
+    def nbytes(self) -> int:
+        pairs, ids = self.tables.history.pairs, len(self.users.rows) + len(self.items.rows)
+        stored_rows = int(pairs.slots.max(initial=0)) + 1
+        pair_bytes = pairs.liked[:stored_rows].nbytes + pairs.passed[:stored_rows].nbytes
+        tables = bundles.nbytes(self.tables, self._rows())
+        return tables + pair_bytes + self.gate.nbytes + ids * _BYTES_PER_ID
+
     def snapshot(self) -> Snapshot:
         listings = self.catalogue.listings.copy()
         texts = Texts(self.users.names.copy(), self.items.names.copy(), listings)
@@ -105,7 +118,7 @@ class Store:
 
     def _grow(self) -> None:
         short = {
-            axis: rows + rows // 2 + 64
+            axis: int(rows * _GROWTH[axis]) + 64
             for axis, rows in self._rows().items()
             if rows > self.capacity[axis]
         }

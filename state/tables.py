@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state.bundles import ItemLists, PerItem
-from antrail.state.compiled import inline
+from antrail.state.compiled import inline, step
 from antrail.state.desk import Desk
 from antrail.state.history import History, new_history
 from antrail.state.iacf import Clusters, new_clusters
@@ -53,6 +53,6 @@ def colony_for(tables: Tables, clustered: bool) -> Colony:
     return tables.iacf.colony if clustered and tables.iacf.ready[0] else tables.acf
 
 
-@inline
+@step
 def sieve_of(tables: Tables, desk: Desk) -> Sieve:
     return Sieve(desk.barred, tables.status, tables.history.likes, tables.history.passes)

@@ -32,7 +32,7 @@ EVERYTHING = len(ITEMS)
 @pytest.fixture(autouse=True)
 def rows_stored_early(monkeypatch):
     """So that these small logs mix stored rows with tallied ones."""
-    monkeypatch.setattr(pair_store, "STORED_FROM", 2)
+    monkeypatch.setattr(pair_store, "FEWEST_LIKES", 2)
 
 
 @st.composite
