@@ -16,6 +16,9 @@ _HEADINGS = {
     "mrr": "MRR",
     "coverage": "Coverage",
 }
+_HINDSIGHT = (
+    "Lists made at the log's end are tested on older likes, which hurts blend and trending."
+)
 
 
 class Row(msgspec.Struct, kw_only=True):
@@ -78,11 +81,13 @@ class Results(msgspec.Struct):
             ("kfold", "random"): f"each of {plan.folds} random folds of the user-item pairs",
         }[plan.protocol, plan.split]
         ratings = f", and predicted {counts.ratings:,} ratings" if counts.ratings else ""
+        caveats = [_HINDSIGHT] if self.timed and plan.split == "random" else []
         return [
             f"The log has {counts.events:,} events, {counts.users:,} users"
             f" and {counts.items:,} items.",
             f"The protocol {plan.protocol} tests {tested}.",
             f"It looked for {counts.likes:,} likes in {counts.lists:,} lists of {plan.n}{ratings}.",
+            *caveats,
         ]
 
     def __str__(self) -> str:
