@@ -36,7 +36,7 @@ class Columns:
         for role in self._roles.names:
             matches = [] if role in self.chosen else self._recognise(role, names, layout)
             if len(matches) > 1:
-                choices = [self.advice({role: _label(rows, index)}) for index in matches]
+                choices = [self.advice({role: label(rows, index)}) for index in matches]
                 raise AntrailError(
                     f"{len(matches)} columns could be the {role}. Add {' or '.join(choices)}"
                 )
@@ -69,6 +69,9 @@ class Columns:
         index = next(index for index, count in enumerate(filled) if count >= min(usual, 2))
         first, others = records[index], records[index + 1 :]
         if any(_NUMBER.fullmatch(cell.strip()) for cell in first):
+            return None
+        cells = {(column, cell) for column, cell in enumerate(first) if cell.strip()}
+        if any(cells.intersection(enumerate(other)) for other in others[:9]):
             return None
         names = [plain(cell) for cell in first]
         familiar = any(self._names_any(group, names) for group in self._roles.required)
@@ -121,14 +124,14 @@ class Columns:
 
 
 def describe(layout: Layout, rows: Rows) -> str:
-    return ",".join(f"{role}={_label(rows, index)}" for role, index in layout.items())
+    return ",".join(f"{role}={label(rows, index)}" for role, index in layout.items())
 
 
 def mostly(tests: Sequence[object]) -> bool:
     return 2 * sum(map(bool, tests)) > len(tests)
 
 
-def _label(rows: Rows, index: int) -> str:
+def label(rows: Rows, index: int) -> str:
     name = rows.names[index]
     usable = name and name.isprintable() and "," not in name and rows.names.count(name) == 1
     return name if usable else str(index + 1)

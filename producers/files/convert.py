@@ -59,8 +59,7 @@ class EventConverter:
         items = (
             cells.ids(columns["item"]) if "item" in columns else pa.nulls(len(rows), pa.string())
         )
-        if not rows.is_json and (header := rows.names[layout["user"]]):
-            faults["a repeated header"] = mask(pc.equal(users, header))
+        faults["a repeated header"] = _repeated_headers(rows, layout)
         type_faults: Faults = {}
         kinds, weights = self._kinds(rows, layout, type_faults)
         faults["no user"] = mask(users.is_null()) & (kinds != Kind.ITEM)
@@ -94,6 +93,7 @@ class EventConverter:
         if "clicked" in layout and "item" in layout:
             clicked = cells.flags(rows.column(layout["clicked"]))
             faults["clicked is not 0 or 1"] = np.isnan(clicked)
+            kinds[kinds == Kind.IMPRESSION] = Kind.LIKE
             kinds[clicked == 0] = Kind.IMPRESSION
         return kinds, weights
 
@@ -157,6 +157,8 @@ class EventConverter:
         items = pa.concat_arrays([part.items for part in parts])
         origins = np.concatenate([part.rows for part in parts])
         kinds = events["kind"].to_numpy()[origins]
+        if clicks is not None:
+            kinds[kinds == Kind.IMPRESSION] = Kind.LIKE
         kinds[np.flatnonzero(shown)] = Kind.IMPRESSION
 
         faults["no item"] = np.bincount(origins, minlength=len(rows)) == 0
@@ -171,6 +173,17 @@ class EventConverter:
         if expanded["id"].null_count < len(expanded):
             fields["id"] = _numbered(expanded["id"], origins[order])
         return event_batch(**fields)
+
+
+def _repeated_headers(rows: Rows, layout: Layout) -> Array:
+    """As in files that were joined end to end."""
+    repeated = np.ones(len(rows), bool)
+    for index in layout.values():
+        column = rows.column(index)
+        if not pa.types.is_string(column.type) or not repeated.any():
+            return np.zeros(len(rows), bool)
+        repeated &= mask(pc.equal(column, rows.names[index]))
+    return repeated
 
 
 def _numbered(ids: pa.Array, origins: Array) -> pa.Array:

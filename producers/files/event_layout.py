@@ -4,7 +4,7 @@ import re
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventTypes
-from antrail.producers.files.columns import Columns, Layout, mostly
+from antrail.producers.files.columns import Columns, Layout, label, mostly
 from antrail.producers.files.roles import plain
 from antrail.producers.files.rows import Rows
 
@@ -33,7 +33,7 @@ def _settle_date(rows: Rows, layout: Layout, columns: Columns) -> None:
     if "time" in columns.chosen:
         return
     if mostly([*map(_SMALL_NUMBER.fullmatch, sample)]):
-        names = (rows.names[index] for index in (date, layout["time"]))
+        names = (label(rows, index) for index in (date, layout["time"]))
         choices = " or ".join(columns.advice({"time": name}) for name in names)
         raise AntrailError(f"Two columns could be the time. Add {choices}")
     layout.setdefault("time", date)
@@ -53,7 +53,7 @@ def _ask_about_other_columns(
         }
         for role in sorted(open_roles):
             if looks_like[role]:
-                use, leave = (columns.advice({role: text}) for text in (name, ""))
+                use, leave = (columns.advice({role: text}) for text in (label(rows, index), ""))
                 raise AntrailError(
                     f"The column {name!r} could be the event's {role}."
                     f" Add {use} if it is, or {leave} if not."

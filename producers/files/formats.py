@@ -18,6 +18,7 @@ import pyarrow.parquet
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.escaping import printable
 from antrail.producers.files.columns import Columns, NoTableError
 from antrail.producers.files.delimited import HEADER_SEARCH_LINES, read_delimited
 from antrail.producers.files.inputs import Input
@@ -65,9 +66,9 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except AntrailError as error:
-        raise type(error)(f"{name}: {error}") from None
+        raise type(error)(f"{printable(name)}: {error}") from None
     except _DAMAGED as error:
-        raise AntrailError(f"{name} cannot be read: {error}.") from None
+        raise AntrailError(printable(f"{name} cannot be read: {error}.")) from None
 
 
 def _seekable(stream: IO[bytes]) -> IO[bytes]:

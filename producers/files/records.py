@@ -16,6 +16,7 @@ from antrail.producers.files.rows import Rows, Skip, as_array, whole
 from antrail.state.compiled import Array
 
 MAX_FIELDS = 10_000
+SCHEMA_LINES = 100
 
 EVENT_FIELDS = frozenset(Event.__struct_fields__)
 
@@ -24,7 +25,6 @@ Names = dict[str, None]
 
 _ARROW_TYPES = {
     str: pa.string(),
-    type(None): pa.string(),
     int: pa.int64(),
     float: pa.float64(),
     bool: pa.bool_(),
@@ -87,20 +87,33 @@ def _gather(names: Names, more: Iterable[str]) -> list[str]:
 
 
 def _flat_table(block: bytes, count: int) -> pa.Table | None:
-    """The quick way, for lines that are flat objects with no fields or types but the first's."""
-    if b"[" in block or not block.count(b"{") == block.count(b"\n{") + 1 == count:
+    """The quick way, for a block whose first lines show all its fields and their types."""
+    if not block.startswith(b"{") or block.count(b"\n{") + 1 != count:
         return None
     try:
-        first = _RECORDS.decode(block[: block.index(b"\n")])
-        schema = pa.schema([(name, _ARROW_TYPES[type(value)]) for name, value in first.items()])
+        top = [_RECORDS.decode(line) for line in block.split(b"\n", SCHEMA_LINES)[:-1]]
+        schema = _schema(top)
         table = pyarrow.json.read_json(
             pa.BufferReader(block),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
-    except (msgspec.DecodeError, pa.ArrowInvalid):
+    except (*_INVALID, KeyError, pa.ArrowInvalid):
         return None
     return table if len(table) == count else None
+
+
+def _schema(records: Sequence[Mapping[str, Any]]) -> pa.Schema:
+    """Raises KeyError for anything but plain values and lists of them."""
+    types: dict[str, pa.DataType | None] = {}
+    for name, value in chain.from_iterable(record.items() for record in records):
+        if value is None or value == []:
+            types.setdefault(name, None)
+        elif isinstance(value, list):
+            types[name] = pa.list_(_ARROW_TYPES[type(value[0])])
+        else:
+            types[name] = _ARROW_TYPES[type(value)]
+    return pa.schema({name: kind or pa.string() for name, kind in types.items()})
 
 
 def _decode_lines(block: bytes, first: int, count: int) -> tuple[list[Any], Array, list[Skip]]:

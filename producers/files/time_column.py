@@ -24,6 +24,11 @@ MISSING = -2
 
 _SERIAL_OF_1970 = 25_569
 _DECIMAL = r"^[0-9]+([.,][0-9]*)?([eE]\+?[0-9]+)?$"
+_ISO = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?"
+_ISO_FORMS = {
+    _ISO + "$": pa.timestamp("us"),
+    _ISO + r"(Z|[+-]\d\d:?\d\d)$": pa.timestamp("us", "UTC"),
+}
 _UNIT_LIMITS = np.array([limit for limit, _ in EPOCH_UNITS[:-1]])
 _UNIT_NANOSECONDS = np.array([nanoseconds for _, nanoseconds in EPOCH_UNITS])
 
@@ -59,7 +64,7 @@ class TimeColumn:
             return _microseconds(column)
         if not pa.types.is_string(column.type):
             return self._read_numbers(column.to_numpy())
-        for kind in (pa.int64(), pa.timestamp("us"), pa.timestamp("us", "UTC"), pa.float64()):
+        for kind in (pa.int64(), *_ISO_FORMS.values(), pa.float64()):
             with suppress(pa.ArrowInvalid):
                 column[:1].cast(kind)  # A cast that fails on every row is slow.
                 return self._read_values(column.cast(kind))
@@ -88,6 +93,19 @@ class TimeColumn:
         return self._style(numbers)
 
     def _read_spelled(self, column: pa.Array) -> Array:
+        """The regular ISO times among others go to Arrow, which is quicker."""
+        column = pc.replace_substring(pc.replace_substring(column, " +0000 UTC", "Z"), " UTC", "Z")
+        times, others = np.empty(len(column), np.int64), np.ones(len(column), bool)
+        for pattern, kind in _ISO_FORMS.items():
+            regular = pc.match_substring_regex(column, pattern)
+            with suppress(pa.ArrowInvalid):
+                times[mask(regular)] = _microseconds(column.filter(regular).cast(kind))
+                others &= ~mask(regular)
+        if others.any():
+            times[others] = self._read_irregular(column.filter(others))
+        return times
+
+    def _read_irregular(self, column: pa.Array) -> Array:
         times = spelled_times(column, self._order)
         # ISO 8601's rarer forms, such as 20240131T0905Z.
         for row in np.flatnonzero(times == UNREADABLE):

@@ -65,6 +65,11 @@ def test_an_unusable_row_is_counted_by_reason(read, row, reason):
     assert reading.skips == {reason: 1}
 
 
+def test_a_first_row_or_a_user_is_not_mistaken_for_a_header(read):
+    assert read("user,item\nuser,x\n")["user"] == ["user"]
+    assert read("guest,x,buy\n1,y,buy\n", columns={"user": 1, "item": 2})["user"] == ["guest", "1"]
+
+
 def test_a_span_has_its_start_but_not_its_end(read):
     reading = read("user,item,time\na,x,1\nb,x,2\nc,x,3\n", start=2_000_000, stop=3_000_000)
     assert reading["user"] == ["b"]
@@ -86,6 +91,7 @@ def test_a_row_for_each_shown_item(read):
         "user;shown;clicked\nu;['a' 'b'];['b']\n",
         "user;shown;clicked\nu;{a,b};{b}\n",
         "user,shown,clicked\nu,a|b,0|1\n",
+        "user,type,shown,clicked\nu,impression,a|b,b\n",
         "user,impressions\nu,a-0 b-1\n",
         '{"user":"u","shown":["a","b"],"clicked":["b"]}',
         "USER_ID,ITEM_ID,EVENT_TYPE,IMPRESSION\nu,b,click,a|b\n",
