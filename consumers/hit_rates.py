@@ -1,4 +1,4 @@
-"""Live accuracy: was a like in each model's list just before it was learned?"""
+"""Live accuracy: was a like in each model's list before its batch was learned?"""
 
 import time
 from collections import deque
@@ -9,12 +9,12 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from antrail.eventlog.batch import Kind
 from antrail.state.compiled import Array
-from antrail.state.engine import Engine, Outcome
+from antrail.state.engine import Engine
 from antrail.state.query import MODELS, Query
 
 _LIST_LENGTH = 10
 _RECENT_TRIALS = 500
-_SHARE_OF_TIME = 0.02
+_SHARE_OF_TIME = 0.01
 _LONGEST_PAUSE = 2.0
 _RANDOM = np.random.default_rng()
 
@@ -43,19 +43,17 @@ class HitRates:
         self.latest: dict[str, float] = {}
 
     def apply(self, engine: Engine, batch: pa.RecordBatch) -> Array:
-        """Apply the batch. If a trial is due, stop for it just before one of the likes."""
+        """Apply the batch. If a trial is due, first try one of its likes."""
         row = _pick_like(batch) if time.monotonic() >= self._due else None
         if row is None:
             return engine.apply(batch)
         user, item = batch["user"][row].as_py(), batch["item"][row].as_py()
-        with engine.lock:
-            before = engine.apply(batch.slice(0, row))
-            hits = None if engine.likes(user, item) else self._try(engine, user, item)
-            after = engine.apply(batch.slice(row))
-            # A low rating turns out to be no like.
-            if hits and after[0] < Outcome.DUPLICATE and engine.likes(user, item):
-                self._record(hits)
-        return np.concatenate([before, after])
+        hits = None if engine.likes(user, item) else self._try(engine, user, item)
+        outcomes = engine.apply(batch)
+        # A low rating turns out to be no like.
+        if hits and engine.likes(user, item):
+            self._record(hits)
+        return outcomes
 
     def _try(self, engine: Engine, user: str, item: str) -> dict[str, bool]:
         started = time.thread_time()

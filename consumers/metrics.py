@@ -13,7 +13,7 @@ from antrail.state.compiled import Array
 from antrail.state.engine import Engine, Outcome
 
 _LATENESS_BOUNDS = (0.1, 0.5, 1, 5, 15, 60, 300, 3600, 86_400, 604_800)
-_FRESHNESS_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 2, 5, 15, 60, 300)
+_FRESHNESS_BOUNDS = (0.025, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 2, 5, 15, 60, 300)
 
 
 class Metrics:

@@ -50,7 +50,9 @@ def build_app(backend: Backend, monitor: Monitor, settings: HttpSettings) -> ASG
         _page("/openapi.json", lambda: json_reply(openapi_document(ENDPOINTS))),
         Mount("/static", StaticFiles(directory=_STATIC)),
     ]
-    app = _by_raw_path(Starlette(routes=routes, exception_handlers={HTTPException: _no_route}))
+    routing = Starlette(routes=routes, exception_handlers={HTTPException: _no_route})
+    routing.router.redirect_slashes = False
+    app = _by_raw_path(routing)
     if settings.origins:
         app = CORSMiddleware(
             app,

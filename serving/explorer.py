@@ -31,6 +31,9 @@ class UserProfile(msgspec.Struct):
 
 
 class ItemProfile(Description):
+    """`likers` are users, newest first."""
+
+    likers: list[str]
     pheromones: list[Pheromone]
 
 
@@ -55,15 +58,18 @@ async def describe_user(call: Call, options: ProfileOptions) -> UserProfile:
 
 
 async def describe_item(call: Call, options: ProfileOptions) -> ItemProfile:
-    """An item's catalogue entry, its counts and its strongest pheromones."""
+    """An item's catalogue entry, its counts, who liked it last and its strongest pheromones."""
 
     def profile(engine: Engine) -> ItemProfile:
         item = call.id()
         description = engine.describe(item)
         if description is None:
             raise HTTPException(404, f"There is no item {item!r}.")
-        pheromones = engine.pheromones("item", item)[: options.n]
-        return ItemProfile(**msgspec.structs.asdict(description), pheromones=pheromones)
+        return ItemProfile(
+            **msgspec.structs.asdict(description),
+            likers=engine.likers(item, options.n),
+            pheromones=engine.pheromones("item", item)[: options.n],
+        )
 
     return await call.read(profile)
 

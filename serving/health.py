@@ -9,6 +9,7 @@ from antrail.eventlog.rejects import Reject
 from antrail.serving.access import NO_RIGHTS, Right
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.serving.monitor import Sample
+from antrail.state.engine import Engine
 from antrail.state.query import MODELS
 
 
@@ -67,7 +68,7 @@ async def overview(call: Call, options: Options) -> Overview:
         engine.item_count,
         call.monitor.state_bytes,
         MODELS,
-        {},
+        await call.read(Engine.blend_weights),
         service.recent_rejects(),
         list(call.monitor.samples),
     )

@@ -15,7 +15,7 @@ Count = Annotated[int, Meta(ge=1, le=1000, description="How many results, 1 to 1
 Offset = Annotated[int, Meta(ge=0, le=10_000, description="Results to skip, up to 10,000.")]
 Explain = Annotated[bool, Meta(description="Add each item's title and why it is there.")]
 Exclude = Annotated[
-    list[str], Meta(max_length=10_000, description="Ids to leave out. Repeat it for each.")
+    list[str], Meta(max_length=1000, description="Ids to leave out. Repeat it for each.")
 ]
 Categories = Annotated[
     list[str], Meta(max_length=1000, description="Keep only items in one of these.")

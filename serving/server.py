@@ -14,6 +14,7 @@ from antrail.serving.api import build_app
 from antrail.serving.backend import Backend
 from antrail.serving.live_shop import run_shop
 from antrail.serving.monitor import Monitor
+from antrail.serving.protocol import BoundedProtocol
 from antrail.serving.settings import HttpSettings
 from antrail.serving.warm_up import warm_up
 
@@ -42,6 +43,7 @@ def serve_http(
     backend, monitor = Backend(service, settings.max_body), Monitor(service)
     config = uvicorn.Config(
         build_app(backend, monitor, settings),
+        http=BoundedProtocol,
         lifespan="off",
         ws="none",
         log_config=None,

@@ -56,7 +56,7 @@ groups:
 
       - alert: AntrailHttpErrors
         expr: >
-          sum by (job) (rate(antrail_http_request_duration_seconds_count{status=~"5.."}[5m]))
+          sum by (job) (rate(antrail_http_request_duration_seconds_count{status=~"429|5.."}[5m]))
           / sum by (job) (rate(antrail_http_request_duration_seconds_count[5m])) > 0.01
         for: 5m
         labels: {severity: page}

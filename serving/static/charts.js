@@ -7,7 +7,7 @@ const RECENT_SAMPLES = 10;
 // `series` maps each line's name to its values, one for each of `times`. A null leaves a gap.
 export function lineChart({ title, unit, format, floor }, times, series) {
   const lines = Object.entries(series);
-  const heights = times.map((_, index) => Math.max(floor, ...lines.map(([, line]) => line[index])));
+  const heights = times.map((_, at) => Math.max(floor, ...lines.map(([, line]) => line[at] ?? 0)));
   const [top, peak] = [roundUp(usualHeight(heights) ?? floor), Math.max(...heights)];
   const seconds = Math.max(SHORTEST_SPAN, times.at(-1) - times[0] || 0);
   const xs = times.map((time) => 100 - (100 * (times.at(-1) - time)) / seconds);
@@ -31,8 +31,8 @@ export function lineChart({ title, unit, format, floor }, times, series) {
 }
 
 // `rows` holds [label, value] pairs. Negative values get the second colour.
-export function barChart(rows, whenEmpty) {
-  if (!rows.length) return block("muted", whenEmpty);
+export function barChart(rows) {
+  if (!rows.length) return block("muted", "None.");
   const longest = Math.max(...rows.map(([, value]) => Math.abs(value))) || 1;
   return block("bars", ...rows.flatMap(([label, value]) => {
     const bar = block(`bar series-${value < 0 ? 1 : 0}`);

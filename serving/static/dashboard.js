@@ -1,6 +1,6 @@
 import { Unauthorized, get, rememberToken } from "./api.js";
 import { barChart, lineChart } from "./charts.js";
-import { block, byId, element, format, list, update } from "./dom.js";
+import { block, byId, element, format, list, update, words } from "./dom.js";
 import { refreshExplorer } from "./explorer.js";
 
 const CHARTS = [
@@ -41,6 +41,14 @@ function showHealth(good, text) {
   Object.assign(byId("health"), { className: good ? "good" : "bad", textContent: text });
 }
 
+function showWeights(weights) {
+  const contexts = Object.keys(Object.values(weights)[0]);
+  const choice = byId("context");
+  update(choice, ...contexts.map((name, index) => new Option(`${index ? "+ " : ""}${words(name)}`, name)));
+  const rows = Object.entries(weights).map(([name, weight]) => [words(name), weight[choice.value]]);
+  update(byId("weights"), barChart(rows));
+}
+
 function showStatus(status) {
   showHealth(status.ready, status.ready ? "ready" : status.reason);
   byId("totals").textContent = ["events", "users", "items"]
@@ -48,9 +56,7 @@ function showStatus(status) {
     .concat(`${format.number(status.state_bytes / 1e6)} MB of state`)
     .join(" · ");
   update(byId("charts"), ...CHARTS.map((chart) => drawChart(chart, status.samples)));
-  const weights = Object.entries(status.blend_weights)
-    .map(([name, weight]) => [name.replaceAll("_", " "), weight]);
-  update(byId("weights"), barChart(weights, "None yet."));
+  showWeights(status.blend_weights);
   update(byId("rejects"), list(status.rejects.toReversed().map(rejectRow), "None."));
 }
 
@@ -68,6 +74,7 @@ async function refresh() {
   document.querySelector("main").hidden = locked;
 }
 
+byId("context").addEventListener("change", refresh);
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   rememberToken(byId("token").value);

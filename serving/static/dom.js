@@ -23,6 +23,8 @@ export function update(parent, ...children) {
   if (!unchanged) parent.replaceChildren(...children);
 }
 
+export const words = (name) => name.replaceAll("_", " ");
+
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export const format = {

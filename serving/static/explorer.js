@@ -3,7 +3,7 @@
 
 import { get } from "./api.js";
 import { barChart } from "./charts.js";
-import { block, byId, element, format, list, span, update } from "./dom.js";
+import { block, byId, element, format, list, span, update, words } from "./dom.js";
 
 const ROWS = 6;
 const TYPING_PAUSE = 200;
@@ -32,7 +32,7 @@ function reason({ model, signals, because: [evidence] }, ranked) {
 
 function strongest(signals) {
   const [name] = Object.keys(signals).sort((a, b) => signals[b] - signals[a]);
-  return `mostly ${name.replaceAll("_", " ")}`;
+  return `mostly ${words(name)}`;
 }
 
 async function listPanel(path, model) {
@@ -46,7 +46,7 @@ async function listPanel(path, model) {
 
 function pheromonePanel(pheromones) {
   const rows = pheromones.map(({ type, amount }) => [link("user", type), amount]);
-  return panel("Strongest pheromones", barChart(rows, "None."));
+  return panel("Strongest pheromones", barChart(rows));
 }
 
 async function userView(user) {
@@ -73,10 +73,12 @@ async function itemView(item) {
     item, ...profile.categories, `${profile.likes} likes`, `seen by ${profile.exposures}`,
     profile.available ? "available" : "unavailable",
   ];
+  const likers = profile.likers.map((user) => [link("user", user), block("muted", "liked it")]);
+  const history = panel("History", list(likers, "No likes yet."));
   return [
     element("h3", {}, profile.title ?? item),
     block("muted", facts.join(" · ")),
-    block("panels", ...lists, pheromonePanel(profile.pheromones)),
+    block("panels", history, ...lists, pheromonePanel(profile.pheromones)),
   ];
 }
 

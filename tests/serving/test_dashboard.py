@@ -1,4 +1,5 @@
 import http.server
+import re
 import threading
 from urllib.parse import quote
 
@@ -7,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from antrail.state.query import MODELS
 from tests.servers import TOKENS, WITH_TOKENS, program, serving
+from tests.sites import eventually
 
 MARKUP = "<img src=x onerror=alert(1)> <b>bold</b>"
 
@@ -41,8 +43,18 @@ def test_charts_follow_the_service(page, shop_server):
         ["Throughput", "Lag", "Freshness", "Live hit rate"]
     )
     expect(page.locator("#charts .card").last.locator("path")).to_have_count(len(MODELS))
+    weights = shop_server.service.engine.blend_weights()
+    expect(page.locator("#weights .bar")).to_have_count(len(weights))
     shop_server.learn({"user": "one more", "item": "p1"})
     expect(page.locator("#totals")).to_contain_text("201 users")
+
+
+def test_a_line_may_start_later_than_its_chart(page, server):
+    eventually(lambda: server.get("/v1/status").json()["samples"])
+    server.learn({"user": "ann", "item": "tea"})
+    page.goto(str(server.base_url))
+    line = page.locator("#charts .card").last.locator("path").first
+    expect(line).to_have_attribute("d", re.compile(r"^M[\d.]+ 100\.00h0"))
 
 
 def test_the_explorer_leads_from_a_search_to_lists_with_reasons(page, shop_server):
@@ -59,6 +71,7 @@ def test_the_explorer_leads_from_a_search_to_lists_with_reasons(page, shop_serve
     title = liked.inner_text()
     liked.click()
     expect(page.locator("#subject h3")).to_have_text(title)
+    expect(panel(page, "History").get_by_role("link").first).to_be_visible()
 
 
 def test_markup_shows_as_text_and_fits_a_phone(page, server):

@@ -1,4 +1,5 @@
 import json
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -84,6 +85,13 @@ def test_a_large_body_is_refused_with_or_without_a_length(tmp_path):
                 assert server.post("/v1/events", content=content).status_code == 413
         server.learn(EVENTS)
         assert server.service.engine.events == 3
+
+
+def test_headers_have_a_limit_that_bodies_do_not_count_against(server):
+    server.learn([EVENTS[0] | {"note": "x" * 3_000_000}])
+    with socket.create_connection(("127.0.0.1", server.base_url.port), timeout=30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust((1 << 20) + 1, b"x"))
+        assert b"The headers are over" in connection.makefile("rb").read()
 
 
 @pytest.mark.parametrize(("error", "status"), [(Overloaded, 429), (LogUnavailable, 503)])
