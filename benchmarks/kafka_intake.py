@@ -19,7 +19,7 @@ import pyarrow.parquet
 from confluent_kafka import Producer
 from kafka import KafkaAdminClient
 
-from antrail.cli.serve import open_log, running_service
+from antrail.cli.serve import open_log, running_service, tune_interpreter
 from antrail.consumers.service import Service
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import build_settings
@@ -44,14 +44,21 @@ def produce_json(address: str, folder: Path, prefix: str, likes: pa.Table) -> No
         assert producer.flush(120) == 0
 
 
+def await_start(service: Service) -> float:
+    """Joining the group is left out, as it is for the peer."""
+    while not service.status().leading and not service.stopping.wait(0.005):
+        pass
+    return time.perf_counter()
+
+
 def await_events(service: Service, count: int) -> None:
     while service.engine.events < count and not service.stopping.wait(0.02):
         pass
 
 
 def serve_json(address: str, folder: Path, prefix: str, count: int) -> float:
-    started = time.perf_counter()
     with running_service(folder, {"kafka.prefix": prefix}, address) as service:
+        started = await_start(service)
         await_events(service, count)
     seconds = time.perf_counter() - started
     with KafkaAdminClient(bootstrap_servers=address) as admin:
@@ -67,9 +74,7 @@ def replay(file: Path, *arguments: str | Path) -> float:
 
 def replay_through_kafka(address: str, folder: Path, file: Path, count: int) -> float:
     with running_service(folder, {"kafka.prefix": folder.name}, address) as service:
-        while not service.status().leading:
-            time.sleep(0.05)
-        started = time.perf_counter()
+        started = await_start(service)
         replay(file, "--kafka", address, "--set", f"kafka.prefix={folder.name}")
         await_events(service, count)
     return time.perf_counter() - started
@@ -87,6 +92,7 @@ def main() -> None:
     options = parser.parse_args()
     count, runs = options.events, range(options.runs)
     likes = simulated_likes(count)
+    tune_interpreter()
     with tempfile.TemporaryDirectory() as name, LocalBroker(Path(name) / "broker") as broker:
         root, address = Path(name), broker.address
         produce_json(address, root, "warm-up", likes[:5000])

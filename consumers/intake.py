@@ -24,9 +24,10 @@ _FINGERPRINT = EVENT_SCHEMA.get_field_index("fingerprint")
 
 
 class Arrivals(NamedTuple):
-    """Consecutive events of one partition. The rows are to be sorted by `times`."""
+    """Consecutive events of one partition. The rows are to be sorted by `keys`, then `times`."""
 
     rows: pa.RecordBatch
+    keys: Array
     times: Array
     rejects: list[tuple[int, Reject]]
 
@@ -55,36 +56,39 @@ class Intake:
         for number, index, reason, text in decoded.refusals:
             event = token(records[number].offset, index)
             rejects.append((event, reject_text(reason, text, self._source(event), stamps[number])))
-        batch, times = _not_after(decoded.batch, now, now)
+        batch, keys, times = _not_after(decoded.batch, now)
         rows = self._placed(batch, token(offsets[decoded.records], decoded.events))
-        return Arrivals(rows, times, rejects)
+        return Arrivals(rows, keys, times, rejects)
 
     def _read_packed(self, records: list[Record], now: int) -> Arrivals:
-        parts, times, rejects = [], [], []
-        for record in records:
-            try:
-                batch, note = unpack(record.value or b"", EVENT_SCHEMA)
-            except ValueError as error:
-                event = token(record.offset)
-                reject = reject_text(str(error), record.value or b"", self._source(event), None)
-                rejects.append((event, reject))
-                continue
-            tokens = token(record.offset, np.arange(len(batch)))
-            if faults := faulty_rows(batch, self._decoder.rules().latest):
-                for row, values in zip(faults, batch.take([*faults]).to_pylist(), strict=True):
-                    event = int(tokens[row])
-                    rejects.append((event, reject_row(faults[row], values, self._source(event))))
-                sound = np.setdiff1d(np.arange(len(batch)), [*faults])
-                batch, tokens = batch.take(sound), tokens[sound]
-            if note == KEEP_ORDER:
-                order = self._never_falling(batch)
-            else:
-                batch, order = _not_after(batch, now, record.timestamp * 1000)
-            parts.append(self._placed(batch, tokens))
-            times.append(order)
-        if not parts:
-            return Arrivals(NO_ROWS, np.zeros(0, np.int64), rejects)
-        return Arrivals(pa.concat_batches(parts), np.concatenate(times), rejects)
+        rows, keys, times, rejects = zip(
+            *(self._unpack(each, now) for each in records), strict=True
+        )
+        joined = pa.concat_batches(rows), np.concatenate(keys), np.concatenate(times)
+        return Arrivals(*joined, [pair for some in rejects for pair in some])
+
+    def _unpack(self, record: Record, now: int) -> Arrivals:
+        rejects, first = [], token(record.offset)
+        try:
+            batch, note = unpack(record.value or b"", EVENT_SCHEMA)
+        except ValueError as error:
+            batch, note = NO_ROWS.select(EVENT_SCHEMA.names), b""
+            reject = reject_text(str(error), record.value or b"", self._source(first), None)
+            rejects.append((first, reject))
+        tokens = first + np.arange(len(batch))
+        if faults := faulty_rows(batch, self._decoder.rules().latest):
+            for row, values in zip(faults, batch.take([*faults]).to_pylist(), strict=True):
+                reject = reject_row(faults[row], values, self._source(first + row))
+                rejects.append((first + row, reject))
+            sound = np.setdiff1d(np.arange(len(batch)), [*faults])
+            batch, tokens = batch.take(sound), tokens[sound]
+        if note == KEEP_ORDER:
+            times = self._never_falling(batch)
+            keys = np.minimum(times, now)
+        else:
+            # antrail stamped this record, to the millisecond, when it took the events in.
+            batch, keys, times = _not_after(batch, min(now, record.timestamp * 1000 + 999))
+        return Arrivals(self._placed(batch, tokens), keys, times, rejects)
 
     def _never_falling(self, batch: pa.RecordBatch) -> Array:
         times = np.maximum.accumulate(batch["time"].fill_null(0).to_numpy())
@@ -118,8 +122,10 @@ def _is_packed(record: Record) -> bool:
     return record.value is not None and record.value.startswith(PREFIX)
 
 
-def _not_after(batch: pa.RecordBatch, now: int, default: int) -> tuple[pa.RecordBatch, Array]:
-    """No event happened after it was read. Believing a fast clock would make all others late."""
+def _not_after(batch: pa.RecordBatch, arrival: int) -> tuple[pa.RecordBatch, Array, Array]:
+    """No event happened after it arrived. Believing a fast clock would make all others late.
+    Also returns the new times and the old ones."""
     column = batch["time"]
-    times = (column.fill_null(default) if column.null_count else column).to_numpy()
-    return batch.set_column(_TIME, "time", pa.array(np.minimum(times, now))), times
+    claimed = (column.fill_null(arrival) if column.null_count else column).to_numpy()
+    times = np.minimum(claimed, arrival)
+    return batch.set_column(_TIME, "time", pa.array(times)), times, claimed

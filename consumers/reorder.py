@@ -35,7 +35,7 @@ class _Run:
     def __init__(self, partition: int, arrivals: Arrivals, todo: list[int], arrived: int) -> None:
         self.partition = partition
         self.arrived = arrived
-        self.rows, self.times, rejects = arrivals
+        self.rows, self.keys, self.times, rejects = arrivals
         self.tokens: Array = self.rows["token"].to_numpy()
         self.rejects = [(event, reject) for event, reject in rejects if holds(todo, event)]
         ranges = np.searchsorted(todo, self.tokens, "right")
@@ -47,9 +47,8 @@ class _Run:
     def keep(self, mask: Array) -> None:
         if not mask.all():
             self.rows = self.rows.filter(pa.array(mask))
-            self.times, self.tokens = self.times[mask], self.tokens[mask]
-            self._serials = self._serials[mask]
-        self.keys = np.minimum(self.times, self.arrived)
+            self.keys, self.times = self.keys[mask], self.times[mask]
+            self.tokens, self._serials = self.tokens[mask], self._serials[mask]
         self.oldest = int(self.keys.min(initial=_ALWAYS))
         self.newest = int(self.keys.max(initial=_NEVER))
         firsts = self.tokens[np.diff(self._serials, prepend=-2) != 1]
@@ -70,11 +69,14 @@ class _Run:
 class ReorderBuffer:
     """Times are in microseconds. `behind` names the partitions that have more to read."""
 
-    def __init__(self, capacity: float) -> None:
+    def __init__(self, capacity: float, delay: int) -> None:
         self._capacity = capacity
+        self._delay = delay
         self._runs = SortedKeyList(key=attrgetter("oldest"))
         self._rejects: list[Reject] = []
-        # The median time of each partition's last read, which a few wrong clocks cannot move.
+        # The oldest time of each partition's last read, which no fast clock can move, and the
+        # median, which a few slow ones cannot either.
+        self._floors: dict[int, int] = defaultdict(lambda: _NEVER)
         self._paces: dict[int, int] = defaultdict(lambda: _NEVER)
 
     def __len__(self) -> int:
@@ -86,7 +88,7 @@ class ReorderBuffer:
         self._rejects += run.free_rejects()
         if len(run.keys):
             self._runs.add(run)
-            self._paces[partition] = _median(run.keys)
+            self._floors[partition], self._paces[partition] = run.oldest, _median(run.keys)
 
     def bounds(self, partition: int) -> list[int]:
         """The ranges of tokens that are held."""
@@ -101,10 +103,14 @@ class ReorderBuffer:
         slowest = min(self._paces[partition] for partition in behind)
         return [partition for partition, pace in self._paces.items() if pace > slowest]
 
-    def release(self, settled: int, behind: Collection[int]) -> Released:
-        """Give up, in order, all rows that arrived by `settled`, and all that are older than one
-        of those. A full buffer also gives up what the partitions that are behind have passed."""
-        limit = max((run.newest for run in self._runs if run.arrived <= settled), default=_NEVER)
+    def release(self, complete_at: int, probed_at: int, behind: Collection[int]) -> Released:
+        """Give up, in order, the rows that no older event can still be expected for.
+
+        All that was sent by `complete_at` has been added. So has all that was sent by
+        `probed_at`, except in the partitions that are `behind`.
+        """
+        floor = min((self._floors[each] - self._delay for each in behind), default=_ALWAYS)
+        limit = max(self._waited_out(complete_at), min(self._waited_out(probed_at), floor))
         if self._is_full():
             slowest = min((self._paces[partition] for partition in behind), default=_ALWAYS)
             limit = max(limit, min(slowest, _median_of(self._runs)))
@@ -113,12 +119,17 @@ class ReorderBuffer:
             taken += self._take(_median_of(crowded))
         rejects, self._rejects = self._rejects, []
         if not taken:
-            return Released(NO_ROWS, rejects, settled)
+            return Released(NO_ROWS, rejects, probed_at)
         batches, keys, times, arrived = zip(*taken, strict=True)
         rows = pa.concat_batches(batches)
         ties = (rows["token"].to_numpy(), rows["partition"].to_numpy())
         order = np.lexsort((*ties, np.concatenate(times), np.concatenate(keys)))
         return Released(rows.take(order), rejects, min(arrived))
+
+    def _waited_out(self, moment: int) -> int:
+        """The newest time among the rows that had been held for the delay by then."""
+        ripe = (run.newest for run in self._runs if run.arrived + self._delay <= moment)
+        return max(ripe, default=_NEVER)
 
     def _take(self, limit: int) -> list[tuple[pa.RecordBatch, Array, Array, int]]:
         count = self._runs.bisect_key_right(limit)

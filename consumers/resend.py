@@ -83,7 +83,7 @@ def _original(log: Log, decoder: EventDecoder, source: Source) -> pa.RecordBatch
             records = reader.poll(5).get(source.partition, [])[:1]
         except Gap:
             return None
-    for rows, _, _ in Intake(decoder, source.topic, source.partition).read(records, now()):
+    for rows, *_ in Intake(decoder, source.topic, source.partition).read(records, now()):
         wanted = np.equal(rows["token"], token(source.offset, source.index))
         return rows.filter(pa.array(wanted)).select(EVENT_SCHEMA.names)
     return None

@@ -49,9 +49,10 @@ class Sequencer:
         self._position = position
         self._refused = refused
         self._decoder = EventDecoder(settings.events)
-        self._delay = round(settings.order.delay * 1e6)
         self._round = max(_SHORTEST_ROUND, min(settings.order.delay / 20, 1))
-        self._buffer = ReorderBuffer(settings.order.buffer_mb * 1e6)
+        self._buffer = ReorderBuffer(
+            settings.order.buffer_mb * 1e6, round(settings.order.delay * 1e6)
+        )
         self._intakes: dict[int, Intake] = {}
         # The partitions' ends at given times. Once they are read, so is all that came by then.
         self._probes: deque[tuple[int, dict[int, int]]] = deque()
@@ -76,7 +77,7 @@ class Sequencer:
             self._probe()
         while self._probes and has_reached(self._reader.positions, self._probes[0][1]):
             self._complete_at = self._probes.popleft()[0]
-        released = self._buffer.release(self._complete_at - self._delay, self._behind())
+        released = self._buffer.release(self._complete_at, self._probed_at, self._behind())
         self._commit(released)
         self.buffered = len(self._buffer)
         unread = sum(self._ends.values()) - sum(self._reader.positions.values())

@@ -14,6 +14,7 @@ from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.event_types import EventSettings, EventTypes
 from antrail.eventlog.events import Event, EventRules, Row
 from antrail.eventlog.json_arrays import split_array
+from antrail.eventlog.plain_events import decode_plain
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_EVENTS = 1 << 16
@@ -21,6 +22,8 @@ MAX_EVENTS = 1 << 16
 MAX_EXPANDED_BYTES = 32 << 20
 
 _ROW_BYTES = 100
+# From this many records on, working by columns is the faster way.
+_MANY = 200
 _EVENT = msgspec.json.Decoder(Event)
 _RECORD: msgspec.json.Decoder[Event | list[Event]] = msgspec.json.Decoder(Event | list[Event])
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
@@ -58,7 +61,16 @@ class EventDecoder:
         self, values: Sequence[bytes | None], default_times: Sequence[int | None]
     ) -> Decoded:
         """Decode a log's records, each an event or an array of events."""
-        builder = _Builder(self.rules())
+        rules, count = self.rules(), len(values)
+        if (
+            count >= _MANY
+            and all(values)
+            and max(map(len, filter(None, values))) <= MAX_RECORD_BYTES
+        ):
+            batch = decode_plain(values, default_times, rules)
+            if batch is not None:
+                return Decoded(batch, np.arange(count), np.zeros(count, np.int64), [])
+        builder = _Builder(rules)
         for record, (value, default_time) in enumerate(zip(values, default_times, strict=True)):
             if not value:
                 builder.refuse(record, 0, "the record is empty", b"")

@@ -58,7 +58,7 @@ class EventRules:
 
     def rows(self, event: Event, default_time: int | None) -> list[Row]:
         """One row for each item, none for an ignored type. Raises ValueError with the reason."""
-        kind, weight = _LIKE if event.type is None else self._resolve(event.type)
+        kind, weight = self.resolve(event.type)
         if kind is None:
             return []
         when = default_time if event.time is None else _time(event.time)
@@ -80,7 +80,9 @@ class EventRules:
             for n, item in enumerate(event.items)
         ]
 
-    def _resolve(self, name: str) -> EventType:
+    def resolve(self, name: str | None) -> EventType:
+        if name is None:
+            return _LIKE
         known = self._types.resolve(name)
         if known is None:
             raise ValueError(

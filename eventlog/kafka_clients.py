@@ -28,7 +28,7 @@ _CONSUMER = {
     "isolation_level": "read_committed",
     "allow_auto_create_topics": False,
     "max_poll_records": 10_000,
-    "fetch_max_bytes": 16 << 20,
+    "fetch_max_bytes": 8 << 20,
     "metrics_enabled": False,
 }
 _PRODUCER = {

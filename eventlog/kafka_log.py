@@ -8,6 +8,7 @@ import msgspec
 from kafka import IsolationLevel, OffsetSpec, TopicPartition, errors
 
 from antrail.eventlog.events import now
+from antrail.eventlog.kafka_batches import read_whole_batches, unfold
 from antrail.eventlog.kafka_clients import TIMEOUT, Client, Clients, within_timeout
 from antrail.eventlog.kafka_group import KafkaMembership, as_offsets
 from antrail.eventlog.kafka_settings import KafkaSettings
@@ -122,8 +123,11 @@ class _Reader:
 
     def poll(self, timeout: float, paused: Collection[int] = ()) -> dict[int, list[Record]]:
         partitions = [TopicPartition(self._name, partition) for partition in self.positions]
+        before = self.positions
         with self._client.use() as consumer:
             if consumer is not self._placed:
+                if self._topic is Topic.EVENTS:
+                    read_whole_batches(consumer)
                 consumer.assign(partitions)
                 for at in partitions:
                     consumer.seek(at, self.positions[at.partition])
@@ -138,8 +142,7 @@ class _Reader:
                 missing = getattr(error, "divergent_offsets", None) or error.args[0]
                 partition = next(iter(missing)).partition
                 raise Gap(self._topic, partition, self.positions[partition]) from None
-        # The client's records have all the fields of ours.
-        return {at.partition: records for at, records in polled.items()}
+        return {at.partition: unfold(some, before[at.partition]) for at, some in polled.items()}
 
     def close(self) -> None:
         self._client.close()

@@ -59,14 +59,14 @@ class Message(NamedTuple):
     headers: Headers = ()
 
 
-class Record(NamedTuple):
-    """A stored message. `timestamp` is in milliseconds."""
+class Record(msgspec.Struct, gc=False):
+    """A stored message. `timestamp` is in milliseconds. Events may come without key or headers."""
 
     offset: int
     timestamp: int
-    key: bytes | None
     value: bytes | None
-    headers: Headers
+    key: bytes | None = None
+    headers: Headers = ()
 
 
 class TopicState(NamedTuple):

@@ -161,7 +161,7 @@ class _Reader:
                 raise Gap(self._topic, 0, position)
             rows = db.execute(f"SELECT * FROM {self._topic} WHERE offset >= ?", (position,))
             for offset, timestamp, key, value, headers in rows:
-                records.append(Record(offset, timestamp, key, value, _HEADERS.decode(headers)))
+                records.append(Record(offset, timestamp, value, key, _HEADERS.decode(headers)))
                 size += len(value or b"")
                 if size >= _POLL_BYTES or len(records) == _POLL_RECORDS:
                     end = offset + 1

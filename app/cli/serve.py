@@ -1,5 +1,6 @@
 """`antrail serve`."""
 
+import gc
 import logging
 import signal
 import sys
@@ -45,8 +46,7 @@ def serve(
 
     overrides = read_overrides(assignments or [])
     http = build_settings(overrides).http
-    # The roles hand work to each other many times a second, and each waits this long for the GIL.
-    sys.setswitchinterval(0.0005)
+    tune_interpreter()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port, http))
         if state is None:
@@ -56,6 +56,13 @@ def serve(
             signal.signal(number, lambda *_: service.stopping.set())
         serve_http(service, listener, http, demo=demo)
     logger.info("Stopped with %d events in the checkpoint.", service.engine.events)
+
+
+def tune_interpreter() -> None:
+    # The roles hand work to each other many times a second, and each waits this long for the GIL.
+    sys.setswitchinterval(0.0005)
+    # Lists and records come by the ten thousand and form no cycles, so collect them less often.
+    gc.set_threshold(50_000, 20, 20)
 
 
 @contextmanager

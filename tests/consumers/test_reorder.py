@@ -24,7 +24,8 @@ def arrivals(partition, times, first=0):
     bad = [event for event, time in events if time is BAD]
     rejects = [(e, reject_text("bad", b"", source("t", partition, e), None)) for e in bad]
     batch = pa.RecordBatch.from_pylist(rows, JOURNAL_SCHEMA)
-    return Arrivals(batch, np.array([row["time"] for row in rows], np.int64), rejects)
+    keys = np.array([row["time"] for row in rows], np.int64)
+    return Arrivals(batch, keys, keys, rejects)
 
 
 def add(buffer, partition, times, first=0, now=NOW):
@@ -36,39 +37,48 @@ def times(released):
 
 
 def test_events_wait_until_their_arrival_has_settled():
-    buffer = ReorderBuffer(1e6)
+    buffer = ReorderBuffer(1e6, 0)
     add(buffer, 0, [5, 3])
     add(buffer, 1, [4, 8], now=NOW + 10)
-    assert times(buffer.release(NOW - 1, [])) == []
-    assert times(buffer.release(NOW, [])) == [3, 4, 5]
-    assert times(buffer.release(NOW + 10, [])) == [8]
+    assert times(buffer.release(NOW - 1, NOW - 1, [])) == []
+    assert times(buffer.release(NOW, NOW, [])) == [3, 4, 5]
+    assert times(buffer.release(NOW + 10, NOW + 10, [])) == [8]
+
+
+def test_a_backlog_flows_up_to_its_slowest_partition_less_the_delay():
+    buffer = ReorderBuffer(1e6, delay=2)
+    add(buffer, 0, range(100))
+    assert times(buffer.release(0, NOW + 2, behind=[0, 1])) == []
+    add(buffer, 1, [50, 900, 901, 902])
+    assert times(buffer.release(0, NOW + 1, behind=[1])) == []
+    assert times(buffer.release(0, NOW + 2, behind=[1])) == list(range(49))
 
 
 def test_ties_go_by_partition_and_offset():
-    buffer = ReorderBuffer(1e6)
+    buffer = ReorderBuffer(1e6, 0)
     add(buffer, 1, [7, 7])
     add(buffer, 0, [7, 7])
-    rows = buffer.release(NOW, []).rows
+    rows = buffer.release(NOW, NOW, []).rows
     assert rows["partition"].to_pylist() == [0, 0, 1, 1]
     assert rows["token"].to_pylist() == [token(0), token(1)] * 2
 
 
 def test_a_full_buffer_waits_for_a_backlog_and_reads_only_that():
-    buffer = ReorderBuffer(100 * ROW_BYTES)
+    buffer = ReorderBuffer(100 * ROW_BYTES, 0)
     add(buffer, 0, range(100, 200))
     add(buffer, 1, range(100, 200))
-    assert times(buffer.release(0, behind=[0, 1, 2])) == []
+    assert times(buffer.release(0, 0, behind=[0, 1, 2])) == []
     assert buffer.to_pause(behind=[0, 1, 2]) == [0, 1]
     add(buffer, 2, range(50))
-    assert times(buffer.release(0, behind=[0, 1, 2])) == list(range(25))
+    assert times(buffer.release(0, 0, behind=[0, 1, 2])) == list(range(25))
 
 
 def test_a_few_wrong_clocks_in_a_backlog_make_nobody_late():
-    buffer, out = ReorderBuffer(500 * ROW_BYTES), []
+    buffer, out = ReorderBuffer(500 * ROW_BYTES, 0), []
     for first in range(1000, 5000, 100):
         for partition in (0, 1):
             add(buffer, partition, [*range(first, first + 98), NOW - 1, 0], first)
-            out += times(buffer.release(0, behind=[0, 1]))
+            out += times(buffer.release(0, 0, behind=[0, 1]))
     right = [time for time in out if time]
     assert len(right) > 7000
     assert right == sorted(right)
@@ -76,10 +86,10 @@ def test_a_few_wrong_clocks_in_a_backlog_make_nobody_late():
 
 def test_shuffled_input_cannot_grow_the_buffer_or_the_cursor(monkeypatch):
     monkeypatch.setattr(reorder, "MAX_BOUNDS", 100)
-    buffer, rng = ReorderBuffer(400 * ROW_BYTES), np.random.default_rng(0)
+    buffer, rng = ReorderBuffer(400 * ROW_BYTES, 0), np.random.default_rng(0)
     for first in range(0, 10_000, 100):
         add(buffer, 0, rng.integers(NOW, size=100).tolist(), first)
-        buffer.release(0, behind=[0] if first % 1000 else [0, 1])
+        buffer.release(0, 0, behind=[0] if first % 1000 else [0, 1])
         assert len(buffer) <= 1200
         assert len(buffer.bounds(0)) <= 100
 
@@ -96,13 +106,13 @@ def test_each_event_is_committed_once_through_any_crashes(partitions, steps, cap
         [*steps, (0, 99, 0, False), (1, 99, 0, False)], NOW
     ):
         if crashed:
-            buffer, restored = ReorderBuffer(capacity * ROW_BYTES), todo
+            buffer, restored = ReorderBuffer(capacity * ROW_BYTES, 0), todo
             offsets = {p: source("t", p, bounds[0]).offset for p, bounds in todo.items()}
         read = partitions[partition][offsets[partition] :][:count]
         new = arrivals(partition, read, offsets[partition])
         buffer.add(partition, new, restored[partition], clock)
         offsets[partition] += len(read)
-        rows, rejects, _ = buffer.release(clock - wait, [0, 1])
+        rows, rejects, _ = buffer.release(clock - wait, clock, [0, 1])
         committed += [source("t", r["partition"], r["token"]) for r in rows.to_pylist()]
         committed += [reject.source for reject in rejects]
         todo = {p: buffer.bounds(p) + onwards(restored[p], offsets[p]) for p in todo}

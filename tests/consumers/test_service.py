@@ -1,4 +1,5 @@
 import json
+import time
 from itertools import pairwise
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from antrail.consumers.service import Overloaded
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.events import now
-from antrail.eventlog.feed import Feed
+from antrail.eventlog.feed import Feed, event_messages
 from antrail.eventlog.log import Topic
 from tests.sites import START_MS, eventually, expected_lists, likes
 
@@ -104,6 +105,16 @@ def test_a_fast_clock_makes_nobody_late(embedded):
         submit(service, {"user": "right", "item": "i"})
     times = embedded.journal()["time"].to_pylist()
     assert times[0] < times[1]
+
+
+def test_a_fast_clock_cannot_outlive_a_forget_in_a_backlog(embedded):
+    for kind, ahead in ((Kind.LIKE, 30_000_000), (Kind.FORGET, 0)):
+        batch = event_batch(kind=[kind], user=["u"], item=["i"], time=[now() + ahead])
+        embedded.log.append(event_messages(batch))
+        time.sleep(0.002)
+    with embedded.serving() as service:
+        embedded.settle()
+        assert (service.engine.events, service.engine.users()) == (2, [])
 
 
 def test_at_the_memory_limit_the_journal_keeps_what_is_not_applied(embedded):

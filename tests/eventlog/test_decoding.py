@@ -1,8 +1,9 @@
 import json
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind
@@ -117,6 +118,28 @@ def test_dicts_may_hold_datetimes_or_no_time():
     )
     assert decoded.batch["time"].to_pylist() == [3_000_000, None]
     assert [refusal.event for refusal in decoded.refusals] == [1, 2]
+
+
+FIELDS = {
+    "user": st.sampled_from(["u", 7, "語", 2**70, "", "u" * 513]),
+    "item": st.sampled_from(["i", 0]),
+}
+OPTIONAL_FIELDS = {
+    "type": st.sampled_from([None, "Purchase", "rating", "impression", "forget", "ping", "what"]),
+    "time": st.sampled_from([5, 10**12, 10**15 + 1, 10**18 + 1, 10**25, -1, 1.5, "2001-02-03"]),
+    "id": st.sampled_from(["e", 0, "", None, "e" * 513]),
+    "value": st.sampled_from([0, 4.5]),
+}
+
+
+@given(st.lists(st.fixed_dictionaries(FIELDS, optional=OPTIONAL_FIELDS), min_size=1, max_size=2))
+@settings(max_examples=400)
+def test_many_records_decode_as_each_does_alone(events):
+    values = [json.dumps(event).encode() for event in events]
+    few = DECODER.decode_records(values, [3] * len(values))
+    many = DECODER.decode_records(values * 200, [3] * len(values) * 200)
+    assert many.batch == pa.concat_batches([few.batch] * 200)
+    assert len(many.refusals) == 200 * len(few.refusals)
 
 
 @given(st.lists(st.sampled_from([b"[", b"]", b"{", b"}", b",", b'"', b"\\", b"\xff", b"1", GOOD])))

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from antrail.consumers.resend import read_to_end
+from antrail.eventlog.events import now
 from antrail.eventlog.log import NOTHING, Gap, LogUnavailable, Message, Progress, Role, Topic
 from tests.sites import Site, eventually
 
@@ -15,17 +16,21 @@ def values(log, topic):
     return [record.value for _, record in read_to_end(log, topic)]
 
 
-def test_appended_records_are_read_in_order_from_any_offset(site):
+@pytest.mark.parametrize("topic", [Topic.EVENTS, Topic.REJECTED])
+def test_appended_records_are_read_in_order_from_any_offset(site, topic):
     log = site.log
-    messages = [Message(Topic.EVENTS, b"%d" % n, b"k", headers=[("h", b"v")]) for n in range(1500)]
+    messages = [Message(topic, b"%d" % n, b"k", headers=[("h", b"v")]) for n in range(1500)]
     assert log.append(messages) == 1499
-    assert log.inspect(Topic.EVENTS).ends[0] == 1500
-    assert values(log, Topic.EVENTS) == [message.value for message in messages]
-    with closing(log.reader(Topic.EVENTS)) as reader:
+    assert log.inspect(topic).ends[0] == 1500
+    assert values(log, topic) == [message.value for message in messages]
+    with closing(log.reader(topic)) as reader:
         reader.seek({0: 1499})
         assert reader.poll(0.05, paused=[0]) == {}
         [record] = eventually(lambda: reader.poll(0.1))[0]
-        assert (record.offset, record.key, list(record.headers)) == (1499, b"k", [("h", b"v")])
+        assert (record.offset, record.value) == (1499, b"1499")
+        assert 0 <= now() // 1000 - record.timestamp < 600_000
+        if topic is not Topic.EVENTS:
+            assert (record.key, list(record.headers)) == (b"k", [("h", b"v")])
         assert reader.positions == {0: 1500}
 
 
