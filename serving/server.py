@@ -54,7 +54,7 @@ def serve_http(
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    threading.Thread(target=warm_up, daemon=True).start()
+    threading.Thread(target=warm_up, args=[service.stopping]).start()
     logger.info("Serving from %d events at %s", service.engine.events, url(listener))
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
         runner.run(_serve(uvicorn.Server(config), listener, backend, monitor, demo))

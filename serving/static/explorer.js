@@ -64,7 +64,7 @@ async function userView(user) {
 
 async function itemView(item) {
   const path = `items/${encodeURIComponent(item)}`;
-  const personal = models.filter((model) => ["lcf", "acf", "iacf"].includes(model));
+  const personal = models.filter((model) => !(model in COUNT_REASONS));
   const [profile, ...lists] = await Promise.all([
     get(path, { n: ROWS }),
     ...personal.map((model) => listPanel(`${path}/similar`, model)),
