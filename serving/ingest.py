@@ -64,14 +64,16 @@ async def erase_user(call: Call, options: IngestOptions) -> Receipt:
 
 async def _ingest(call: Call, body: bytes, wait: bool | None) -> Receipt:
     backend, service = call.backend, call.backend.service
-    vetted = await backend.decoding.run(lambda: vet(service, body, call.rights))
-    ticket = await backend.writes.run(lambda: service.submit(vetted.batch, vetted.rejects))
-    refused = [Refused(*pair) for pair in sorted(vetted.reasons.items())]
-    if refused and not vetted.accepted:
+    vetted = await backend.decoding.run(lambda: vet(service.decoder, body, call.rights))
+    (accepted, reasons), ticket = await backend.writes.run(
+        lambda: (vetted.verdicts(service.engine), service.submit(vetted.batch, vetted.rejects))
+    )
+    refused = [Refused(*pair) for pair in sorted(reasons.items())]
+    if refused and not accepted:
         reply = NoneAccepted(0, False, refused, f"No event was accepted: {refused[0].reason}.")
         raise Unsuccessful(403 if vetted.lacks_rights else 422, reply)
     must_wait = vetted.is_urgent if wait is None else wait
-    return Receipt(vetted.accepted, must_wait and await _is_applied(service, ticket), refused)
+    return Receipt(accepted, must_wait and await _is_applied(service, ticket), refused)
 
 
 async def _is_applied(service: Service, ticket: int) -> bool:

@@ -6,34 +6,45 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from antrail.consumers.service import Service
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.decoding import EventDecoder, Refusal
 from antrail.eventlog.events import now
 from antrail.serving.access import WRITE_RIGHTS, Right, right_to_post
-from antrail.state.engine import Outcome
+from antrail.state.compiled import Array
+from antrail.state.engine import Engine, Outcome
 
 
 class Vetted(NamedTuple):
-    """`batch` goes to the log, including what the engine will refuse and then report itself.
-    `rejects` are the other refusals, and `reasons` has all of them by the event's index."""
+    """The rows for the log, with the index of each one's event, and the events that stay out."""
 
     batch: pa.RecordBatch
+    events: Array
     rejects: list[Refusal]
-    reasons: dict[int, str]
-    accepted: int
     lacks_rights: bool
-    # It changes the catalogue or erases a user.
-    is_urgent: bool
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether it erases a user or changes the catalogue."""
+        return bool((self.batch["kind"].to_numpy() >= Kind.FORGET).any())
+
+    def verdicts(self, engine: Engine) -> tuple[int, dict[int, str]]:
+        """The number of events accepted, and the reason for each other one. Those that the engine
+        will refuse stay in the batch, as the worker reports them to the rejected topic."""
+        reasons = {reject.event: reject.reason for reject in self.rejects}
+        outcomes = engine.screen(self.batch)
+        refused = outcomes > Outcome.DUPLICATE
+        for event, outcome in zip(self.events[refused].tolist(), outcomes[refused], strict=True):
+            reasons[event] = Outcome(outcome).reason
+        return len(np.unique(self.events[~refused])), reasons
 
 
 class _Typed(msgspec.Struct):
     type: str | None = None
 
 
-def vet(service: Service, body: bytes, rights: Right) -> Vetted:
-    batch, _, events, refusals = service.decoder.decode_body(body, now())
-    rejects = [_disarmed(refusal, service.decoder, rights) for refusal in refusals]
+def vet(decoder: EventDecoder, body: bytes, rights: Right) -> Vetted:
+    batch, _, events, refusals = decoder.decode_body(body, now())
+    rejects = [_disarmed(refusal, decoder, rights) for refusal in refusals]
     kinds = batch["kind"].to_numpy()
     allowed = np.array([right_to_post(kind) in rights for kind in Kind])[kinds]
     if not allowed.all():
@@ -42,16 +53,8 @@ def vet(service: Service, body: bytes, rights: Right) -> Vetted:
             Refusal(0, event, f"the token lacks the {right_to_post(Kind(kind))} right", b"")
             for event, kind in forbidden.items()
         ]
-        batch, events, kinds = batch.filter(pa.array(allowed)), events[allowed], kinds[allowed]
-    reasons = {reject.event: reject.reason for reject in rejects}
-    outcomes = service.engine.screen(batch)
-    refused = outcomes > Outcome.DUPLICATE
-    for event, outcome in zip(events[refused].tolist(), outcomes[refused].tolist(), strict=True):
-        reasons[event] = Outcome(outcome).reason
-    accepted = len(np.unique(events[~refused]))
-    return Vetted(
-        batch, rejects, reasons, accepted, not allowed.all(), bool((kinds >= Kind.FORGET).any())
-    )
+        batch, events = batch.filter(pa.array(allowed)), events[allowed]
+    return Vetted(batch, events, rejects, not allowed.all())
 
 
 def _disarmed(refusal: Refusal, decoder: EventDecoder, rights: Right) -> Refusal:

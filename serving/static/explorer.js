@@ -7,9 +7,12 @@ import { block, byId, element, format, list, span, update, words } from "./dom.j
 
 const ROWS = 6;
 const TYPING_PAUSE = 200;
+// Explaining every model's list costs the service far more than the charts do.
+const REFRESH_PAUSE = 4000;
 const COUNT_REASONS = { trending: "much liked lately", popular: "much liked" };
 
 let models = [];
+let shownAt = 0;
 let typingTimer;
 
 function link(kind, id, title) {
@@ -83,6 +86,7 @@ async function itemView(item) {
 }
 
 async function showSubject() {
+  shownAt = Date.now();
   const address = location.hash;
   const named = new URLSearchParams(address.slice(1));
   let view = [];
@@ -110,7 +114,7 @@ export async function refreshExplorer(status) {
   models = status.models;
   const awaitsFirstEvents = !byId("search").value && !byId("matches").querySelector("a");
   if (awaitsFirstEvents) await showMatches();
-  await showSubject();
+  if (Date.now() - shownAt > REFRESH_PAUSE) await showSubject();
 }
 
 addEventListener("hashchange", showSubject);
