@@ -71,6 +71,7 @@ def test_an_unavailable_item_leaves_replies_at_once(server):
 def test_delete_erases_a_user(server):
     server.learn(EVENTS)
     server.post("/v1/events", json={"user": "bob", "item": "oil", "time": time.time() + 30})
+    assert server.delete("/v1/users/bob/").status_code == 404
     assert server.delete("/v1/users/bob").json()["applied"]
     assert server.get("/v1/users/bob").status_code == 404
     assert server.get("/v1/items/tea").json()["likes"] == 1
