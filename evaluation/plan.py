@@ -19,6 +19,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "kfold": {"folds": 5, "split": "random", "questions": 20_000},
 }
 _DECIDE_QUESTIONS = ("rating.scale", "lists.repeats")
+_SPLITS = ("random", "time")
 _UNUSED = {"next": ("split", "folds"), "holdout": ("folds",), "kfold": ("split", "test_share")}
 
 
@@ -56,14 +57,18 @@ def make_plan(**options: Any) -> Plan:
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("models"), str):
         given["models"] = [given["models"]]
+    for name, choices in (("protocol", tuple(_DEFAULTS)), ("split", _SPLITS)):
+        _require_choice(name, given.get(name, choices[0]), choices)
     try:
         plan = msgspec.convert(given, Plan)
     except msgspec.ValidationError as error:
-        raise AntrailError(f"The evaluation's options are not valid: {error}.") from None
-    if unknown := [model for model in plan.models if model not in MODELS]:
-        raise AntrailError(f"There is no model {unknown[0]!r}. Choose {', '.join(MODELS)}.")
+        problem, _, place = str(error).partition(" - at `$.")
+        option = f"The option {place.rstrip('`').replace('_', ' ')}" if place else "An option"
+        raise AntrailError(f"{option} is not valid: {problem}.") from None
+    for model in plan.models:
+        _require_choice("model", model, MODELS)
     if unused := [name.replace("_", " ") for name in _UNUSED[plan.protocol] if name in given]:
-        raise AntrailError(f"The protocol {plan.protocol} takes no {unused[0]}. Choose another.")
+        raise AntrailError(f"The protocol {plan.protocol} takes no {unused[0]}. Leave it out.")
     unset = {name: value for name, value in _DEFAULTS[plan.protocol].items() if name not in given}
     plan = replace(plan, **unset)
     return replace(plan, test_share=1 / plan.folds) if plan.protocol == "kfold" else plan
@@ -82,6 +87,11 @@ def shape(settings: ModelSettings) -> tuple[Any, ...]:
     return tuple(setting.value for setting in walk(settings) if setting.meta.extra == SHAPES_STATE)
 
 
+def _require_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise AntrailError(f"There is no {name} {value!r}. Choose {', '.join(choices)}.")
+
+
 def _usual_models(sweep: Sweep | None) -> tuple[str, ...]:
     section = sweep.setting.partition(".")[0] if sweep else None
     return (section,) if section in MODELS else MODELS
@@ -90,6 +100,10 @@ def _usual_models(sweep: Sweep | None) -> tuple[str, ...]:
 def _variants(sweep: Sweep, settings: ModelSettings) -> list[Contender]:
     if sweep.setting in _DECIDE_QUESTIONS:
         raise AntrailError(f"{sweep.setting} changes the questions, so it cannot be swept. Set it.")
+    if sweep.setting.partition(".")[0] not in ModelSettings.__struct_fields__:
+        raise AntrailError(
+            f"A sweep takes a model's setting, such as lcf.p, not {sweep.setting!r}."
+        )
     variants = {}
     for given in sweep.values:
         changed = override(settings, {sweep.setting: given})

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from antrail.evaluation.plan import Contender, shape
 from antrail.evaluation.protocols import Question, Rating, Step, Trial
 from antrail.eventlog.batch import Kind
+from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
 from antrail.state.engine import Engine, Outcome
 from antrail.state.query import Query
@@ -114,7 +116,9 @@ class _Student:
         self._rating_count += rated.sum()
 
     def _predict(self, contender: Contender, ratings: list[Rating]) -> list[float]:
-        if contender.model == "popular" and self._rating_count:
-            return [self._rating_sum / self._rating_count] * len(ratings)
         users, items, _ = zip(*ratings, strict=True)
-        return self._engine.predict_many(users, items, "acf" if contender.model == "acf" else None)
+        if contender.model != "popular":
+            # The engine refuses once all its ratings have been erased or have expired.
+            with suppress(AntrailError):
+                return self._engine.predict_many(users, items, contender.model)
+        return [self._rating_sum / max(self._rating_count, 1)] * len(ratings)

@@ -46,6 +46,7 @@ def test_lcf_finds_the_clubs_and_popularity_does_not(clubs, protocol):
     assert list(rates) == list(MODELS)
     assert rates["lcf"] > rates["popular"] + 0.15
     assert [row.model for row in results.ratings] == ["default", "acf", "mean"]
+    assert len({row.rmse for row in results.ratings}) == 3
 
 
 @pytest.mark.parametrize("protocol", ["next", "holdout"])
@@ -70,13 +71,24 @@ def test_ratings_are_not_predicted_before_there_are_any():
     assert evaluate(events).counts.ratings == 1
 
 
+def test_the_mean_stands_in_once_every_rating_is_erased():
+    events = [
+        {"user": "u", "item": "a", "type": "rating", "value": 4, "time": 0},
+        {"user": "u", "type": "forget", "time": 1},
+        {"user": "v", "item": "a", "type": "rating", "value": 3, "time": 2},
+    ]
+    assert [row.rmse.value for row in evaluate(events).ratings] == [1, 1, 1]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"protocol": "last"}, "protocol"),
+        ({"protocol": "last"}, "no protocol 'last'. Choose next"),
         ({"models": "als"}, "no model 'als'"),
         ({"n": 0}, ">= 1"),
-        ({"test_share": 20}, "test_share"),
+        ({"test_share": 20}, "option test share is not valid"),
+        ({"fold": 3}, "unknown field `fold`"),
+        ({"sweep": ("kafka.prefix", ["a"])}, "a model's setting"),
         ({"folds": 3}, "next takes no folds"),
         ({"sweep": ("lcf.q", [1])}, "Did you mean lcf.p"),
         ({"sweep": ("lcf.p", ["high"])}, "lcf.p is not valid"),
