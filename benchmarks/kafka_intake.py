@@ -87,8 +87,8 @@ def compare(count: int, runs: list[tuple[float, float]], peer: str, target: floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=400_000)
-    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=1)
     options = parser.parse_args()
     count, runs = options.events, range(options.runs)
     likes = simulated_likes(count)

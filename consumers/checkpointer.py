@@ -88,9 +88,11 @@ class Checkpointer:
             job = (stores, engine.snapshot(), position, started)
             self._writing = self._thread.submit(self._try_to_write, *job)
 
-    def close(self, engine: Engine, position: Position, *, leading: bool) -> None:
-        """Write the last checkpoint, if the state has changed."""
+    def wait(self) -> None:
+        """Finish the checkpoint that is being written, and take no more offers."""
         self._thread.shutdown()
+
+    def write_last(self, engine: Engine, position: Position, *, leading: bool) -> None:
         if stores := [store for store in self._stores(leading) if not store.copies(position)]:
             self._write(stores, engine.snapshot(), position)
 

@@ -34,6 +34,9 @@ class MemoryGuard:
         self._limit = settings.limit_mb * _MEGABYTE if settings.limit_mb else system_limit()
         self._process = psutil.Process()
 
+    def has_room(self, copy_bytes: int) -> bool:
+        return bool(self._process.memory_info().rss + copy_bytes < self._limit)
+
     def complaint(self, copy_bytes: int) -> str:
         """Why no more events may be applied, if a copy of this size would not fit. Else empty."""
         used = self._process.memory_info().rss

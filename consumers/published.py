@@ -19,6 +19,7 @@ Items = tuple[str, ...]
 
 # Differs from every list, so that the key is written again.
 _UNSURE: Items = ("",)
+_DRY_AFTER_POLLS = 1000
 
 
 class _Entry(msgspec.Struct, gc=False):
@@ -43,6 +44,7 @@ class Published:
         # The highest version seen in each partition.
         self._floors: dict[int, int] = {}
         self._ends: dict[int, int] = {}
+        self._empty_polls = 0
         self.ownership = NOTHING
         self.loaded = False
 
@@ -64,6 +66,7 @@ class Published:
         self._floors = {partition: self._floors.get(partition, 0) for partition in owned}
         self._reader.seek({each: self.offsets.get(each, starts[each]) for each in owned})
         self.ownership, self.loaded = ownership, False
+        self._empty_polls = 0
 
     def read_back(self) -> list[str]:
         """Returns the keys that have to be written again."""
@@ -77,7 +80,10 @@ class Published:
             self._lists, self.ownership, self.loaded = {}, NOTHING, False
             return []
         stale = [key for share, records in polled.items() for key in self._note(share, records)]
-        self.loaded = self.loaded or has_reached(self.offsets, self._ends)
+        self._empty_polls = 0 if polled else self._empty_polls + 1
+        # Older brokers may compact a partition's last records away, and then no read ends.
+        dry = self._empty_polls > _DRY_AFTER_POLLS
+        self.loaded = self.loaded or dry or has_reached(self.offsets, self._ends)
         return stale
 
     def _note(self, partition: int, records: Sequence[Record]) -> Iterable[str]:

@@ -1,7 +1,6 @@
 """One worker with all its roles: what `antrail serve` runs."""
 
 import hashlib
-import logging
 import socket
 import time
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,6 @@ import pyarrow as pa
 from antrail.consumers import stops
 from antrail.consumers.checkpointer import Checkpointer
 from antrail.consumers.ingest import Ingest
-from antrail.consumers.memory import MemoryGuard
 from antrail.consumers.metrics import Metrics
 from antrail.consumers.published import Published
 from antrail.consumers.roles import Roles
@@ -22,6 +20,7 @@ from antrail.consumers.sequencer import Sequencer
 from antrail.consumers.settings import PipelineSettings
 from antrail.consumers.snapshotter import Snapshotter
 from antrail.consumers.status import Status, Watch
+from antrail.consumers.turns import Turns
 from antrail.consumers.worker import Worker
 from antrail.eventlog.decoding import EventDecoder, Refusal
 from antrail.eventlog.errors import AntrailError
@@ -29,15 +28,7 @@ from antrail.eventlog.events import now
 from antrail.eventlog.log import OWN_PARTITION, Gap, Log, Progress
 from antrail.eventlog.rejects import Reject, reject_text
 
-# Seconds in one turn of the worker's thread. A backlog gets most of each turn, but never all.
-_APPLY_BUDGET = 0.1
-_PUBLISH_BUDGET = 0.05
-_PUBLISH_BUDGET_IN_BACKLOG = 0.01
-_POLL = 0.05
-_IDLE_AFTER = 0.5
 _TRIM_EVERY = 60
-
-logger = logging.getLogger(__name__)
 
 
 class Overloaded(AntrailError):
@@ -67,10 +58,8 @@ class Service:
         self._sequencer: Sequencer | None = None
         self._watch = Watch(log, settings.order.delay)
         self._ingest = Ingest(log)
-        self._memory = MemoryGuard(settings.memory)
-        self._halted = ""
-        self._hurried = False
-        self._applied_at = self._turned_at = self._trimmed_at = time.monotonic()
+        self._turns = Turns(self._worker, self._snapshotter, self._checkpointer, settings)
+        self._trimmed_at = time.monotonic()
 
     def __enter__(self) -> Self:
         self._roles.start("membership", self._keep_membership)
@@ -87,15 +76,14 @@ class Service:
                 parts.enter_context(closing(part))
             self._end_sequencer()
         if isinstance(self._roles.failure, AntrailError | None):
-            self._worker.finish_commit()
-            self._checkpointer.close(self.engine, self._worker.position, leading=leading)
+            self._turns.finish(leading=leading)
         if self._roles.failure:
             raise self._roles.failure
 
     def submit(self, batch: pa.RecordBatch, refusals: Sequence[Refusal] = ()) -> int:
         """Make events durable, keep the refused ones, and return a ticket for `wait_applied`.
         Raises Overloaded or LogUnavailable."""
-        if self._watch.lag_seconds > self._settings.ingest.max_lag and not self._halted:
+        if self._watch.lag_seconds > self._settings.ingest.max_lag and not self._turns.halted:
             raise Overloaded(f"The service is {self._watch.lag_seconds:.0f} s behind its events.")
         rejects = [reject_text(each.reason, each.text, None, now()).message() for each in refusals]
         ticket = self._ingest.write(batch, rejects)
@@ -115,7 +103,7 @@ class Service:
     def status(self) -> Status:
         watch, sequencer, snapshotter = self._watch, self._sequencer, self._snapshotter
         behind = not watch.has_caught_up or watch.lag_seconds > self._settings.ingest.max_lag
-        unready = str(self._roles.failure or "") or self._halted or self._roles.problem
+        unready = str(self._roles.failure or "") or self._turns.halted or self._roles.problem
         unready = unready or ("The state is catching up with the log." if behind else "")
         return Status(
             alive=self._roles.alive,
@@ -146,7 +134,7 @@ class Service:
     def _sequence(self) -> None:
         if not self._leading:
             self._end_sequencer()
-            time.sleep(_POLL)
+            time.sleep(0.02)
             return
         try:
             if self._sequencer is None:
@@ -164,36 +152,14 @@ class Service:
         self._sequencer = None
 
     def _work(self) -> None:
-        applied = self._apply(0 if self._hurried else _POLL)
-        backlog, moment = self._worker.has_backlog and not self._halted, time.monotonic()
-        self._applied_at = moment if applied or backlog else self._applied_at
-        idle = moment - self._applied_at > _IDLE_AFTER
-        position = self._worker.position
-        if not self._worker.mid_commit:
-            self._checkpointer.offer(self.engine, position, idle=idle, leading=self._leading)
-        budget = _PUBLISH_BUDGET_IN_BACKLOG if backlog else _PUBLISH_BUDGET
-        earned = min(moment - self._turned_at, 0.2) * self._settings.publish.sweep_share
-        self._turned_at = moment
-        sweep_budget = budget if idle else min(earned, budget) * (not backlog)
-        commit = position.cursor.commit
-        self._hurried = self._snapshotter.step(commit, budget, sweep_budget, idle=idle)
-        if self._snapshotter.is_behind_published and idle and self._worker.is_at_end():
+        self._turns.take(leading=self._leading)
+        if self._snapshotter.is_behind_published and self._turns.idle and self._worker.is_at_end():
             raise stops.stop(
                 self.log,
                 f"The published lists reflect {self._published.floor} events, but this state has"
                 f" {self.engine.events} at the journal's end. Start it from the same checkpoint"
                 " and settings as the worker that published them.",
             )
-
-    def _apply(self, timeout: float) -> bool:
-        if not (self._halted or self._worker.mid_commit or self._checkpointer.is_writing):
-            self._halted = self._memory.complaint(self.engine.nbytes)
-            if self._halted:
-                logger.error("%s", self._halted)
-        if self._halted:
-            time.sleep(timeout)
-            return False
-        return self._worker.step(timeout, _APPLY_BUDGET)
 
     def _keep_watch(self) -> None:
         self._watch.sample(self._worker.position)

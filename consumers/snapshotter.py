@@ -47,6 +47,7 @@ class Snapshotter:
         self.queue = ListQueue()
         self.sweep = Sweep(engine, published)
         self.ranked = 0
+        self._ready = False
         self._chunk = 8
         # Keys ranked since the last event.
         self._fresh: set[str] = set()
@@ -70,9 +71,9 @@ class Snapshotter:
     def is_behind_published(self) -> bool:
         return self._published.loaded and self._engine.events < self._published.floor
 
-    def step(self, commit: int, budget: float, sweep_budget: float, *, idle: bool) -> bool:
-        """Spend up to so many seconds on the queue and on the sweep. `commit` is the last that
-        the state holds. Returns whether the next step should follow at once."""
+    def refresh(self, budget: float) -> bool:
+        """Serve the queue for up to `budget` seconds. Returns whether more is due already."""
+        self._ready = False
         ownership = self._ownership()
         if not ownership.partitions:
             return False
@@ -83,11 +84,25 @@ class Snapshotter:
         self.queue.add(for_repair, AT_ONCE)
         if not self._published.loaded or self.is_behind_published:
             return not self._published.loaded
+        self._ready = True
         self._search_withdrawn()
         self._serve_queue(budget)
-        if not (idle and self.queue.is_due(now())):
-            self._serve_sweep(commit, sweep_budget)
-        return (self.sweep.has_work(commit) and idle) or self.queue.is_due(now())
+        return self.queue.is_due(now())
+
+    def sweep_on(self, commit: int, budget: float) -> bool:
+        """Call it after `refresh`. `commit` is the last that the state holds. Returns whether
+        the sweep has more to do."""
+        if not self._ready:
+            return False
+        deadline, changes = time.monotonic() + budget, []
+        finished = False
+        while self.sweep.has_work(commit) and not finished and time.monotonic() < deadline:
+            keys = self.sweep.take(self._chunk, commit)
+            changes += self._changes([key for key in keys if key and self._published.owns(key)])
+            finished = not keys
+        if self._publish(changes) and finished:
+            self.sweep.finish()
+        return self.sweep.has_work(commit)
 
     def _take_over(self, ownership: Ownership) -> None:
         self._published.take_over(ownership)
@@ -125,16 +140,6 @@ class Snapshotter:
         self._publish(changes)
         if arrivals:
             self._metrics.observe_freshness((now() - np.array(arrivals)) / _SECOND)
-
-    def _serve_sweep(self, commit: int, budget: float) -> None:
-        deadline, changes = time.monotonic() + budget, []
-        finished = False
-        while self.sweep.has_work(commit) and not finished and time.monotonic() < deadline:
-            keys = self.sweep.take(self._chunk, commit)
-            changes += self._changes([key for key in keys if key and self._published.owns(key)])
-            finished = not keys
-        if self._publish(changes) and finished:
-            self.sweep.finish()
 
     def _changes(self, keys: Sequence[str]) -> list[Change]:
         keys = [key for key in keys if key not in self._fresh]

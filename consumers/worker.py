@@ -18,8 +18,8 @@ from antrail.eventlog.rejects import Reject, reject_row
 from antrail.state.compiled import Array
 from antrail.state.engine import Engine, Outcome
 
-# Queries wait for the engine's lock, so it is given up this often.
-_ROWS_AT_ONCE = 4096
+# Queries wait for the engine's lock, so in a backlog it is given up this often.
+_ROWS_AT_ONCE = 1 << 14
 
 
 class Worker:
@@ -34,7 +34,7 @@ class Worker:
         applied: Callable[[pa.RecordBatch, int], None],
     ) -> None:
         self._log = log
-        self._engine = engine
+        self.engine = engine
         self._metrics = metrics
         self._applied = applied
         self._reader = log.reader(Topic.JOURNAL)
@@ -114,7 +114,7 @@ class Worker:
 
     def _apply(self, rows: pa.RecordBatch, note: Note) -> None:
         batch = rows.select(EVENT_SCHEMA.names)
-        outcomes = self._metrics.apply(self._engine, batch)
+        outcomes = self._metrics.apply(self.engine, batch)
         if (outcomes >= Outcome.DUPLICATE).any():
             self._refusals += _refusals(rows, outcomes, note.cursor.topic)
             batch = batch.filter(pa.array(outcomes < Outcome.DUPLICATE))

@@ -21,6 +21,7 @@ MAX_EVENTS = 1 << 16
 # Two bytes of `items` make a row that repeats the user and the id, so that is limited too.
 MAX_EXPANDED_BYTES = 32 << 20
 
+_EMPTY = "it is empty"
 _ROW_BYTES = 100
 # From this many records on, working by columns is the faster way.
 _MANY = 200
@@ -73,7 +74,7 @@ class EventDecoder:
         builder = _Builder(rules)
         for record, (value, default_time) in enumerate(zip(values, default_times, strict=True)):
             if not value:
-                builder.refuse(record, 0, "the record is empty", b"")
+                builder.refuse(record, 0, _EMPTY, b"")
             elif len(value) > MAX_RECORD_BYTES:
                 builder.refuse(record, 0, f"the record is over {MAX_RECORD_BYTES} bytes", value)
             else:
@@ -152,7 +153,7 @@ class _Builder:
             try:
                 self.add(record, index, _EVENT.decode(text), default_time)
             except _UNREADABLE as error:
-                self.refuse(record, index, _reason(error), text)
+                self.refuse(record, index, _reason(error) if text.strip() else _EMPTY, text)
 
     def finish(self) -> Decoded:
         columns = zip(*self._rows, strict=True) if self._rows else [()] * len(EVENT_SCHEMA)

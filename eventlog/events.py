@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -38,7 +39,7 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     type: str | None = None
     time: Any = None
     id: Id | None = None
-    value: float | None = None
+    value: float | str | None = None
     title: Annotated[str, Meta(max_length=MAX_TITLE)] | None = None
     categories: Annotated[list[Category], Meta(max_length=MAX_CATEGORIES)] | None = None
     available: bool | None = None
@@ -106,10 +107,11 @@ def _time(value: object) -> int:
     raise ValueError("time is neither text nor a number")
 
 
-def _rating(value: float | None) -> float:
-    if value is None or not math.isfinite(value):
-        raise ValueError(NO_VALUE)
-    return value
+def _rating(value: float | str | None) -> float:
+    with suppress(ValueError):
+        if value is not None and math.isfinite(number := float(value)):
+            return number
+    raise ValueError(NO_VALUE)
 
 
 def _nth(retry: str | None, n: int) -> str | None:

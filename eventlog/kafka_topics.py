@@ -80,9 +80,15 @@ class Topics:
     def _complete_config(self, admin: Any, topic: Topic) -> None:
         """A topic that someone else made keeps its own values, but not the broker's defaults."""
         name = self.names[topic]
-        described = admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)])
-        explicit = described["topic"][name]
+        resources = [ConfigResource(ConfigResourceType.TOPIC, name)]
+        explicit = admin.describe_configs(resources)["topic"][name]
         missing = {k: str(v) for k, v in self._configs[topic].items() if k not in explicit}
+        if missing.get("retention.ms", "-1") != "-1":
+            # Shortening it would delete events.
+            current = admin.describe_configs(resources, config_filter="all")["topic"][name]
+            kept = int(current["retention.ms"]["value"])
+            if not 0 <= kept < int(missing["retention.ms"]):
+                missing["retention.ms"] = str(kept)
         if missing:
             resource = ConfigResource(ConfigResourceType.TOPIC, name, missing)
             result = admin.alter_configs([resource], raise_on_unknown=False)["topic"][name]

@@ -57,4 +57,4 @@ def test_transactions_late_events_and_new_partitions(on_kafka, topic, prefix):
         assert service.metrics.registry.get_sample_value("antrail_events_total", late) == 1
     site.assert_consistent(11)
     assert site.journal()["time"][-1].as_py() == START_MS * 1000
-    assert [reject.reason for reject in site.rejects()] == ["the record is empty"]
+    assert [reject.reason for reject in site.rejects()] == ["it is empty"]

@@ -129,6 +129,18 @@ def test_at_the_memory_limit_the_journal_keeps_what_is_not_applied(embedded):
     embedded.assert_consistent(100)
 
 
+def test_the_state_is_checkpointed_on_reaching_the_memory_limit(embedded, monkeypatch):
+    embedded.send(likes(100))
+    with embedded.serving({"checkpoint.interval": 3600}) as service:
+        eventually(lambda: service.engine.events == 100)
+        monkeypatch.setattr("antrail.consumers.memory._USABLE", 0)
+        eventually(lambda: "Memory" in service.status().reason)
+        embedded.send(likes(50, first=100))
+        eventually(lambda: len(embedded.journal()) == 150)
+        eventually(lambda: embedded.position().cursor.commit)
+        assert embedded.checkpoint().events == service.engine.events == 100
+
+
 def test_ingest_is_refused_while_far_behind(embedded):
     with embedded.serving({"ingest.max_lag": 0.01}) as service, service.engine.lock:
         batch = service.decoder.decode_objects(likes(1)).batch

@@ -39,7 +39,7 @@ def test_each_type_becomes_its_rows():
     events = [
         {"user": 7, "item": "i", "time": "1970-01-01T00:00:02Z", "extra": {"a": 1}},
         {"user": "u", "items": ["a", 2], "type": "impression", "id": "e"},
-        {"user": "u", "item": "i", "type": "rating", "value": 4},
+        {"user": "u", "item": "i", "type": "rating", "value": "4"},
         {"user": "u", "item": "i", "type": "ping"},
         {"user": "u", "item": "i", "type": "Purchase"},
         {"user": "u", "type": "forget"},
@@ -128,7 +128,7 @@ OPTIONAL_FIELDS = {
     "type": st.sampled_from([None, "Purchase", "rating", "impression", "forget", "ping", "what"]),
     "time": st.sampled_from([5, 10**12, 10**15 + 1, 10**18 + 1, 10**25, -1, 1.5, "2001-02-03"]),
     "id": st.sampled_from(["e", 0, "", None, "e" * 513]),
-    "value": st.sampled_from([0, 4.5]),
+    "value": st.sampled_from([0, 4.5, "3", "nan"]),
 }
 
 

@@ -42,6 +42,16 @@ def test_no_topic_is_left_to_the_brokers_retention(tmp_path, broker, prefix):
         assert config("lists", "cleanup.policy") == "compact"
 
 
+def test_a_longer_retention_is_never_shortened(tmp_path, broker, prefix):
+    name = f"{prefix}.events"
+    with KafkaAdminClient(bootstrap_servers=broker.address) as admin:
+        admin.create_topics([name], wait_for_metadata=True)
+        Site(tmp_path, broker.address, {"kafka.prefix": prefix, "log.events_days": 1}).close()
+        resources = [ConfigResource("topic", name)]
+        explicit = eventually(lambda: admin.describe_configs(resources)["topic"][name])
+    assert int(explicit["retention.ms"]["value"]) > 86_400_000
+
+
 def test_the_journal_keeps_its_last_days_for_other_workers(on_kafka):
     on_kafka.log.append([Message(Topic.JOURNAL, b"recent")] * 3)
     on_kafka.log.trim(3)

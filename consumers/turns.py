@@ -1,0 +1,88 @@
+"""How the worker's thread divides its time among applying, checkpoints and lists."""
+
+import logging
+import time
+
+from antrail.consumers.checkpointer import Checkpointer
+from antrail.consumers.memory import MemoryGuard
+from antrail.consumers.settings import PipelineSettings
+from antrail.consumers.snapshotter import Snapshotter
+from antrail.consumers.worker import Worker
+
+# Seconds in one turn. A backlog gets most of each turn, but never all.
+_APPLY = 0.1
+_PUBLISH = 0.05
+_PUBLISH_IN_BACKLOG = 0.01
+_SWEEP_WHILE_BUSY = 0.02
+_POLL = 0.05
+_IDLE_AFTER = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+class Turns:
+    def __init__(
+        self,
+        worker: Worker,
+        snapshotter: Snapshotter,
+        checkpointer: Checkpointer,
+        settings: PipelineSettings,
+    ) -> None:
+        self._worker = worker
+        self._snapshotter = snapshotter
+        self._checkpointer = checkpointer
+        self._memory = MemoryGuard(settings.memory)
+        self._sweep_share = settings.publish.sweep_share
+        self._hurried = False
+        self._busy_at = self._sweep_due = time.monotonic()
+        # Why no more events are applied, if that is so.
+        self.halted = ""
+
+    @property
+    def idle(self) -> bool:
+        return time.monotonic() - self._busy_at > _IDLE_AFTER
+
+    def take(self, *, leading: bool) -> None:
+        worker = self._worker
+        applied = self._apply(0 if self._hurried else _POLL)
+        backlog = worker.has_backlog and not self.halted
+        if applied or backlog:
+            self._busy_at = time.monotonic()
+        if not worker.mid_commit and self._can_checkpoint():
+            self._checkpointer.offer(
+                worker.engine, worker.position, idle=self.idle, leading=leading
+            )
+        self._hurried = self._snapshotter.refresh(_PUBLISH_IN_BACKLOG if backlog else _PUBLISH)
+        if not backlog:
+            self._sweep()
+
+    def finish(self, *, leading: bool) -> None:
+        """Write the last checkpoint."""
+        worker = self._worker
+        worker.finish_commit()
+        self._checkpointer.wait()
+        if self._can_checkpoint():
+            self._checkpointer.write_last(worker.engine, worker.position, leading=leading)
+
+    def _apply(self, timeout: float) -> bool:
+        if not (self.halted or self._worker.mid_commit):
+            copy = 0 if self._checkpointer.is_writing else self._worker.engine.nbytes
+            self.halted = self._memory.complaint(copy)
+            if self.halted:
+                logger.error("%s", self.halted)
+        if self.halted:
+            time.sleep(timeout)
+            return False
+        return self._worker.step(timeout, _APPLY)
+
+    def _can_checkpoint(self) -> bool:
+        """Better to keep the last one than to be killed while copying the state."""
+        return not self.halted or self._memory.has_room(self._worker.engine.nbytes)
+
+    def _sweep(self) -> None:
+        commit, started = self._worker.position.cursor.commit, time.monotonic()
+        if self.idle:
+            self._hurried = self._hurried or self._snapshotter.sweep_on(commit, _PUBLISH)
+        elif started >= self._sweep_due:
+            self._snapshotter.sweep_on(commit, _SWEEP_WHILE_BUSY)
+            self._sweep_due = started + min((time.monotonic() - started) / self._sweep_share, 5)
