@@ -156,6 +156,10 @@ class Recommender:
         """Why `item` is in `source`'s list, with r, its sample size and its expected error."""
         return self._engine.explain_similar(_text(source), [_text(item)], model)[0]
 
+    def blend_weights(self) -> dict[str, dict[str, float]]:
+        """The learned weight of each signal in each context."""
+        return self._engine.blend_weights()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint to a folder, which the command line takes as `--state`."""
         types = {

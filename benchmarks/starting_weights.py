@@ -56,7 +56,7 @@ def fit(taught: Lessons) -> np.ndarray:
 def _learner(shared: Weights, overrides: dict[str, object]) -> Learner:
     store = Store(override(ModelSettings(), overrides))
     own = store.tables.weights
-    weights = shared._replace(progress=own.progress, sample_every=own.sample_every)
+    weights = shared._replace(waits=own.waits, sample_every=own.sample_every)
     store.tables = store.tables._replace(weights=weights)
     return Learner(store)
 

@@ -103,7 +103,7 @@ class _Student:
                 self._engine.retune({setting.name: setting.value for setting in walk(settings)})
             for contender in contenders:
                 found = self._engine.recommend_many(
-                    users, Query(self._n, contender.model, at=step.at)
+                    users, Query(self._n, contender.model)
                 )
                 self._answers.lists[contender] += ([item for item, _ in one] for one in found)
                 if step.ratings and contender.model in PREDICTORS:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from antrail.state.compiled import Array, float32, int64, kernel, step
-from antrail.state.desk import Desk
+from antrail.state.desk import Desk, Terms
 from antrail.state.history import History
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import keys_of
@@ -69,6 +69,14 @@ def carriers(history: History, trails: Trails, row: int, desk: Desk) -> int:
     for item in desk.touched_items[:count]:
         desk.liked_row[item] = 0
     return count
+
+
+@step
+def every_item(terms: Terms, desk: Desk) -> int:
+    """For colonies whose types spread to nearly all items, where an index would save nothing."""
+    for item in range(terms.items):
+        desk.touched_items[item] = item
+    return terms.items
 
 
 @step

@@ -6,6 +6,7 @@ from antrail.state.desk import Desk, Lane, Terms
 from antrail.state.lcf import terms_now
 from antrail.state.ragged import ABSENT, details_of, find, index_of, keys_of
 from antrail.state.sieve import Sieve, bar_known
+from antrail.state.signals import SESSION
 from antrail.state.tables import Tables, sieve_of
 from antrail.state.top import Top, offer
 from antrail.state.weights import learn_choice, softmax, weigh
@@ -41,15 +42,22 @@ def offer_blend(tables: Tables, terms: Terms, desk: Desk, top: Top, user: int) -
 
 @step
 def is_lesson(tables: Tables, user: int, item: int, time: int, timed: bool, repeats: bool) -> bool:
-    """Whether to learn from this like, which has not been applied yet."""
-    progress, likes = tables.weights.progress[0], details_of(tables.history.liked, user)
-    progress.likes_since_step += 1
-    if progress.likes_since_step < tables.weights.sample_every or len(likes) == 0:
-        return False
+    """Whether to learn from this like, which has not been applied yet.
+
+    Likes within a session and likes that open one are sampled apart, as either can be rare.
+    """
+    waits, likes = tables.weights.waits, details_of(tables.history.liked, user)
+    waits[0], waits[1] = waits[0] + 1, waits[1] + 1
     # No list is asked for in the middle of a basket, whose items share one time.
-    if timed and time <= likes[-1].time:
+    if len(likes) == 0 or (timed and time <= likes[-1].time):
         return False
-    return repeats or find(tables.history.liked, user, item) == ABSENT
+    returned = int64(time - likes[-1].time > SESSION)
+    if waits[returned] < tables.weights.sample_every:
+        return False
+    if not repeats and find(tables.history.liked, user, item) != ABSENT:
+        return False
+    waits[returned] = 0
+    return True
 
 
 @step
@@ -62,7 +70,6 @@ def learn(tables: Tables, settings: Terms, desk: Desk, user: int, item: int, now
     bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, False)
     shown = keys_of(history.shown, user)[-_SHOWN_WITH:]
     among_candidates, among_shown = index_of(desk.candidates[:count], item), index_of(shown, item)
-    weights.progress[0].likes_since_step = 0
     if among_candidates == ABSENT and among_shown == ABSENT:
         neighbours.clear_lanes(desk, touched)
         return
@@ -73,7 +80,6 @@ def learn(tables: Tables, settings: Terms, desk: Desk, user: int, item: int, now
         learn_choice(weights, desk, 0, count, among_candidates)
     if among_shown != ABSENT:
         learn_choice(weights, desk, count, count + len(shown), count + among_shown)
-    weights.progress[0].steps += 1
 
 
 @kernel

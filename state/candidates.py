@@ -7,7 +7,7 @@ from antrail.state.neighbours import touch
 from antrail.state.sieve import Sieve, admits
 from antrail.state.trending import HALF_LIFE_COUNT, MONTH, Trending
 
-_PERSONAL = 96
+_PERSONAL = 128
 _PER_HALF_LIFE = 24
 
 

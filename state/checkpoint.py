@@ -92,19 +92,19 @@ class Checkpoints:
         """The newest intact checkpoint under its own settings and `overrides`; None if there is
         no checkpoint at all. Overrides for other parts of antrail are ignored."""
         found = self.read()
-        if found is None:
-            return None
-        snapshot, position = found
-        return Restored(Engine(retuned(snapshot.settings, overrides or {}), snapshot), position)
+        return found and _restored(*found, overrides)
 
     def require(self, overrides: Mapping[str, Any] | None = None) -> Restored:
-        restored = self.load(overrides)
-        if restored is None:
+        return _restored(*self.require_snapshot(), overrides)
+
+    def require_snapshot(self) -> tuple[Snapshot, dict[str, Any]]:
+        found = self.read()
+        if found is None:
             raise AntrailError(
                 f"There is no saved state in {self._folder}. Check the folder's name, or fill it"
                 " with `antrail replay`."
             )
-        return restored
+        return found
 
     def read(self) -> tuple[Snapshot, dict[str, Any]] | None:
         return self._newest(_read_snapshot)
@@ -164,6 +164,12 @@ class Checkpoints:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def _restored(
+    snapshot: Snapshot, position: dict[str, Any], overrides: Mapping[str, Any] | None
+) -> Restored:
+    return Restored(Engine(retuned(snapshot.settings, overrides or {}), snapshot), position)
 
 
 def _as_array(struct: msgspec.Struct) -> Array:

@@ -6,7 +6,7 @@ work itself whenever a bundle of arrays is passed on. So it cannot allocate: cal
 
 import functools
 import hashlib
-import logging
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,8 +15,8 @@ import numba
 import numpy as np
 import numpy.typing as npt
 import platformdirs
-from llvmlite import ir
-from numba.core import caching, cgutils, config, event
+from llvmlite import binding, ir
+from numba.core import caching, cgutils, config
 from numba.extending import intrinsic, register_jitable
 
 from antrail.eventlog.errors import AntrailError
@@ -43,7 +43,7 @@ def kernel(function: FunctionT) -> FunctionT:
         return cast(FunctionT, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
     except RuntimeError:
         raise AntrailError(
-            f"Compiled code cannot be kept in {_cache_folder()}."
+            f"Compiled code cannot be kept in {cache_folder()}."
             " Set NUMBA_CACHE_DIR to a folder that can be written."
         ) from None
     finally:
@@ -79,30 +79,13 @@ class SourceDigestLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
     """Keys the cache by all kernel sources: numba alone misses a change in a called file."""
 
     def get_cache_path(self) -> str:
-        return str(_cache_folder())
+        return str(cache_folder())
 
 
 @functools.cache
-def _cache_folder() -> Path:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"@step" in text))
+def cache_folder() -> Path:
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    machine = (sys.version, numba.__version__, binding.get_host_cpu_name())
+    digest = hashlib.sha256(b"".join([*sources, repr(machine).encode()]))
     root = Path(config.CACHE_DIR or platformdirs.user_cache_dir("antrail"))
     return root / f"kernels-{digest.hexdigest()[:16]}"
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    announced = False
-
-    def on_start(self, compilation: Any) -> None:
-        ours = compilation.data["dispatcher"].py_func.__module__.startswith("antrail.")
-        if ours and not self.announced:
-            self.announced = True
-            logging.getLogger(__name__).warning(
-                "Compiling for this machine. This takes up to a minute and happens once."
-            )
-
-    def on_end(self, compilation: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.compiled import Array, step
+from antrail.state.compiled import Array
 from antrail.state.settings import MOST_CLUSTERS
 from antrail.state.signals import CONTEXTS, SIGNALS
 
 # Room for the blend's candidates, and for the items that are measured beside them.
-MOST_CANDIDATES = 272
+MOST_CANDIDATES = 304
 MOST_EXTRAS = 64
 
 
@@ -60,6 +60,7 @@ class Desk(NamedTuple):
     by_type: Array
     # Overwritten by each use.
     scores: Array
+    rates: Array
     touched_items: Array
     touched_users: Array
     shortlist: Array
@@ -84,6 +85,7 @@ def new_desk(users: int, items: int) -> Desk:
         votes=np.zeros(users),
         by_type=np.zeros(max(users, MOST_CLUSTERS), np.float32),
         scores=np.zeros(items),
+        rates=np.zeros(items),
         touched_items=np.zeros(items + 1, np.uint32),
         touched_users=np.zeros(users + 1, np.uint32),
         shortlist=np.zeros(items + 1, np.uint32),
@@ -95,11 +97,3 @@ def new_desk(users: int, items: int) -> Desk:
         utilities=np.zeros(columns, np.float32),
         chances=np.zeros(columns),
     )
-
-
-@step
-def every_item(terms: Terms, desk: Desk) -> int:
-    """List all item rows in `desk.touched_items`."""
-    for item in range(terms.items):
-        desk.touched_items[item] = item
-    return terms.items

@@ -10,15 +10,15 @@ from antrail.state.neighbours import RECENCY, SOURCES
 from antrail.state.pair_store import surely_stored_from
 from antrail.state.pheromones import Colony
 from antrail.state.ragged import details_of, keys_of
-from antrail.state.settings import DAY, HOUR, MINUTE
-from antrail.state.signals import Signal
+from antrail.state.settings import DAY, HOUR
+from antrail.state.signals import SESSION, Signal
 from antrail.state.trending import HALF_LIFE_COUNT, MONTH, Trending, decay
 
 _LCF_SOURCES = 8
 _LCF_SAMPLE = 16
 _HABIT_SOURCES = 12
 # What is added before a logarithm, so that "none" is not infinitely worse than "a little".
-_FEW_LIKES = 0.1
+_FEW_LIKES = 0.5
 _SMALL_SHARE = 0.002
 _SMALL_RATE = 0.003
 _SMALL_COSINE = 0.02
@@ -41,7 +41,7 @@ def measure_contexts(history: History, desk: Desk, user: int, now: int) -> None:
     likes = details_of(history.liked, user)
     away = now - likes[-1].time
     desk.contexts[0] = 1
-    desk.contexts[1] = 1 / (1 + away / (30 * MINUTE))
+    desk.contexts[1] = 1 / (1 + away / SESSION)
     desk.contexts[2] = 1 / (1 + away / (7 * DAY))
     desk.contexts[3] = 1 / (1 + len(likes) / 8)
 
@@ -60,7 +60,6 @@ def _measure_items(
         fade = decay(trending, scale, terms.now)
         for column, item in enumerate(items):
             features[scale, column] = trending.heat[item, scale] * fade + _FEW_LIKES
-    # An item's exposures are worth this many likes at the overall click rate.
     overall = (totals.likes + 1) / (totals.likes + totals.passes + 1)
     for column, item in enumerate(items):
         likes = history.likes[item]

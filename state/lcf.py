@@ -7,7 +7,7 @@ A user's score for j is CTR(j) + p/n · Σ r_i(j) over their n liked items.
 import numpy as np
 
 from antrail.state.compiled import Array, inline, int64, kernel, step
-from antrail.state.desk import Desk, Exposure, Terms, every_item
+from antrail.state.desk import Desk, Exposure, Terms
 from antrail.state.history import History
 from antrail.state.pair_store import tally_likes, tally_passes
 from antrail.state.ragged import keys_of
@@ -120,16 +120,29 @@ def score_user(history: History, terms: Terms, desk: Desk, user: int) -> None:
     scores, share = desk.scores[: terms.items], terms.p / max(len(liked), 1)
     scores[:] = 0.0
     if terms.logged:
-        items = desk.touched_items[: every_item(terms, desk)]
-        for source in liked:
-            add_correlations_of(history, terms, desk, int64(source), items, scores)
         for item in range(len(scores)):
-            scores[item] = click_rate(history, terms, item) + share * scores[item]
+            desk.rates[item] = click_rate(history, terms, item)
+        for source in liked:
+            _add_logged_correlations(history, terms, desk, int64(source))
+        for item in range(len(scores)):
+            scores[item] = desk.rates[item] + share * scores[item]
     else:
         counted, unit = _add_shares(history, terms, desk, liked)
         per_like, per_unit = (1 - share * counted) / max(history.totals[0].users, 1), share / unit
         for item in range(len(scores)):
             scores[item] = history.likes[item] * per_like + scores[item] * per_unit
+
+
+@step
+def _add_logged_correlations(history: History, terms: Terms, desk: Desk, source: int) -> None:
+    """Add r_source(j) to every score, given CTR(j) in `desk.rates`."""
+    _tally(history, terms, desk, source, 1)
+    liked, passed = _rows(history, desk, source)
+    for item in range(terms.items):
+        sample = liked[item] + passed[item]
+        r = _rate(liked[item], sample, desk.rates[item], terms.smoothing) - desk.rates[item]
+        desk.scores[item] += r * (sample > terms.theta2)
+    _tally(history, terms, desk, source, -1)
 
 
 @step

@@ -21,8 +21,8 @@ _DISTANCES = np.arange(-_REACH, _REACH + 1)
 _NEAR = np.where(_DISTANCES == 0, 0, 2 / (np.abs(_DISTANCES) + 1)).astype(np.float32)
 _AFTER = np.where(_DISTANCES > 0, 1 / np.maximum(_DISTANCES, 1) ** 2, 0).astype(np.float32)
 _VOTERS_PER_SOURCE = 64
-_PEERS = 32
-_LIKES_PER_PEER = 32
+_PEERS = 48
+_LIKES_PER_PEER = 48
 
 
 @step
@@ -47,7 +47,7 @@ def add_surroundings(history: History, desk: Desk, user: int, back: int, touched
     """Add what was liked around the item that is `back` steps before the user's newest."""
     own = keys_of(history.liked, user)
     source = int64(own[-1 - back])
-    sample = max(8, 96 // (back + 1), 192 // len(own))
+    sample = max(10, 96 // (back + 1), 192 // len(own))
     likers, places = keys_of(history.likers, source)[-sample:], details_of(history.likers, source)
     whole = float32(details_of(history.liked, user)[-1 - back].weight / (len(likers) + 3))
     recent, latest = float32(whole * RECENCY**back), float32(whole * (back == 0))

@@ -20,7 +20,6 @@ class Query:
     """`n` results after the first `offset`, from `model` or else the default one.
 
     Items in `exclude` are left out, and so are those in none of `categories`, if any are given.
-    `at` is the time of the request in microseconds, by default that of the newest event.
     """
 
     n: int = 10
@@ -28,7 +27,6 @@ class Query:
     offset: int = 0
     exclude: Sequence[str] = ()
     categories: Sequence[str] = ()
-    at: int | None = None
 
     @property
     def is_default(self) -> bool:

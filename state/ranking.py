@@ -7,7 +7,7 @@ import numpy as np
 
 from antrail.state import acf, blend, lcf
 from antrail.state.compiled import Array, int64, kernel, step
-from antrail.state.desk import Desk, Terms, every_item
+from antrail.state.desk import Desk, Terms
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import details_of, keys_of
 from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, bar_known
@@ -146,8 +146,7 @@ def _offer_by_pheromones(
     if tables.acf.rule.stable and not clustered:
         candidates = acf.carriers(tables.history, source, row, job.desk)
     else:
-        # These types spread to nearly all items, so an index would save nothing.
-        candidates = every_item(job.terms, job.desk)
+        candidates = acf.every_item(job.terms, job.desk)
     acf.spread(source, row, job.desk.by_type)
     items = colony_for(tables, clustered).items
     acf.offer_by_cosine(

@@ -113,7 +113,7 @@ class AcfSettings(Section, frozen=True):
             extra=SHAPES_STATE,
             description="Under `stable`, the share of a user's amounts left after each like.",
         ),
-    ] = 0.95
+    ] = 0.8
     item_persistence: Annotated[
         float,
         Meta(
@@ -160,7 +160,7 @@ class BlendSettings(Section, frozen=True):
             extra=SHAPES_STATE,
             description="The weights learn from one like in this many.",
         ),
-    ] = 64
+    ] = 100
 
 
 class TrendingSettings(Section, frozen=True):
@@ -237,7 +237,9 @@ def retuned(stored: ModelSettings, overrides: Mapping[str, Any]) -> ModelSetting
     settings = override(stored, own)
     for old, new in zip(walk(stored), walk(settings), strict=True):
         if old.value != new.value and old.meta.extra == SHAPES_STATE:
-            remedy = "`antrail shrink`" if old.name == "retention.days" else "`antrail rebuild`"
+            remedy = (
+                "`antrail shrink --days N`" if old.name == "retention.days" else "`antrail rebuild`"
+            )
             raise AntrailError(
                 f"The state was built with {old.name} = {old.value} and cannot go on with"
                 f" {new.value}. Remove that setting, run {remedy}, or replay into a new folder."

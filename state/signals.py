@@ -2,6 +2,10 @@
 
 from enum import IntEnum
 
+from antrail.state.settings import MINUTE
+
+SESSION = 30 * MINUTE
+
 
 class Signal(IntEnum):
     """Nearly all are logarithms, so their weights act as exponents."""

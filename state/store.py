@@ -17,6 +17,7 @@ from antrail.state.lcf import is_logged
 from antrail.state.query import Query
 from antrail.state.settings import ModelSettings
 from antrail.state.tables import VISITOR, new_tables
+from antrail.state.warmup import ensure_compiled
 
 # What Python holds for one id: the text, its row number and the dictionary's entry.
 _BYTES_PER_ID = 170
@@ -54,6 +55,7 @@ class Snapshot(NamedTuple):
 class Store:
     def __init__(self, settings: ModelSettings, snapshot: Snapshot | None = None) -> None:
         """A snapshot's arrays are taken over, not copied."""
+        ensure_compiled()
         _, texts, arrays = snapshot or (settings, Texts([], [], {}), None)
         self.settings = settings
         self.users = Ids(texts.users, reserved=VISITOR + 1)
@@ -75,7 +77,7 @@ class Store:
         lcf = self.settings.lcf
         exposure = Exposure[lcf.exposure.upper()].value
         return Terms(
-            now=max(query.at or 0, self.gate.clock),
+            now=self.gate.clock,
             logged=is_logged(self.tables.history, exposure),
             exposure=exposure,
             items=len(self.items.names),

@@ -15,7 +15,6 @@ from antrail.state.desk import Desk
 from antrail.state.signals import CONTEXTS, SIGNALS, Signal
 from antrail.state.starting_weights import STARTING_WEIGHTS
 
-PROGRESS = np.dtype([("steps", np.int64), ("likes_since_step", np.int64)])
 # How far a log's own weights are expected to be from the starting ones.
 _STARTING_SPREAD = 0.25
 # Each step gives back this share of the starting variance, so that learning never stops.
@@ -25,7 +24,8 @@ _DRIFT = 1e-4
 class Weights(NamedTuple):
     values: Array
     covariance: Array
-    progress: Array
+    # Likes since the last lesson from a user in session, and from one who has come back.
+    waits: Array
     starting_variance: Unsaved
     gradient: Unsaved
     direction: Unsaved
@@ -37,7 +37,7 @@ def new_weights(sample_every: int) -> Weights:
     return Weights(
         values=np.ravel([STARTING_WEIGHTS[signal] for signal in Signal]),
         covariance=np.diag(variance),
-        progress=np.zeros(1, PROGRESS),
+        waits=np.zeros(2, np.int64),
         starting_variance=variance,
         gradient=np.zeros(SIGNALS * CONTEXTS),
         direction=np.zeros(SIGNALS * CONTEXTS),

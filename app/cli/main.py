@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from antrail.cli import demo, evaluate, read, recover, replay, serve
+from antrail.cli import demo, evaluate, read, recover, replay, serve, upkeep
 from antrail.eventlog.errors import AntrailError
 
 app = typer.Typer(
@@ -23,6 +23,8 @@ for command in (read.recommend, read.similar, read.predict, read.similarity, rea
 app.command()(evaluate.evaluate)
 for operation in (serve.serve, recover.rejects, recover.resend, recover.rebuild, recover.skip):
     app.command()(operation)
+for chore in (upkeep.shrink, upkeep.weights, upkeep.settings):
+    app.command()(chore)
 
 
 @app.callback()

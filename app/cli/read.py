@@ -177,7 +177,7 @@ def _show(ranked: "RankedList", json: bool, offset: int = 0, explain: bool = Fal
     from antrail.cli.terminal import print_list
 
     if json:
-        _print_json(ranked)
+        print_json(ranked)
     elif ranked.items:
         print_list(ranked, offset + 1, explain)
     else:
@@ -186,12 +186,12 @@ def _show(ranked: "RankedList", json: bool, offset: int = 0, explain: bool = Fal
 
 def _show_number(subject: dict[str, str], name: str, value: float, json: bool) -> None:
     if json:
-        _print_json({**subject, name: value})
+        print_json({**subject, name: value})
     else:
         print(f"{value:.4g}")
 
 
-def _print_json(value: Any) -> None:
+def print_json(value: Any) -> None:
     import msgspec
 
     typer.echo(msgspec.json.encode(value))

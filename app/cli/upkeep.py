@@ -1,0 +1,80 @@
+"""Commands that show how antrail is set up, and the one that shrinks a state."""
+
+import logging
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from antrail.cli.options import DEFAULT_STATE, JsonOption, SetOption, StateOption
+from antrail.cli.read import open_engine, print_json
+
+if TYPE_CHECKING:
+    from antrail.eventlog.sections import Setting
+
+_log = logging.getLogger(__name__)
+
+
+def settings(
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
+    assignments: SetOption = None,
+) -> None:
+    """List every setting with its value. A * marks those that shape the state."""
+    from antrail.eventlog.sections import walk
+    from antrail.settings import build_settings, read_overrides
+
+    if markdown:
+        print("| Setting | Default | Meaning |\n|---|---|---|")
+    for setting in walk(build_settings(read_overrides(assignments or ()))):
+        name, value, meaning = setting.name, _shown(setting), setting.meta.description
+        mark = " *" if (setting.meta.extra or {}).get("shapes_state") else ""
+        if markdown:
+            print(f"| `{name}`{mark} | `{value}` | {meaning} |")
+        else:
+            print(f"{name} = {value}{mark}\n    {meaning}")
+
+
+def weights(
+    state: StateOption = DEFAULT_STATE, json: JsonOption = False, assignments: SetOption = None
+) -> None:
+    """Show the blend's learned weights."""
+    table = open_engine(state, assignments).blend_weights()
+    if json:
+        print_json(table)
+        return
+    print(" " * 16 + "".join(f"{context:>16}" for context in table["trend"]))
+    for signal, by_context in table.items():
+        print(f"{signal:<16}" + "".join(f"{weight:>16.2f}" for weight in by_context.values()))
+
+
+def shrink(
+    days: Annotated[float, typer.Option(metavar="N", help="Keep this many days, from now on too.")],
+    state: StateOption = DEFAULT_STATE,
+) -> None:
+    """Drop old interactions, and the users and items left idle, from a state not in use."""
+    from antrail.state import shrinking
+    from antrail.state.checkpoint import Checkpoints
+    from antrail.state.folder import claim
+
+    checkpoints = Checkpoints(state)
+    with claim(state):
+        before, position = checkpoints.require_snapshot()
+        size = sum(array.nbytes for array in before.arrays.values())
+        after = shrinking.shrink(before, days)
+        checkpoints.write(after, position)
+    _log.info(
+        "The state went from %.1f MB to %.1f MB, and keeps %d users and %d items.",
+        size / 1e6,
+        sum(array.nbytes for array in after.arrays.values()) / 1e6,
+        sum(name is not None for name in after.texts.users),
+        len(after.texts.items),
+    )
+
+
+def _shown(setting: "Setting") -> str:
+    import msgspec
+
+    if setting.value is None:
+        return "unset"
+    if setting.value and (setting.meta.extra or {}).get("secret"):
+        return "(secret)"
+    return msgspec.json.encode(setting.value).decode()

@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from antrail import AntrailError, Recommender
+from antrail.cli.main import app
+
+DAY = 86_400
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(app, words, catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def model(run):
+    model, now = Recommender(), 1_700_000_000
+    pairs = [(f"u{n}", item) for n in range(20) for item in ("tea", "cup")] + [("me", "tea")]
+    model.learn([{"user": "early", "item": "saw", "time": now - 40 * DAY}])
+    model.learn(
+        [{"user": u, "item": i, "type": "rating", "value": 4, "time": now} for u, i in pairs]
+    )
+    model.learn([{"type": "item", "item": "cup", "title": "Cup\x1b[2J", "categories": ["Kitchen"]}])
+    model.save("antrail-state")
+    return model
+
+
+@pytest.mark.parametrize(
+    ("words", "ask"),
+    [
+        ("recommend me", lambda m: m.recommend("me")),
+        ("recommend me --model lcf -n 1 --offset 1", lambda m: m.recommend("me", model="lcf")[1:]),
+        ("recommend --item tea --exclude saw", lambda m: m.recommend_for("tea", exclude="saw")),
+        ("similar tea --category kitchen", lambda m: m.similar("tea", categories="Kitchen")),
+        ("similar --user u3 -n 3", lambda m: m.similar_users("u3", 3)),
+        ("feed me --seed 4", lambda m: m.feed("me", seed=4)),
+    ],
+)
+def test_a_list_is_the_same_as_in_python(run, model, words, ask):
+    printed = json.loads(run(*words.split(), "--json"))
+    assert [(entry["item"], entry["score"]) for entry in printed["items"]] == ask(model) != []
+    assert (printed["events"], printed["as_of"]) == (43, "2023-11-14T22:13:20Z")
+    assert len(run(*words.split()).splitlines()) == len(printed["items"])
+
+
+def test_numbers_are_the_same_as_in_python(run, model):
+    assert json.loads(run("predict", "me", "cup", "--json"))["rating"] == 4
+    assert float(run("similarity", "me", "cup")) == pytest.approx(
+        model.similarity("me", "cup"), rel=1e-3
+    )
+    assert json.loads(run("weights", "--json")) == model.blend_weights()
+
+
+def test_people_see_titles_as_text_with_samples_and_reasons(run, model):
+    assert r"Cup\x1b[2J (cup)  [sample 21, error ±0.088]" in run("similar", "tea")
+    assert "because of tea" in run("recommend", "me", "--explain")
+
+
+def test_shrink_keeps_the_recent_days(run, model):
+    run("shrink", "--days", "30")
+    assert [item for item, _ in Recommender.load("antrail-state").trending()] == ["tea", "cup"]
+
+
+def test_a_missing_state_is_named(run):
+    with pytest.raises(AntrailError, match=r"no saved state in .*antrail-state"):
+        run("recommend", "me")
+
+
+def test_settings_hides_secrets(run):
+    printed = run("settings", "--set", "kafka.password=hunter2", "--set", "lcf.p=2")
+    assert "lcf.p = 2.0" in printed
+    assert "hunter2" not in printed
+
+
+def test_the_settings_page_is_current(run):
+    page = Path(__file__).parents[2] / "docs" / "settings.md"
+    assert run("settings", "--markdown") in page.read_text("utf-8")

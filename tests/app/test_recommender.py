@@ -1,0 +1,50 @@
+import doctest
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from antrail import AntrailError, Recommender, SkippedRowsWarning, recommender
+
+
+def test_the_docstrings_example_runs():
+    assert doctest.testmod(recommender) == (0, 4)
+
+
+def test_integer_ids_mean_their_digits():
+    model = Recommender()
+    model.learn(pd.DataFrame({"userId": [1, 1, 2], "movieId": [10, 20, 10]}))
+    assert model.recommend(2)[0].item == "20"
+    assert model.recommend_many(np.array([2, 1])) == [model.recommend("2"), []]
+    assert model.recommend(2.0, exclude=20) == []
+    with pytest.raises(AntrailError, match="text or an integer"):
+        model.recommend(None)
+
+
+def test_a_loaded_model_goes_on_with_its_settings_and_types(tmp_path):
+    model = Recommender(
+        {"lcf": {"p": 3}, "events.types": {"follow": "like"}, "events.weights": {"follow": 2}}
+    )
+    model.learn([{"user": "a", "item": "x", "type": "follow"}, {"user": "b", "item": "y"}])
+    model.save(tmp_path / "saved")
+    loaded = Recommender.load(tmp_path / "saved")
+    for one in (model, loaded):
+        one.learn([{"user": "b", "item": "z", "type": "follow"}])
+    assert loaded.trending() == [("x", 2), ("z", 2), ("y", 1)]
+    assert loaded.recommend("a", model="lcf") == model.recommend("a", model="lcf")
+    with pytest.raises(AntrailError, match="no saved state"):
+        Recommender.load(tmp_path / "elsewhere")
+
+
+def test_refused_events_are_reported():
+    model = Recommender({"rating.scale": (1, 5)})
+    with pytest.warns(SkippedRowsWarning, match=r"1 because the rating is outside"):
+        model.learn([{"user": "a", "item": "x", "type": "rating", "value": v} for v in (4, 9)])
+    assert model.events == 1
+
+
+def test_forget_erases():
+    model = Recommender()
+    model.learn([{"user": "a", "item": "x"}])
+    model.forget("a")
+    assert model.trending() == []

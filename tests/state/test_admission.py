@@ -1,0 +1,70 @@
+import pytest
+
+from antrail.eventlog.errors import AntrailError
+from antrail.state import learner
+from antrail.state.engine import Outcome
+from antrail.state.settings import DAY
+from tests.state.support import START, batch, engine_after, event
+
+
+def outcomes(engine, events):
+    return [Outcome(outcome) for outcome in engine.apply(batch(events))]
+
+
+def test_a_retry_applies_once_within_the_horizon():
+    engine = engine_after(retries__horizon=2)
+    sent = [event("like", "u", "i", id=name) for name in "aabaca"]
+    applied, duplicate = Outcome.APPLIED, Outcome.DUPLICATE
+    assert outcomes(engine, sent) == [applied, duplicate, applied, duplicate, applied, applied]
+    assert engine.events == 4
+
+
+def test_a_replayed_row_applies_once_and_screening_remembers_nothing():
+    engine, rows = engine_after(), [event("like", "u", "i", fingerprint=n) for n in range(1, 200)]
+    assert not engine.screen(batch(rows)).any()
+    assert set(outcomes(engine, rows)) == {Outcome.APPLIED}
+    assert set(engine.screen(batch(rows))) == set(outcomes(engine, rows)) == {Outcome.DUPLICATE}
+
+
+def test_a_late_event_is_applied_but_undoes_nothing_newer():
+    engine = engine_after([event("like", "u", "kept", START), event("unlike", "u", "gone", START)])
+    late = [
+        event(kind, "u", item, START - 1)
+        for kind, item in (("unlike", "kept"), ("like", "gone"), ("like", "new"))
+    ]
+    assert outcomes(engine, late) == [Outcome.LATE] * 3
+    assert [engine.likes("u", item) for item in ("kept", "gone", "new")] == [True, False, True]
+
+
+def test_an_event_from_before_a_forget_does_not_bring_the_user_back():
+    engine = engine_after([event("like", "u", "i", START), event("forget", "u", time=START + 5)])
+    assert outcomes(engine, [event("like", "u", "i", START + 4)]) == [Outcome.BEFORE_FORGET]
+    assert engine.users() == engine.items() == []
+    assert outcomes(engine, [event("like", "u", "i", START + 6)]) == [Outcome.APPLIED]
+
+
+def test_a_scale_refuses_outliers_and_splits_at_its_midpoint():
+    engine = engine_after(rating__scale=[1, 5])
+    rated = [event("rating", "u", f"i{value}", value=value) for value in (2.5, 3, 6)]
+    assert outcomes(engine, rated)[2] == Outcome.OUT_OF_SCALE
+    assert [(one.item, one.stance) for one in engine.history("u")] == [
+        ("i3", "liked"),
+        ("i2.5", "disliked"),
+    ]
+
+
+def test_an_event_older_than_the_retention_is_refused():
+    engine = engine_after([event("like", "u", "i", START)], retention__days=2)
+    assert outcomes(engine, [event("like", "u", "j", START - 3 * DAY)]) == [Outcome.EXPIRED]
+
+
+def test_a_state_interrupted_in_a_batch_cannot_be_saved(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    engine = engine_after()
+    monkeypatch.setattr(learner, "fold", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        engine.apply(batch([event("like", "u", "i", fingerprint=1)]))
+    with pytest.raises(AntrailError, match="interrupted"):
+        engine.snapshot()
