@@ -9,7 +9,6 @@ import logging
 import os
 import re
 import secrets
-import time
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -29,8 +28,6 @@ from antrail.state.store import Snapshot, Texts
 FORMAT_VERSION = 1
 _NAME = re.compile(r"checkpoint-(\d{12})-[0-9a-f]+\.npz")
 _PARTIAL = ".partial"
-# Another worker may be writing a younger partial file.
-_ABANDONED_AFTER_SECONDS = 3600
 _DAMAGE = (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, RuntimeError)
 
 _log = logging.getLogger(__name__)
@@ -147,10 +144,9 @@ class Checkpoints:
         return sorted(paths, reverse=True)
 
     def _delete_abandoned(self) -> None:
+        """Files that a killed writer left. If their writer lives, only its checkpoint fails."""
         for file in self._listing():
-            name = file.base_name
-            age = time.time() - file.mtime.timestamp() if file.mtime else 0
-            if name.endswith(_PARTIAL) and _NAME.match(name) and age > _ABANDONED_AFTER_SECONDS:
+            if file.base_name.endswith(_PARTIAL) and _NAME.match(file.base_name):
                 self._delete(file.path)
 
     def _delete(self, path: str) -> None:

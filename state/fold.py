@@ -24,7 +24,7 @@ from antrail.state.history import (
     remove_pass,
 )
 from antrail.state.pheromones import drop_type, exchange, update_user
-from antrail.state.ragged import ABSENT, append, find, move_to_end
+from antrail.state.ragged import ABSENT, append, details_of, find, move_to_end
 from antrail.state.ratings import can_rate, rate, remove_rating
 from antrail.state.settings import MINUTE
 from antrail.state.tables import Tables
@@ -183,22 +183,18 @@ def _show(history: History, user: int, item: int, time: int) -> None:
 def expire(tables: Tables, users: Array, oldest: int) -> None:
     """Subtract everything that these users did before the time `oldest`."""
     history, by_user = tables.history, tables.ratings.by_user
+    liked, declined, shown = history.liked, history.declined, history.shown
+    # Newest first, so that removing an entry leaves the places still to be visited as they are.
     for user in users:
-        for position in _newest_first(history.liked.spans, user):
-            if history.liked.details[position].time < oldest:
-                _withdraw_like(tables, user, position)
-        for position in _newest_first(history.declined.spans, user):
-            if history.declined.details[position].time < oldest:
-                remove_pass(history, history.declined, user, position)
-        for position in _newest_first(history.shown.spans, user):
-            if history.shown.details[position].minute < oldest // MINUTE:
-                remove_pass(history, history.shown, user, position)
-        for position in _newest_first(by_user.spans, user):
-            if by_user.details[position].time < oldest:
-                remove_rating(tables.ratings, user, position)
-
-
-@step
-def _newest_first(spans: Array, row: int) -> range:
-    """Positions in an order that removing one of them does not disturb."""
-    return range(spans[row].start + spans[row].size - 1, spans[row].start - 1, -1)
+        for place in range(liked.spans[user].size - 1, -1, -1):
+            if details_of(liked, user)[place].time < oldest:
+                _withdraw_like(tables, user, liked.spans[user].start + place)
+        for place in range(declined.spans[user].size - 1, -1, -1):
+            if details_of(declined, user)[place].time < oldest:
+                remove_pass(history, declined, user, declined.spans[user].start + place)
+        for place in range(shown.spans[user].size - 1, -1, -1):
+            if details_of(shown, user)[place].minute < oldest // MINUTE:
+                remove_pass(history, shown, user, shown.spans[user].start + place)
+        for place in range(by_user.spans[user].size - 1, -1, -1):
+            if details_of(by_user, user)[place].time < oldest:
+                remove_rating(tables.ratings, user, by_user.spans[user].start + place)

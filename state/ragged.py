@@ -17,6 +17,7 @@ from antrail.state.compiled import (
 SPAN = np.dtype([("start", np.int64), ("size", np.int32), ("capacity", np.int32)])
 NO_DETAILS = np.dtype(np.uint8)
 ABSENT = -1
+_BLOCK = 1024
 
 
 class Ragged(NamedTuple):
@@ -57,8 +58,12 @@ def index_of(keys: Array, key: int) -> int:
 @step
 def find(lists: Ragged, row: int, key: int) -> int:
     """The position of a row's entry in `lists.keys` and `lists.details`, or ABSENT."""
-    index = index_of(keys_of(lists, row), key)
-    return ABSENT if index == ABSENT else int(lists.spans[row].start + index)
+    keys = keys_of(lists, row)
+    for block in range(0, len(keys), _BLOCK):
+        index = index_of(keys[block : block + _BLOCK], key)
+        if index != ABSENT:
+            return int(lists.spans[row].start + block + index)
+    return ABSENT
 
 
 @step
@@ -89,9 +94,15 @@ def append(lists: Ragged, row: int, key: int) -> int:
 
 @step
 def remove(lists: Ragged, row: int, position: int) -> None:
+    """Entries before `position` keep their places in their row, but maybe not their positions."""
     span = lists.spans[row]
     span.size -= 1
-    if position == span.start:
+    if position - span.start < span.size // 2:
+        for there in range(position, span.start, -1):
+            lists.keys[there], lists.details[there] = (
+                lists.keys[there - 1],
+                lists.details[there - 1],
+            )
         span.start += 1
         span.capacity -= 1
     else:

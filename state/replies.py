@@ -16,10 +16,11 @@ class ExplainedEntry(ListEntry, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Replies:
-    """With `explain`, each item comes with its title and its explanation."""
+    """With `titles` each item comes with its title, and with `explain` its explanation too."""
 
     engine: Engine
     explain: bool = False
+    titles: bool = False
 
     def user(self, user: str, query: Query) -> RankedList:
         engine = self.engine
@@ -66,9 +67,10 @@ class Replies:
     def _entries(
         self, scored: list[Scored], explain: Callable[[list[str]], list[Explanation]]
     ) -> list[ListEntry]:
-        if not self.explain:
+        if not (self.explain or self.titles):
             return entries(scored)
-        explanations = explain([item for item, _ in scored])
+        items = [item for item, _ in scored]
+        explanations = explain(items) if self.explain else [None] * len(items)
         return [
             ExplainedEntry(item, score, self.engine.title(item), explanation)
             for (item, score), explanation in zip(scored, explanations, strict=True)

@@ -15,16 +15,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(demo.demo)
-app.command()(replay.replay)
-app.command()(replay.export)
-for command in (read.recommend, read.similar, read.predict, read.similarity, read.feed):
+for command in (
+    *(demo.demo, replay.replay, serve.serve, evaluate.evaluate),
+    *(read.recommend, read.similar, read.trending, read.feed, read.predict, read.similarity),
+    *(replay.export, upkeep.weights, upkeep.settings, upkeep.shrink),
+    *(recover.rejects, recover.resend, recover.rebuild, recover.skip),
+):
     app.command()(command)
-app.command()(evaluate.evaluate)
-for operation in (serve.serve, recover.rejects, recover.resend, recover.rebuild, recover.skip):
-    app.command()(operation)
-for chore in (upkeep.shrink, upkeep.weights, upkeep.settings):
-    app.command()(chore)
 
 
 @app.callback()

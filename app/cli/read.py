@@ -59,7 +59,7 @@ def recommend(
         raise AntrailError("Give either a USER or a visitor's items with --item.")
     query = Query(n, model, offset, exclude or (), category or ())
     engine = open_engine(state, assignments)
-    replies = Replies(engine, explain or not json)
+    replies = Replies(engine, explain, titles=not json)
     for liked in item or ():
         _note_unknown_item(engine, liked)
     if user is not None:
@@ -83,7 +83,7 @@ def similar(
     json: JsonOption = False,
     assignments: SetOption = None,
 ) -> None:
-    """List the items that go with an item, or the users who resemble a user."""
+    """List items that go with an item, or users like a user."""
     from antrail.state.query import Query
     from antrail.state.replies import Replies
 
@@ -99,6 +99,23 @@ def similar(
     else:
         raise AntrailError("Give either an ITEM or a user with --user.")
     _show(ranked, json, offset, explain)
+
+
+def trending(
+    state: StateOption = DEFAULT_STATE,
+    n: CountOption = 10,
+    offset: OffsetOption = 0,
+    exclude: ExcludeOption = None,
+    category: CategoryOption = None,
+    json: JsonOption = False,
+    assignments: SetOption = None,
+) -> None:
+    """List the items most liked lately."""
+    from antrail.state.query import Query
+    from antrail.state.replies import Replies
+
+    query = Query(n, None, offset, exclude or (), category or ())
+    _show(Replies(open_engine(state, assignments), titles=not json).trending(query), json, offset)
 
 
 def feed(
@@ -117,7 +134,7 @@ def feed(
         raise AntrailError(f"Only lcf has a feed, not {model!r}.")
     engine = open_engine(state, assignments)
     _note_unknown_user(engine, user)
-    _show(Replies(engine, not json).feed(user, n, seed), json)
+    _show(Replies(engine, titles=not json).feed(user, n, seed), json)
 
 
 def predict(

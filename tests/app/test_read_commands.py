@@ -37,6 +37,7 @@ def model(run):
         ("recommend --item tea --exclude saw", lambda m: m.recommend_for("tea", exclude="saw")),
         ("similar tea --category kitchen", lambda m: m.similar("tea", categories="Kitchen")),
         ("similar --user u3 -n 3", lambda m: m.similar_users("u3", 3)),
+        ("trending --exclude cup", lambda m: m.trending(exclude="cup")),
         ("feed me --seed 4", lambda m: m.feed("me", seed=4)),
     ],
 )

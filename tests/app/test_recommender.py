@@ -1,4 +1,6 @@
 import doctest
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,16 @@ from antrail import AntrailError, Recommender, SkippedRowsWarning, recommender
 
 def test_the_docstrings_example_runs():
     assert doctest.testmod(recommender) == (0, 4)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
+def test_the_docs_example_runs(page, tmp_path, monkeypatch):
+    text = (Path(__file__).parents[2] / page).read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(example, names)
+    assert names["model"].recommend("bob")[0].item == "cup"
 
 
 def test_integer_ids_mean_their_digits():

@@ -83,6 +83,13 @@ def test_a_torn_checkpoint_does_not_displace_the_good_one(two_saved, tmp_path):
     assert [path.exists() for path in two_saved] == [True, False]
 
 
+def test_what_a_killed_writer_left_is_ignored_and_then_removed(two_saved, tmp_path):
+    partial = tmp_path / "checkpoint-000000000009-ab.npz.partial"
+    partial.write_bytes(b"half")
+    Checkpoints(tmp_path).write(Checkpoints(tmp_path).load().engine.snapshot(), {})
+    assert not partial.exists()
+
+
 def test_nothing_readable_is_an_error_and_nothing_there_is_not(two_saved, tmp_path):
     for path in two_saved:
         path.write_bytes(b"")
