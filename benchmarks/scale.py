@@ -17,16 +17,19 @@ import numpy as np
 
 from antrail import Recommender
 from antrail.cli.main import app
+from antrail.eventlog.batch import Kind
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
+from antrail.state.query import Query
 from benchmarks import logs, markdown
 from benchmarks.measure import in_own_process, median_seconds, peak_bytes, seconds
 
 ITEMS = 200_000
 MILLION = 1_000_000
-LISTS = 1000
+LISTS = 300
+QUERIES = (Query(), Query(model="lcf"))
 RUNS = 5
 
 TARGETS = {
@@ -39,6 +42,7 @@ TARGETS = {
     "Restart to the first list, s": "10",
     "One list, median, ms": "5",
     "One list, p99, ms": "5",
+    "One lcf list, p99, ms": "5",
     "antrail recommend, s": "1.5 at 1M likes",
 }
 
@@ -54,15 +58,19 @@ def build(likes: int, impressions: bool, state: str) -> dict[str, float]:
     shop = Shop(ShopPlan(users=likes // 10, items=ITEMS, likes=likes, impressions=impressions))
     engine = Engine(Settings())
     engine.apply(shop.catalogue())
-    learning = sum(seconds(engine.apply, batch) for batch in shop.season())
-    users = shop.user_ids(np.random.default_rng(0).integers(likes // 10, size=LISTS)).to_pylist()
-    median, p99 = np.percentile([seconds(engine.recommend, user) for user in users], [50, 99])
+    learning = 0.0
+    for batch in shop.season():
+        learning += seconds(engine.apply, batch)
+    # The latest visitors, since long histories ask more often and cost more.
+    users = batch["user"].filter(batch["kind"].to_numpy() == Kind.LIKE)[-LISTS:].to_pylist()
+    default, lcf = ([seconds(engine.recommend, user, query) for user in users] for query in QUERIES)
     snapshots = []
     return {
         "Time per event, µs": 1e6 * learning / (engine.events - ITEMS),
         "State, GB": engine.nbytes / 1e9,
-        "One list, median, ms": 1000 * median,
-        "One list, p99, ms": 1000 * p99,
+        "One list, median, ms": 1000 * np.median(default),
+        "One list, p99, ms": 1000 * np.percentile(default, 99),
+        "One lcf list, p99, ms": 1000 * np.percentile(lcf, 99),
         "Checkpoint stalls intake, s": seconds(lambda: snapshots.append(engine.snapshot())),
         "Checkpoint written, s": seconds(Checkpoints(state).write, snapshots[0], {}),
         "Peak memory with a checkpoint, GB": peak_bytes() / 1e9,
