@@ -25,7 +25,7 @@ class Rating(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Learn `lesson`, then answer `questions` and predict `ratings` at the time `at`."""
+    """Learn `lesson`, then answer `questions` and predict `ratings`. `at` is when they happen."""
 
     lesson: pa.Table
     at: int | None

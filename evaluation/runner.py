@@ -102,9 +102,7 @@ class _Student:
             if settings != self._engine.settings:
                 self._engine.retune({setting.name: setting.value for setting in walk(settings)})
             for contender in contenders:
-                found = self._engine.recommend_many(
-                    users, Query(self._n, contender.model)
-                )
+                found = self._engine.recommend_many(users, Query(self._n, contender.model))
                 self._answers.lists[contender] += ([item for item, _ in one] for one in found)
                 if step.ratings and contender.model in PREDICTORS:
                     self._answers.predictions[contender] += self._predict(contender, step.ratings)

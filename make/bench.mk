@@ -1,9 +1,9 @@
 BENCH_PYTHON := .venv-bench/bin/python
 BENCH_INSTALLED := .venv-bench/installed-$(FILE_SET)
 
-# Every module in benchmarks/ that can be run. `make bench BENCHMARKS=learning` runs only that one.
+# Every speed benchmark in benchmarks/. `make bench BENCHMARKS=learning` runs only that one.
 RUNNABLE = $(basename $(notdir $(shell grep -l '^if __name__ == "__main__"' benchmarks/*.py)))
-BENCHMARKS ?= $(filter-out accuracy,$(RUNNABLE))
+BENCHMARKS ?= $(filter-out accuracy starting_weights,$(RUNNABLE))
 
 .PHONY: bench accuracy
 
