@@ -33,9 +33,9 @@ def main() -> None:
             feed.wait_until_current()
             resident = psutil.Process().memory_info().rss
             published = sum(service.log.inspect(Topic.LISTS).ends.values())
-            started = time.thread_time()
+            started = time.process_time()
             engine.recommend_many(engine.users()[:: likes // 50_000])
-            ranking = (time.thread_time() - started) / 5000
+            ranking = (time.process_time() - started) / 5000
 
         def stored(topic: Topic) -> int:
             return sum(log.stat().st_size for log in root.glob(f"broker/data/*.{topic}-*/*.log"))

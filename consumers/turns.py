@@ -9,13 +9,15 @@ from antrail.consumers.settings import PipelineSettings
 from antrail.consumers.snapshotter import Snapshotter
 from antrail.consumers.worker import Worker
 
-# Seconds in one turn. A backlog gets most of each turn, but never all.
+# Seconds in one turn.
 _APPLY = 0.1
 _PUBLISH = 0.05
-_PUBLISH_IN_BACKLOG = 0.01
 _SWEEP_WHILE_BUSY = 0.02
 _POLL = 0.05
 _IDLE_AFTER = 0.5
+# So many events in one turn mean a backlog, in which lists get a turn only this often.
+_BACKLOG_EVENTS = 8000
+_BACKLOG_PUBLISH_EVERY = 0.8
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +36,7 @@ class Turns:
         self._memory = MemoryGuard(settings.memory)
         self._sweep_share = settings.publish.sweep_share
         self._hurried = False
-        self._busy_at = self._sweep_due = time.monotonic()
+        self._busy_at = self._refreshed_at = self._sweep_due = time.monotonic()
         # Why no more events are applied, if that is so.
         self.halted = ""
 
@@ -44,15 +46,21 @@ class Turns:
 
     def take(self, *, leading: bool) -> None:
         worker = self._worker
+        before = worker.engine.events
         applied = self._apply(0 if self._hurried else _POLL)
         backlog = worker.has_backlog and not self.halted
+        backlog = backlog or worker.engine.events - before >= _BACKLOG_EVENTS
         if applied or backlog:
             self._busy_at = time.monotonic()
         if not worker.mid_commit and self._can_checkpoint():
             self._checkpointer.offer(
                 worker.engine, worker.position, idle=self.idle, leading=leading
             )
-        self._hurried = self._snapshotter.refresh(_PUBLISH_IN_BACKLOG if backlog else _PUBLISH)
+        if backlog and time.monotonic() < self._refreshed_at + _BACKLOG_PUBLISH_EVERY:
+            self._hurried = False
+            return
+        self._hurried = self._snapshotter.refresh(_PUBLISH)
+        self._refreshed_at = time.monotonic()
         if not backlog:
             self._sweep()
 

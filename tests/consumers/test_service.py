@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from antrail.consumers.service import Overloaded
+from antrail.consumers.worker import Worker
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.events import now
 from antrail.eventlog.feed import Feed, event_messages
@@ -71,6 +72,13 @@ def test_erased_users_and_unavailable_items_leave_the_lists_without_the_sweep(si
         assert site.list_history()["user:u1"][-1][1] is None
         submit(service, {"user": "new", "item": "i1"})
         eventually(lambda: "user:new" in site.lists())
+
+
+def test_a_backlog_does_not_starve_the_lists(embedded, monkeypatch):
+    monkeypatch.setattr(Worker, "has_backlog", True)
+    embedded.send(likes(50))
+    with embedded.serving():
+        eventually(lambda: "user:u2" in embedded.lists())
 
 
 def test_lists_of_expired_users_are_tombstoned(embedded):
