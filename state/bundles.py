@@ -5,13 +5,14 @@ means an empty row. Fields that are not arrays are settings, and are left alone.
 """
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from enum import Flag, auto
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
 from antrail.state import ragged
-from antrail.state.compiled import Array
+from antrail.state.compiled import THREADS, Array
 from antrail.state.ragged import Ragged
 
 
@@ -93,16 +94,19 @@ def clear(bundle: tuple[Any, ...], axis: Mark, rows: Array) -> None:
 
 def dump(bundle: tuple[Any, ...], sizes: Sizes) -> dict[str, Array]:
     """Copy what a checkpoint keeps, without spare capacity: equal states give equal arrays."""
-    saved: dict[str, Array] = {}
-    for path, value, marks in leaves(bundle):
-        if Mark.UNSAVED in marks:
-            continue
-        if isinstance(value, Ragged):
-            parts = ragged.pack(value, sizes[marks])
-            saved |= zip((f"{path}.{part}" for part in _RAGGED_PARTS), parts, strict=True)
-        else:
-            saved[path] = value[: sizes.get(marks)].copy()
-    return saved
+
+    def copy(path: str, value: Any, marks: Mark) -> dict[str, Array]:
+        if not isinstance(value, Ragged):
+            return {path: value[: sizes.get(marks)].copy()}
+        names = (f"{path}.{part}" for part in _RAGGED_PARTS)
+        return dict(zip(names, ragged.pack(value, sizes[marks]), strict=True))
+
+    # Learning waits for this, and most of the time goes into page faults, which threads overlap.
+    with ThreadPoolExecutor(THREADS) as pool:
+        copies = [
+            pool.submit(copy, *leaf) for leaf in leaves(bundle) if Mark.UNSAVED not in leaf[2]
+        ]
+    return {name: array for copied in copies for name, array in copied.result().items()}
 
 
 def restore(bundle: BundleT, saved: Mapping[str, Array]) -> BundleT:

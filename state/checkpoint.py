@@ -11,6 +11,7 @@ import re
 import secrets
 import zipfile
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +21,7 @@ from pyarrow import fs
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
-from antrail.state.compiled import Array
+from antrail.state.compiled import THREADS, Array
 from antrail.state.engine import Engine
 from antrail.state.settings import ModelSettings, retuned
 from antrail.state.store import Snapshot, Texts
@@ -201,7 +202,10 @@ def _read_header(archive: zipfile.ZipFile) -> _Header:
 
 def _read_snapshot(archive: zipfile.ZipFile) -> tuple[Snapshot, dict[str, Any]]:
     header = _read_header(archive)
-    texts = msgspec.json.decode(_read_member(archive, "texts").data, type=Texts)
-    names = Engine(header.settings).snapshot().arrays
-    arrays = {name: _read_member(archive, name) for name in names}
+    with ThreadPoolExecutor(THREADS) as pool:
+        stored = (name.removesuffix(".npy") for name in archive.namelist())
+        members = {name: pool.submit(_read_member, archive, name) for name in stored}
+        expected = Engine(header.settings).snapshot().arrays
+    texts = msgspec.json.decode(members["texts"].result().data, type=Texts)
+    arrays = {name: members[name].result() for name in expected}
     return Snapshot(header.settings, texts, arrays), header.position

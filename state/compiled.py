@@ -6,6 +6,7 @@ work itself whenever a bundle of arrays is passed on. So it cannot allocate: cal
 
 import functools
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +32,9 @@ int64 = cast(Callable[[Any], int], np.int64)
 uint64 = cast(Callable[[Any], int], np.uint64)
 float32 = cast(Callable[[Any], float], np.float32)
 float64 = cast(Callable[[Any], float], np.float64)
+
+# For work that releases the GIL.
+THREADS = min(os.cpu_count() or 1, 8)
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 

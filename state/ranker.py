@@ -1,6 +1,5 @@
 """Turns a query into a job for the ranking kernels, and their output into lists."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from antrail.state import ragged
-from antrail.state.compiled import Array, kernel
+from antrail.state.compiled import THREADS, Array, kernel
 from antrail.state.desk import Desk
 from antrail.state.lcf import score_user
 from antrail.state.pheromones import Colony, update_user
@@ -25,7 +24,6 @@ from antrail.state.top import Top
 Kernel = Callable[[Tables, Job, Array], None]
 
 _LISTS_PER_THREAD = 256
-_MOST_THREADS = min(os.cpu_count() or 1, 8)
 _scored = partial(tuple.__new__, Scored)
 
 
@@ -85,7 +83,7 @@ class Ranker:
                     owners[share],
                 )
 
-        threads = min(len(owners) // _LISTS_PER_THREAD, _MOST_THREADS)
+        threads = min(len(owners) // _LISTS_PER_THREAD, THREADS)
         if threads <= 1:
             rank_share(self._store.desk, slice(None))
         else:
