@@ -5,6 +5,7 @@ on which kafka-python's `read_committed` readers stall. So nothing fences a paus
 owner reads its partitions back to overwrite whatever such a worker wrote.
 """
 
+import time
 import uuid
 import zlib
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,8 @@ Items = tuple[str, ...]
 # Differs from every list, so that the key is written again.
 _UNSURE: Items = ("",)
 _DRY_AFTER_POLLS = 1000
+_READ_BACK_EVERY = 0.2
+_MANY = 5000
 
 
 class _Entry(msgspec.Struct, gc=False):
@@ -45,6 +48,7 @@ class Published:
         self._floors: dict[int, int] = {}
         self._ends: dict[int, int] = {}
         self._empty_polls = 0
+        self._read_due = 0.0
         self.ownership = NOTHING
         self.loaded = False
 
@@ -70,8 +74,9 @@ class Published:
 
     def read_back(self) -> list[str]:
         """Returns the keys that have to be written again."""
-        if self.loaded and not self._log.shared:
+        if self.loaded and not (self._log.shared and time.monotonic() >= self._read_due):
             return []
+        self._read_due = time.monotonic() + _READ_BACK_EVERY
         try:
             polled = self._reader.poll(0 if self.loaded else 0.02)
         except Gap:
@@ -81,6 +86,8 @@ class Published:
             return []
         stale = [key for share, records in polled.items() for key in self._note(share, records)]
         self._empty_polls = 0 if polled else self._empty_polls + 1
+        if sum(map(len, polled.values())) > _MANY:
+            self._read_due = 0
         # Older brokers may compact a partition's last records away, and then no read ends.
         dry = self._empty_polls > _DRY_AFTER_POLLS
         self.loaded = self.loaded or dry or has_reached(self.offsets, self._ends)

@@ -24,7 +24,7 @@ class PublishSettings(Section, frozen=True):
     sweep_share: Annotated[
         float,
         Meta(gt=0, le=1, description="The sweep's share of the time while events are arriving."),
-    ] = 0.1
+    ] = 0.05
 
 
 class CheckpointSettings(Section, frozen=True):

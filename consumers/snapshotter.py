@@ -20,8 +20,9 @@ from antrail.state.engine import Engine
 from antrail.state.query import Query, Scored
 
 _SECOND = 1_000_000
-# A popular item has events all the time, so its list waits to gather them.
-_ITEM_DELAY = _SECOND
+# A popular item has events all the time, so its list waits to gather them: one to ten seconds,
+# the longer the more lists are waiting. That leaves the time under load to users' lists.
+_ITEM_LISTS_A_SECOND = 400
 # How long to remember the work of other workers, in case one of them has died.
 _TAKEOVER_WINDOW = 30 * _SECOND
 # Seconds for which one call may keep the engine from queries.
@@ -63,7 +64,9 @@ class Snapshotter:
         self.queue.add(_keys(batch, "user", kinds == Kind.FORGET), AT_ONCE)
         self.queue.add(_keys(batch, "user", kinds != Kind.ITEM), min(arrived, moment), arrived)
         items = _keys(batch, "item", (kinds != Kind.IMPRESSION) & (kinds != Kind.FORGET))
-        self.queue.add([*items, "trending"], moment + _ITEM_DELAY)
+        delay = min(max(1, len(self.queue) // _ITEM_LISTS_A_SECOND), 10)
+        self.queue.add(items, moment + delay * _SECOND)
+        self.queue.add(["trending"], moment + _SECOND)
         if batch["available"].null_count < len(batch):
             self._withdrawn.update(batch["item"].filter(pc.invert(batch["available"])).to_pylist())
 
