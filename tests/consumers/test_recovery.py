@@ -70,7 +70,8 @@ def test_expired_events_stop_the_service_until_they_are_skipped(site):
     site.assert_consistent(33)
 
 
-def test_a_trimmed_journal_stops_a_new_state_until_it_is_rebuilt(site):
+def test_a_trimmed_journal_stops_a_new_state_until_it_is_rebuilt(embedded):
+    site = embedded
     serve(site, likes(30))
     expire(site, Topic.JOURNAL, 1)
     for checkpoint in site.state.glob("checkpoint-*"):

@@ -60,7 +60,8 @@ def test_every_refused_event_is_kept_once_with_its_reason(site):
     assert max(len(reject.event) for reject in rejects) == 2048
 
 
-def test_erased_users_and_unavailable_items_leave_the_lists_without_the_sweep(site):
+def test_erased_users_and_unavailable_items_leave_the_lists_without_the_sweep(embedded):
+    site = embedded
     site.send(likes(300))
     with site.serving() as service:
         site.settle()
