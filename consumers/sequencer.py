@@ -57,7 +57,7 @@ class Sequencer:
         # The partitions' ends at given times. Once they are read, so is all that came by then.
         self._probes: deque[tuple[int, dict[int, int]]] = deque()
         self._ends: dict[int, int] = {}
-        self._probed_at = self._complete_at = self._clock = 0
+        self._probed_at = self._complete_at = self._clock_offset = 0
         self.buffered = 0
         with ExitStack() as resources:
             self._committer = log.committer()
@@ -86,9 +86,10 @@ class Sequencer:
         return len(released.rejects)
 
     def _now(self) -> int:
-        """The wall clock, but never going back."""
-        self._clock = max(self._clock + 1, now())
-        return self._clock
+        """The wall clock, but it runs on if that is set back, or held events would stay held."""
+        steady = time.monotonic_ns() // 1000
+        self._clock_offset = max(self._clock_offset, now() - steady)
+        return steady + self._clock_offset
 
     def _from_the_start(self) -> dict[int, list[int]]:
         starts = self._log.starts(Topic.EVENTS)
@@ -129,10 +130,8 @@ class Sequencer:
 
     def _commit(self, released: Released) -> None:
         position, last = self._position(), self._cursor
-        late = [
-            (commit, reject) for commit, reject in position.unreported if commit > last.reported
-        ]
-        rejects = [*released.rejects, *(reject for _, reject in late)]
+        from_engine = [pair for pair in position.unreported if pair[0] > last.reported]
+        rejects = [*released.rejects, *(reject for _, reject in from_engine)]
         todo = {
             partition: self._buffer.bounds(partition) + onwards(self._todo[partition], offset)
             for partition, offset in self._reader.positions.items()
@@ -140,7 +139,7 @@ class Sequencer:
         # While events are held, a change of the cursor alone can wait for their commit.
         if not (len(released.rows) or rejects or (todo != last.todo and not len(self._buffer))):
             return
-        reported = late[-1][0] if late else last.reported
+        reported = from_engine[-1][0] if from_engine else last.reported
         clock = max(last.clock, _newest_interaction(released.rows))
         cursor = Cursor(last.topic, todo, last.commit + 1, reported, clock)
         rejects = [reject for reject in rejects if reject.source not in self._refused]

@@ -115,7 +115,7 @@ class Service:
             lag_seconds=watch.lag_seconds,
             buffered_events=sequencer.buffered if sequencer else 0,
             stalest_list_seconds=snapshotter.sweep.stalest_seconds,
-            waiting_lists=len(snapshotter.queue),
+            waiting_lists=snapshotter.waiting,
             ranked_lists=snapshotter.ranked,
             checkpoint_age_seconds=self._checkpointer.age,
         )

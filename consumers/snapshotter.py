@@ -23,6 +23,7 @@ _SECOND = 1_000_000
 # A popular item has events all the time, so its list waits to gather them: one to ten seconds,
 # the longer the more lists are waiting. That leaves the time under load to users' lists.
 _ITEM_LISTS_A_SECOND = 400
+_BULK_EVENTS = 4000
 # How long to remember the work of other workers, in case one of them has died.
 _TAKEOVER_WINDOW = 30 * _SECOND
 # Seconds for which one call may keep the engine from queries.
@@ -45,7 +46,9 @@ class Snapshotter:
         self._published = published
         self._metrics = metrics
         self._ownership = ownership
-        self.queue = ListQueue()
+        self._live = ListQueue()
+        # What a bulk load leaves behind must not hold up the user who clicks after it.
+        self._bulk = ListQueue()
         self.sweep = Sweep(engine, published)
         self.ranked = 0
         self._ready = False
@@ -61,14 +64,19 @@ class Snapshotter:
         self._fresh.clear()
         self.sweep.note_change()
         kinds, moment = batch["kind"].to_numpy(), now()
-        self.queue.add(_keys(batch, "user", kinds == Kind.FORGET), AT_ONCE)
-        self.queue.add(_keys(batch, "user", kinds != Kind.ITEM), min(arrived, moment), arrived)
+        self._live.add(_keys(batch, "user", kinds == Kind.FORGET), AT_ONCE)
+        queue = self._bulk if len(batch) >= _BULK_EVENTS else self._live
+        queue.add(_keys(batch, "user", kinds != Kind.ITEM), min(arrived, moment), arrived)
         items = _keys(batch, "item", (kinds != Kind.IMPRESSION) & (kinds != Kind.FORGET))
-        delay = min(max(1, len(self.queue) // _ITEM_LISTS_A_SECOND), 10)
-        self.queue.add(items, moment + delay * _SECOND)
-        self.queue.add(["trending"], moment + _SECOND)
+        delay = min(max(1, len(queue) // _ITEM_LISTS_A_SECOND), 10)
+        queue.add(items, moment + delay * _SECOND)
+        self._live.add(["trending"], moment + _SECOND)
         if batch["available"].null_count < len(batch):
             self._withdrawn.update(batch["item"].filter(pc.invert(batch["available"])).to_pylist())
+
+    @property
+    def waiting(self) -> int:
+        return len(self._live) + len(self._bulk)
 
     @property
     def is_behind_published(self) -> bool:
@@ -84,13 +92,13 @@ class Snapshotter:
             self._take_over(ownership)
         for_repair = self._published.read_back()
         self._fresh.difference_update(for_repair)
-        self.queue.add(for_repair, AT_ONCE)
+        self._live.add(for_repair, AT_ONCE)
         if not self._published.loaded or self.is_behind_published:
             return not self._published.loaded
         self._ready = True
         self._search_withdrawn()
         self._serve_queue(budget)
-        return self.queue.is_due(now())
+        return self._due_queue() is not None
 
     def sweep_on(self, commit: int, budget: float) -> bool:
         """Call it after `refresh`. `commit` is the last that the state holds. Returns whether
@@ -112,7 +120,7 @@ class Snapshotter:
         self._fresh.clear()
         self.sweep.restart()
         for _, keys, withdrawn in self._left_to_others:
-            self.queue.add(keys, now())
+            self._live.add(keys, now())
             self._withdrawn |= withdrawn
         self._left_to_others.clear()
 
@@ -125,16 +133,19 @@ class Snapshotter:
         """The search reads every list, so it gets at most a tenth of the time."""
         started = time.monotonic()
         if self._withdrawn and started >= self._next_search:
-            self.queue.add(self._published.holding(self._withdrawn), AT_ONCE)
+            self._live.add(self._published.holding(self._withdrawn), AT_ONCE)
             self._leave_to_others([], self._withdrawn)
             self._withdrawn = set()
             self._next_search = started + 10 * (time.monotonic() - started)
 
+    def _due_queue(self) -> ListQueue | None:
+        return next((queue for queue in (self._live, self._bulk) if queue.is_due(now())), None)
+
     def _serve_queue(self, budget: float) -> None:
         deadline, changes = time.monotonic() + budget, []
         arrivals: list[int] = []
-        while self.queue.is_due(now()) and time.monotonic() < deadline:
-            _, arrived, keys = self.queue.take(self._chunk)
+        while time.monotonic() < deadline and (queue := self._due_queue()) is not None:
+            _, arrived, keys = queue.take(self._chunk)
             own = [key for key in keys if self._published.owns(key)]
             if len(own) < len(keys):
                 self._leave_to_others([key for key in keys if key not in own], set())
@@ -195,7 +206,7 @@ class Snapshotter:
             if not written:
                 keys = [key for key, _ in changes]
                 self._fresh.difference_update(keys)
-                self.queue.add(keys, AT_ONCE)
+                self._live.add(keys, AT_ONCE)
                 self.sweep.restart()
         return written
 

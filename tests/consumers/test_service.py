@@ -126,6 +126,13 @@ def test_a_fast_clock_cannot_outlive_a_forget_in_a_backlog(embedded):
         assert (service.engine.events, service.engine.users()) == (2, [])
 
 
+def test_a_clock_that_is_set_back_holds_nothing_up(embedded, monkeypatch):
+    with embedded.serving() as service:
+        submit(service, *likes(1))
+        monkeypatch.setattr("antrail.consumers.sequencer.now", lambda: now() - 3_600_000_000)
+        submit(service, *likes(1, first=1))
+
+
 def test_at_the_memory_limit_the_journal_keeps_what_is_not_applied(embedded):
     embedded.send(likes(100))
     with embedded.serving({"memory.limit_mb": 50}) as service:
