@@ -1,12 +1,14 @@
 """The commands that recover from a stop, and those for refused events."""
 
 import logging
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption, StateOption
 from antrail.cli.serve import open_log
+from antrail.eventlog.errors import AntrailError
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +27,7 @@ def rebuild(
     from antrail.state.checkpoint import Checkpoints
     from antrail.state.folder import claim
 
+    _require_log(state, kafka)
     overrides = read_overrides(assignments or [])
     settings = build_settings(Checkpoints(state).stored_settings() | overrides)
     with claim(state), open_log(state, kafka, settings) as log:
@@ -58,6 +61,7 @@ def rejects(
     from antrail.consumers.resend import stored_rejects
     from antrail.settings import build_settings, read_overrides
 
+    _require_log(state, kafka)
     with open_log(state, kafka, build_settings(read_overrides(assignments or []))) as log:
         for _, reject in stored_rejects(log):
             print(json.dumps(msgspec.to_builtins(reject)))
@@ -71,9 +75,20 @@ def resend(
     from antrail.eventlog.decoding import EventDecoder
     from antrail.settings import build_settings, read_overrides
 
+    _require_log(state, kafka)
     settings = build_settings(read_overrides(assignments or []))
     with open_log(state, kafka, settings) as log:
         sent, refused = send_again(log, EventDecoder(settings.events))
     print(f"Sent {sent:,} events again. {refused.total():,} are still refused.")
     for reason, count in refused.most_common(10):
         print(f"{count:>10,}  {reason}")
+
+
+def _require_log(state: Path, kafka: str | None) -> None:
+    from antrail.eventlog.sqlite_log import FILE_NAME
+
+    if kafka is None and not (state / FILE_NAME).exists():
+        raise AntrailError(
+            f"{state} has no embedded log, which only `antrail serve` makes."
+            " Name the service's folder with --state, or its cluster with --kafka."
+        )

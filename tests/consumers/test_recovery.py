@@ -158,6 +158,13 @@ def test_a_running_worker_keeps_its_folder_and_its_log(on_kafka):
             recovery.skip(on_kafka.log, on_kafka.folder / "other", on_kafka.settings())
 
 
+@pytest.mark.parametrize("command", ["rebuild", "rejects", "resend"])
+def test_a_mistyped_folder_is_not_taken_for_an_empty_log(tmp_path, command):
+    result = CliRunner().invoke(app, [command, "--state", str(tmp_path / "typo")])
+    assert "no embedded log" in str(result.exception)
+    assert not (tmp_path / "typo").exists()
+
+
 def test_a_corrupt_checkpoint_falls_back_to_the_one_before(embedded):
     serve(embedded, likes(30))
     serve(embedded, likes(30, first=30))
