@@ -51,7 +51,9 @@ def override(section: SectionT, values: Mapping[str, Any]) -> SectionT:
         for part in path:
             branch = branch[part]
         try:
-            branch[leaf] = msgspec.convert(value, known[name].annotation, strict=False)
+            # numpy's numbers and arrays become Python's.
+            plain = value.tolist() if hasattr(value, "tolist") else value
+            branch[leaf] = msgspec.convert(plain, known[name].annotation, strict=False)
         except msgspec.ValidationError as error:
             raise AntrailError(f"The setting {name} is not valid: {error}.") from None
     try:

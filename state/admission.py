@@ -12,7 +12,7 @@ from antrail.state import keylog
 from antrail.state.compiled import Array, kernel, step
 from antrail.state.hashing import hash_texts
 from antrail.state.keylog import NEVER, KeyLog, put, stamp_of
-from antrail.state.settings import ModelSettings
+from antrail.state.settings import LARGEST_RATING, ModelSettings
 
 
 class Outcome(IntEnum):
@@ -36,7 +36,7 @@ _REASONS = {
     Outcome.LATE: "applied after newer events",
     Outcome.DUPLICATE: "already applied",
     Outcome.BEFORE_FORGET: "the event is from before its user was forgotten",
-    Outcome.OUT_OF_SCALE: "the rating is outside the setting rating.scale",
+    Outcome.OUT_OF_SCALE: "the rating is outside rating.scale, which unset is ±1,000,000",
     Outcome.EXPIRED: "the event is older than the setting retention.days keeps",
 }
 
@@ -108,7 +108,7 @@ class Gate:
         }
 
     def configure(self, settings: ModelSettings) -> None:
-        lowest, highest = settings.rating.scale or (-np.inf, np.inf)
+        lowest, highest = settings.rating.scale or (-LARGEST_RATING, LARGEST_RATING)
         self._rules = Rules(
             float(lowest), float(highest), settings.retries.horizon, settings.retention.microseconds
         )
@@ -175,7 +175,7 @@ def _outcome(memory: Memory, rules: Rules, rows: Arrivals, row: int) -> int:
     if kind < Kind.FORGET and time != NEVER:
         if time < _oldest_time(rules, memory.totals[0].clock):
             return Outcome.EXPIRED.value
-        if time < stamp_of(memory.forgotten, rows.users[row]):
+        if time <= stamp_of(memory.forgotten, rows.users[row]):
             return Outcome.BEFORE_FORGET.value
     return Outcome.APPLIED.value
 

@@ -26,9 +26,14 @@ class Listing(msgspec.Struct, frozen=True, gc=False):
 
 
 class Catalogue:
-    """Listings by item row. Categories match whatever their letter case."""
+    """Listings by item row. Categories match whatever their letter case.
 
-    def __init__(self, listings: dict[int, Listing]) -> None:
+    `retired` holds, by id, the listings of unavailable items whose rows were freed, so that a stray
+    event cannot make one available again.
+    """
+
+    def __init__(self, listings: dict[int, Listing], retired: dict[str, Listing]) -> None:
+        self.retired = retired
         self.listings: dict[int, Listing] = {}
         self._members: defaultdict[str, set[int]] = defaultdict(set)
         for row, listing in listings.items():
@@ -44,11 +49,19 @@ class Catalogue:
             if event[field] is not None and (set_at is None or time >= set_at):
                 values[index], times[index] = event[field], time
         title, categories, available = values
-        self.remove(row)
+        self._remove(row)
         self._put(row, Listing(title, tuple(categories), available, (times[0], times[1], times[2])))
         return Status.AVAILABLE if available else Status.UNAVAILABLE
 
-    def remove(self, row: int) -> None:
+    def retire(self, row: int, name: str) -> None:
+        if row in self.listings:
+            self.retired[name] = self.listings[row]
+            self._remove(row)
+
+    def revive(self, row: int, name: str) -> None:
+        self._put(row, self.retired.pop(name))
+
+    def _remove(self, row: int) -> None:
         for category in map(str.casefold, self.listings.pop(row, Listing()).categories):
             self._members[category].discard(row)
             if not self._members[category]:

@@ -58,7 +58,9 @@ class Checkpoints:
             uri = self.location if "://" in self.location else str(Path(self.location).absolute())
             self._files, self._folder = fs.FileSystem.from_uri(uri)
         except (ValueError, OSError) as error:
-            raise AntrailError(f"The checkpoint location cannot be used: {error}") from None
+            # The error quotes the URI, which may hold a password.
+            cause = re.sub(r"://\S*@", "://", str(error).replace(self.location, "that location"))
+            raise AntrailError(f"The checkpoint location cannot be used: {cause}") from None
         self._damaged: set[str] = set()
 
     def write(self, snapshot: Snapshot, position: Mapping[str, Any]) -> None:

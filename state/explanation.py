@@ -108,7 +108,10 @@ class Explainer:
         nearness = np.diff(origins, axis=0, prepend=0)
         found = self._correlations(sources, items, query)
         explanations = []
-        for column in range(len(items)):
+        for column, item in enumerate(items):
+            if not store.tables.history.likes[item]:
+                explanations.append(self._by_counts(item, None, query))
+                continue
             signals: defaultdict[str, float] = defaultdict(float)
             for signal in Signal:
                 signals[GROUPS[signal]] += float(added[signal, column])

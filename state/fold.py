@@ -23,6 +23,7 @@ from antrail.state.history import (
     remove_like,
     remove_pass,
 )
+from antrail.state.keylog import NEVER
 from antrail.state.pheromones import drop_type, exchange, update_user
 from antrail.state.ragged import ABSENT, append, details_of, find, move_to_end
 from antrail.state.ratings import can_rate, rate, remove_rating
@@ -93,7 +94,9 @@ def _like(tables: Tables, user: int, item: int, time: int, weight: float) -> Non
         return
     declined, shown = find(history.declined, user, item), find(history.shown, user, item)
     if declined != ABSENT:
-        if time < history.declined.details[declined].time:
+        decline = history.declined.details[declined]
+        if time < decline.time:
+            decline.liked = max(decline.liked, time)
             return
         remove_pass(history, history.declined, user, declined)
     if shown != ABSENT:
@@ -138,8 +141,9 @@ def _decline(tables: Tables, user: int, item: int, time: int, disliked: bool) ->
     """A dislike or an unlike: the user has seen the item and does not like it."""
     history, declined = tables.history, tables.history.declined
     liked, position = find(history.liked, user, item), find(declined, user, item)
+    liked_at = NEVER if liked == ABSENT else history.liked.details[liked].time
     if liked != ABSENT:
-        if time < history.liked.details[liked].time:
+        if time < liked_at:
             return
         _withdraw_like(tables, user, liked)
     if position == ABSENT:
@@ -148,10 +152,12 @@ def _decline(tables: Tables, user: int, item: int, time: int, disliked: bool) ->
             remove_pass(history, history.shown, user, shown)
         count_pass(history, user, item, 1)
         entry = declined.details[append(declined, user, item)]
-        entry.time, entry.disliked = time, disliked
+        entry.time, entry.liked, entry.disliked = time, liked_at, NEVER
     else:
         entry = declined.details[move_to_end(declined, user, position)]
-        entry.time, entry.disliked = max(entry.time, time), entry.disliked or disliked
+        entry.time = max(entry.time, time)
+    if disliked:
+        entry.disliked = max(entry.disliked, time)
     if declined.spans[user].size > history.window:
         remove_pass(history, declined, user, declined.spans[user].start)
 

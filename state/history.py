@@ -4,7 +4,7 @@ A user-item pair is in at most one of the user's three lists, each ordered from 
 A pass is a pair in `declined` or `shown`, so |E(j)| = likes + passes.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from antrail.state.compiled import (
     int64,
     step,
 )
+from antrail.state.keylog import NEVER
 from antrail.state.ragged import (
     append,
     can_append,
@@ -36,7 +37,8 @@ LIKE = np.dtype(
         ("cluster", np.uint8),
     ]
 )
-DECLINE = np.dtype([("time", np.int64), ("disliked", np.bool_)])
+# The newest like's and dislike's times say, in any order of arrival, whether a dislike stands.
+DECLINE = np.dtype([("time", np.int64), ("liked", np.int64), ("disliked", np.int64)])
 SHOWING = np.dtype([("minute", np.int32), ("impressions", np.int32)])
 TOTALS = np.dtype(
     [
@@ -100,6 +102,11 @@ def has_room(history: History, user: int, item: int) -> bool:
         and can_append(history.shown, user)
         and can_append(history.likers, item)
     )
+
+
+@step
+def is_disliked(decline: Any) -> bool:
+    return bool(decline["disliked"] >= decline["liked"] and decline["disliked"] != NEVER)
 
 
 @step

@@ -11,6 +11,7 @@ from antrail.eventlog.lists import as_datetime
 from antrail.state import ragged
 from antrail.state.catalogue import Listing
 from antrail.state.compiled import Array
+from antrail.state.history import is_disliked
 from antrail.state.settings import MINUTE
 from antrail.state.signals import Context, Signal
 from antrail.state.store import Store
@@ -52,8 +53,10 @@ def history(store: Store, user: int, n: int | None) -> list[Interaction]:
     items, showings = ragged.read(lists.shown, user)
     found += [(int(s["minute"]) * MINUTE, i, "shown") for i, s in zip(items, showings, strict=True)]
     items, declines = ragged.read(lists.declined, user)
-    for item, (time, disliked) in zip(items, declines.tolist(), strict=True):
-        found.append((time, item, "disliked" if disliked else "unliked"))
+    for item, decline in zip(items, declines, strict=True):
+        found.append(
+            (int(decline["time"]), item, "disliked" if is_disliked(decline) else "unliked")
+        )
     items, likes = ragged.read(lists.liked, user)
     found += [(t, i, "liked") for i, t in zip(items, likes["time"].tolist(), strict=True)]
     items, entries = ragged.read(store.tables.ratings.by_user, user)

@@ -134,15 +134,37 @@ def score_user(history: History, terms: Terms, desk: Desk, user: int) -> None:
 
 
 @step
+def _add_term(terms: Terms, desk: Desk, item: int, both: int, sample: int) -> None:
+    rate = desk.rates[item]
+    desk.scores[item] += (_rate(both, sample, rate, terms.smoothing) - rate) * (
+        sample > terms.theta2
+    )
+
+
+@step
 def _add_logged_correlations(history: History, terms: Terms, desk: Desk, source: int) -> None:
-    """Add r_source(j) to every score, given CTR(j) in `desk.rates`."""
+    """Add r_source(j) to the scores, given CTR(j) in `desk.rates`."""
     _tally(history, terms, desk, source, 1)
-    liked, passed = _rows(history, desk, source)
-    for item in range(terms.items):
-        sample = liked[item] + passed[item]
-        r = _rate(liked[item], sample, desk.rates[item], terms.smoothing) - desk.rates[item]
-        desk.scores[item] += r * (sample > terms.theta2)
-    _tally(history, terms, desk, source, -1)
+    if history.pairs.slots[source]:
+        liked, passed = _rows(history, desk, source)
+        for item in range(terms.items):
+            _add_term(terms, desk, item, liked[item], liked[item] + passed[item])
+        _tally(history, terms, desk, source, -1)
+        return
+    # Only what the source's few users have seen has a sample.
+    for user in keys_of(history.likers, source):
+        _drain(terms, desk, keys_of(history.liked, user))
+        _drain(terms, desk, keys_of(history.declined, user))
+        _drain(terms, desk, keys_of(history.shown, user))
+
+
+@step
+def _drain(terms: Terms, desk: Desk, items: Array) -> None:
+    """Add these items' tallied terms and clear them, so that each is added once."""
+    for item in items:
+        both = desk.liked_row[item]
+        _add_term(terms, desk, item, both, both + desk.passed_row[item])
+        desk.liked_row[item] = desk.passed_row[item] = 0
 
 
 @step

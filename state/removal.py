@@ -7,7 +7,6 @@ from antrail.state.bundles import Mark
 from antrail.state.catalogue import Status
 from antrail.state.compiled import Array
 from antrail.state.fold import expire
-from antrail.state.keylog import NEVER
 from antrail.state.pheromones import purge
 from antrail.state.store import Store
 
@@ -19,7 +18,7 @@ def forget(store: Store, user: str) -> None:
     if len(rows):
         expire(store.tables, rows, _END_OF_TIME)
         _release_users(store, rows)
-        _release_dead_items(store, NEVER)
+        _release_dead_items(store, [Status.UNLISTED])
 
 
 def expire_before(store: Store, oldest: int) -> None:
@@ -30,7 +29,7 @@ def expire_before(store: Store, oldest: int) -> None:
     kept = (history.liked, history.declined, history.shown, tables.ratings.by_user)
     idle = np.all([lists.spans["size"][users] == 0 for lists in kept], axis=0)
     _release_users(store, users[idle])
-    _release_dead_items(store, oldest)
+    _release_dead_items(store, [Status.UNLISTED, Status.UNAVAILABLE])
 
 
 def _release_users(store: Store, rows: Array) -> None:
@@ -45,18 +44,11 @@ def _release_users(store: Store, rows: Array) -> None:
     store.users.release(rows.tolist())
 
 
-def _release_dead_items(store: Store, oldest: int) -> None:
-    """A listed item stays, unless it has been unavailable since before `oldest`."""
+def _release_dead_items(store: Store, statuses: list[Status]) -> None:
     tables, rows = store.tables, store.items.live()
     uses = tables.history.likes + tables.history.passes + tables.ratings.by_item.spans["size"]
-    unused = rows[(uses[rows] == 0) & (tables.status[rows] != Status.AVAILABLE)]
-    listings = store.catalogue.listings
-    dead = [
-        row
-        for row in unused.tolist()
-        if row not in listings or (listings[row].times[-1] or 0) < oldest
-    ]
-    for row in dead:
-        store.catalogue.remove(row)
-    bundles.clear(tables, Mark.ITEM, np.array(dead, np.int64))
-    store.items.release(dead)
+    dead = rows[(uses[rows] == 0) & np.isin(tables.status[rows], statuses)]
+    for row in dead.tolist():
+        store.catalogue.retire(row, store.items.name(row))
+    bundles.clear(tables, Mark.ITEM, dead)
+    store.items.release(dead.tolist())

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from antrail.eventlog.lists import ListEntry, ListKind, RankedList, as_datetime, entries
 from antrail.state.engine import Engine
 from antrail.state.explanation import Explanation
 from antrail.state.query import Query, Scored
+
+Explain = Callable[[list[str], str | None], list[Explanation]]
 
 
 class ExplainedEntry(ListEntry, omit_defaults=True):
@@ -26,30 +29,28 @@ class Replies:
         engine = self.engine
         with engine.lock:
             scored = engine.recommend(user, query)
-            items = self._entries(scored, lambda ids: engine.explain(user, ids, query.model))
+            items = self._entries(scored, query, partial(engine.explain, user))
             return self._list("user", user, query.model or engine.default_model("user"), items)
 
     def visitor(self, liked: Sequence[str], query: Query) -> RankedList:
         engine = self.engine
         with engine.lock:
             scored = engine.recommend_for(liked, query)
-            items = self._entries(scored, lambda ids: engine.explain_for(liked, ids, query.model))
+            items = self._entries(scored, query, partial(engine.explain_for, liked))
             return self._list("visitor", None, query.model or engine.default_model("user"), items)
 
     def item(self, item: str, query: Query) -> RankedList:
         engine = self.engine
         with engine.lock:
             scored = engine.similar(item, query)
-            items = self._entries(
-                scored, lambda ids: engine.explain_similar(item, ids, query.model)
-            )
+            items = self._entries(scored, query, partial(engine.explain_similar, item))
             return self._list("item", item, query.model or engine.default_model("item"), items)
 
     def trending(self, query: Query) -> RankedList:
         engine = self.engine
         with engine.lock:
             scored = engine.trending(query)
-            items = self._entries(scored, lambda ids: engine.explain_for([], ids, "trending"))
+            items = self._entries(scored, Query(model="trending"), partial(engine.explain_for, []))
             return self._list("trending", None, "trending", items)
 
     def similar_users(self, user: str, query: Query) -> RankedList:
@@ -61,19 +62,21 @@ class Replies:
         engine = self.engine
         with engine.lock:
             scored = engine.feed(user, n, seed)
-            items = self._entries(scored, lambda ids: engine.explain(user, ids, "lcf"))
+            items = self._entries(scored, Query(model="lcf"), partial(engine.explain, user))
             return self._list("feed", user, "lcf", items)
 
-    def _entries(
-        self, scored: list[Scored], explain: Callable[[list[str]], list[Explanation]]
-    ) -> list[ListEntry]:
+    def _entries(self, scored: list[Scored], query: Query, explain: Explain) -> list[ListEntry]:
         if not (self.explain or self.titles):
             return entries(scored)
-        items = [item for item, _ in scored]
-        explanations = explain(items) if self.explain else [None] * len(items)
+        reasons: dict[str, Explanation] = {}
+        if self.explain:
+            top_ups = [item for item, score in scored if query.is_default and score == 0]
+            ranked = [item for item, score in scored if not query.is_default or score != 0]
+            for items, model in ((ranked, query.model), (top_ups, "trending")):
+                reasons |= zip(items, explain(items, model), strict=True)
+        title = self.engine.title
         return [
-            ExplainedEntry(item, score, self.engine.title(item), explanation)
-            for (item, score), explanation in zip(scored, explanations, strict=True)
+            ExplainedEntry(item, score, title(item), reasons.get(item)) for item, score in scored
         ]
 
     def _list(

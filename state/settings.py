@@ -14,6 +14,7 @@ MINUTE = 60_000_000
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 MOST_CLUSTERS = 256
+LARGEST_RATING = 1e6
 
 # Marks a setting that decides what is stored, so that a state cannot go on under another value.
 SHAPES_STATE = {"shapes_state": True}
@@ -39,11 +40,15 @@ class ListSettings(Section, frozen=True):
 class LcfSettings(Section, frozen=True):
     p: Annotated[float, Meta(ge=0, le=1000, description="The personalization coefficient.")] = 1.5
     theta1: Annotated[
-        int, Meta(ge=0, description="An item list needs a sample larger than this (θ1).")
+        int, Meta(ge=0, le=10**9, description="An item list needs a sample larger than this (θ1).")
     ] = 15
     theta2: Annotated[
         int,
-        Meta(ge=0, description="A term of a user's score needs a sample larger than this (θ2)."),
+        Meta(
+            ge=0,
+            le=10**9,
+            description="A term of a user's score needs a sample larger than this (θ2).",
+        ),
     ] = 0
     exposure: Annotated[
         Literal["auto", "everyone", "logged"],
@@ -188,8 +193,8 @@ class RatingSettings(Section, frozen=True):
     ] = None
 
     def __post_init__(self) -> None:
-        if self.scale and not self.scale[0] < self.scale[1]:
-            raise ValueError(f"rating.scale must go from low to high, not {list(self.scale)}")
+        if self.scale and not -LARGEST_RATING <= self.scale[0] < self.scale[1] <= LARGEST_RATING:
+            raise ValueError(f"rating.scale must rise, within ±1,000,000, not {list(self.scale)}")
 
 
 class RetrySettings(Section, frozen=True):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from antrail.state.catalogue import Status
 from antrail.state.compiled import Array, step
-from antrail.state.history import History
+from antrail.state.history import History, is_disliked
 from antrail.state.ragged import Ragged, details_of, keys_of
 
 # Bits of `Sieve.barred`.
@@ -44,5 +44,5 @@ def bar_known(
             toggle(barred, item, BY_OWNER, on)
     declines = details_of(history.declined, user)
     for index, item in enumerate(keys_of(history.declined, user)):
-        if declines[index].disliked:
+        if is_disliked(declines[index]):
             toggle(barred, item, BY_OWNER, on)

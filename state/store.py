@@ -9,7 +9,7 @@ import pyarrow as pa
 from antrail.state import bundles, ragged
 from antrail.state.admission import Gate
 from antrail.state.bundles import Mark
-from antrail.state.catalogue import Catalogue, Listing
+from antrail.state.catalogue import Catalogue, Listing, Status
 from antrail.state.compiled import Array
 from antrail.state.desk import Desk, Exposure, Terms, new_desk
 from antrail.state.ids import Ids
@@ -31,6 +31,7 @@ class Texts(msgspec.Struct):
     users: list[str | None]
     items: list[str | None]
     listings: dict[int, Listing]
+    retired: dict[str, Listing]
 
 
 class Snapshot(NamedTuple):
@@ -56,11 +57,11 @@ class Store:
     def __init__(self, settings: ModelSettings, snapshot: Snapshot | None = None) -> None:
         """A snapshot's arrays are taken over, not copied."""
         ensure_compiled()
-        _, texts, arrays = snapshot or (settings, Texts([], [], {}), None)
+        _, texts, arrays = snapshot or (settings, Texts([], [], {}, {}), None)
         self.settings = settings
         self.users = Ids(texts.users, reserved=VISITOR + 1)
         self.items = Ids(texts.items)
-        self.catalogue = Catalogue(texts.listings)
+        self.catalogue = Catalogue(texts.listings, texts.retired)
         self.gate = Gate(settings, arrays)
         tables = new_tables(settings)
         self.capacity = self._rows()
@@ -99,6 +100,9 @@ class Store:
             rows = self.items.known_rows(new_items)
             spellings = ragged.assign(self.tables.spellings, rows, lengths, code_points)
             self.tables = self.tables._replace(spellings=spellings)
+            for name in filter(self.catalogue.retired.__contains__, new_items):
+                self.catalogue.revive(self.items.rows[name], name)
+                self.tables.status[self.items.rows[name]] = Status.UNAVAILABLE
         return user_rows, item_rows
 
     @property
@@ -110,8 +114,8 @@ class Store:
         return tables + pair_bytes + self.gate.nbytes + ids * _BYTES_PER_ID
 
     def snapshot(self) -> Snapshot:
-        listings = self.catalogue.listings.copy()
-        texts = Texts(self.users.names.copy(), self.items.names.copy(), listings)
+        catalogue = self.catalogue.listings.copy(), self.catalogue.retired.copy()
+        texts = Texts(self.users.names.copy(), self.items.names.copy(), *catalogue)
         arrays = bundles.dump(self.tables, self._rows()) | self.gate.dump()
         return Snapshot(self.settings, texts, arrays)
 

@@ -35,7 +35,11 @@ def test_integer_ids_mean_their_digits():
 
 def test_a_loaded_model_goes_on_with_its_settings_and_types(tmp_path):
     model = Recommender(
-        {"lcf": {"p": 3}, "events.types": {"follow": "like"}, "events.weights": {"follow": 2}}
+        {
+            "lcf": {"p": np.float64(3)},
+            "events.types": {"follow": "like"},
+            "events.weights": {"follow": 2},
+        }
     )
     model.learn([{"user": "a", "item": "x", "type": "follow"}, {"user": "b", "item": "y"}])
     model.save(tmp_path / "saved")

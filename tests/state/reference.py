@@ -20,7 +20,7 @@ class Stances:
         kind, user, item, time = (event.get(name) for name in ("type", "user", "item", "time"))
         if kind == "forget":
             return self.forget(user, time)
-        if kind == "item" or time < self.forgotten.get(user, -math.inf):
+        if kind == "item" or time <= self.forgotten.get(user, -math.inf):
             return None
         self.highest[user] = max(self.highest.get(user, 0), event.get("value", 0))
         if kind == "rating":

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 
 from antrail.eventlog.errors import AntrailError
@@ -68,3 +70,22 @@ def test_a_state_interrupted_in_a_batch_cannot_be_saved(monkeypatch):
         engine.apply(batch([event("like", "u", "i", fingerprint=1)]))
     with pytest.raises(AntrailError, match="interrupted"):
         engine.snapshot()
+
+
+def test_a_forget_without_a_time_covers_the_newest_moment_too():
+    sent = [event("like", "u", "i", START)]
+    assert outcomes(engine_after([*sent, event("forget", "u")]), sent) == [Outcome.BEFORE_FORGET]
+
+
+@pytest.mark.parametrize("value", [1e39, -1e7, float("nan")])
+def test_an_absurd_rating_is_refused_without_a_scale(value):
+    assert outcomes(engine_after(), [event("rating", "u", "i", value=value)]) == [
+        Outcome.OUT_OF_SCALE
+    ]
+
+
+@pytest.mark.parametrize("kinds", list(permutations(["like", "dislike", "unlike"])))
+def test_a_stance_does_not_depend_on_the_order_of_arrival(kinds):
+    in_order = [event(kind, "u", "i", START + place) for place, kind in enumerate(kinds)]
+    for arrived in permutations(in_order):
+        assert engine_after(arrived).history("u") == engine_after(in_order).history("u")

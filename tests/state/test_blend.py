@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from antrail.state.query import Query
+from antrail.state.replies import Replies
 from antrail.state.settings import DAY, MINUTE
 from antrail.state.starting_weights import STARTING_WEIGHTS
 from tests.state.support import START, batch, engine_after, event, ids, likes
@@ -79,3 +80,13 @@ def test_weights_and_scores_survive_a_bot_and_a_century_of_silence():
     assert len(engine.history("bot")) == 100
     for user in ("bot", "u1", "u2"):
         assert all(0 < score <= 1 for _, score in engine.recommend(user))
+
+
+def test_a_top_up_is_explained_as_trending():
+    engine = engine_after([*likes({"a": "tea cup", "me": "tea"}), event("item", item="unliked")])
+    listed = Replies(engine, explain=True).user("me", Query()).items
+    assert [(one.item, one.explanation.model) for one in listed] == [
+        ("cup", "blend"),
+        ("unliked", "trending"),
+    ]
+    assert engine.explain("me", ["unliked"]) == [listed[1].explanation]

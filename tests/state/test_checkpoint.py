@@ -129,3 +129,10 @@ def test_secrets_and_forgotten_ids_are_not_written(tmp_path):
 def test_a_folder_has_one_writer(tmp_path):
     with claim(tmp_path), pytest.raises(AntrailError, match="in use"), claim(tmp_path):
         pass
+
+
+@pytest.mark.parametrize("uri", ["nosuch://key:SECRET@bucket/x", "nosuch://key:SEC RET/@[bucket"])
+def test_an_unusable_uri_does_not_show_its_password(uri):
+    with pytest.raises(AntrailError) as raised:
+        Checkpoints(uri)
+    assert "SEC" not in str(raised.value)

@@ -66,3 +66,14 @@ def test_memory_stays_flat_as_users_and_items_come_and_go():
         engine.apply(pa.Table.from_batches(shop.season()))
         sizes.append(sum(array.nbytes for array in engine.snapshot().arrays.values()))
     assert max(sizes[7:]) < 1.1 * max(sizes[2:5])
+
+
+def test_an_expired_item_stays_unavailable():
+    withdrawn = event("item", item="old", available=False, title="Old")
+    snapshot = engine_after([withdrawn, *OLD, *NEW], retention__days=10).snapshot()
+    engine = Engine(snapshot.settings, snapshot)
+    assert not engine.has_item("old")
+    engine.apply(batch(likes({"stray": "old"})))
+    assert "old" not in dict(engine.trending())
+    engine.apply(batch([event("item", item="old", available=True)]))
+    assert ("old" in dict(engine.trending()), engine.title("old")) == (True, "Old")
