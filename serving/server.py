@@ -1,6 +1,7 @@
 """Runs the HTTP server beside a service."""
 
 import asyncio
+import gc
 import logging
 import socket
 import threading
@@ -16,7 +17,7 @@ from antrail.serving.live_shop import run_shop
 from antrail.serving.monitor import Monitor
 from antrail.serving.protocol import BoundedProtocol
 from antrail.serving.settings import HttpSettings
-from antrail.serving.warm_up import warm_up
+from antrail.state import rehearsal
 
 _DRAIN_SECONDS = 15
 _BACKLOG = 2048
@@ -54,7 +55,7 @@ def serve_http(
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    threading.Thread(target=warm_up, args=[service.stopping]).start()
+    threading.Thread(target=_warm_up).start()
     logger.info("Serving from %d events at %s", service.engine.events, url(listener))
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
         runner.run(_serve(uvicorn.Server(config), listener, backend, monitor, demo))
@@ -63,6 +64,15 @@ def serve_http(
 def url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def _warm_up() -> None:
+    """Load the kernels now, as a request would do it while holding the engine's lock."""
+    rehearsal.learning()
+    rehearsal.ranking()
+    # A full collection takes 0.1 s over the objects of numba and the libraries, which never die.
+    gc.collect()
+    gc.freeze()
 
 
 async def _serve(
