@@ -1,10 +1,12 @@
 """Lets the event loop use the service without ever waiting for it."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -17,6 +19,7 @@ T = TypeVar("T")
 _BODY_SECONDS = 60
 _BODIES_IN_MEMORY = 16
 _WAITING_CALLS = 1000
+_LONGEST_TURN = 0.005
 
 
 class Budget:
@@ -50,6 +53,47 @@ class Lane:
             self._places.give_back(1)
 
 
+class Reads:
+    """Runs queries between two batches: at once if the engine is free, or else on a thread."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._places = Budget(_WAITING_CALLS, "reads")
+        self._thread = ThreadPoolExecutor(1, "reads")
+        self._waiting: deque[tuple[Callable[[Engine], Any], Future[Any]]] = deque()
+
+    async def run(self, query: Callable[[Engine], T]) -> T:
+        if not self._waiting and self._engine.lock.acquire(blocking=False):
+            try:
+                return query(self._engine)
+            finally:
+                self._engine.lock.release()
+        self._places.take(1)
+        try:
+            answer: Future[T] = Future()
+            self._waiting.append((query, answer))
+            self._thread.submit(self._take_turn)
+            return await asyncio.wrap_future(answer)
+        finally:
+            self._places.give_back(1)
+
+    def _take_turn(self) -> None:
+        """Answer all that wait. With one query a turn, a busy worker would starve them."""
+        if not self._waiting:
+            return
+        with self._engine.lock:
+            deadline = time.monotonic() + _LONGEST_TURN
+            while self._waiting:
+                query, answer = self._waiting.popleft()
+                if answer.set_running_or_notify_cancel():
+                    try:
+                        answer.set_result(query(self._engine))
+                    except Exception as error:
+                        answer.set_exception(error)
+                if time.monotonic() > deadline:
+                    return
+
+
 class Backend:
     def __init__(self, service: Service, max_body: int) -> None:
         self.service = service
@@ -58,24 +102,9 @@ class Backend:
         self.writes = Lane("writes", threads=32)
         self.searches = Lane("searches", threads=1)
         self.scrapes = Lane("scrapes", threads=1)
-        self._reads = Lane("reads", threads=1)
+        self.reads = Reads(service.engine)
         self._max_body = max_body
         self._body_bytes = Budget(_BODIES_IN_MEMORY * max_body, "request bodies")
-
-    async def read(self, query: Callable[[Engine], T]) -> T:
-        """Run `query` between two batches: at once if the engine is free, else on a thread."""
-        engine = self.service.engine
-
-        def locked() -> T:
-            with engine.lock:
-                return query(engine)
-
-        if not engine.lock.acquire(blocking=False):
-            return await self._reads.run(locked)
-        try:
-            return query(engine)
-        finally:
-            engine.lock.release()
 
     @asynccontextmanager
     async def body(self, request: Request) -> AsyncIterator[bytes]:

@@ -45,7 +45,7 @@ class Call(NamedTuple):
         return unquote(self.request.path_params[name], errors="strict")
 
     async def read(self, query: Callable[[Engine], T]) -> T:
-        return await self.backend.read(query)
+        return await self.backend.reads.run(query)
 
 
 @dataclass(frozen=True)

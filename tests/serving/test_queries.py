@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor, wait
 from urllib.parse import quote
 
 import pytest
@@ -89,6 +90,16 @@ def test_a_bad_request_is_told_why(shop_server, path, status, cause):
     reply = shop_server.get(path)
     assert reply.status_code == status
     assert cause in reply.json()["error"]
+
+
+def test_queries_that_wait_for_the_engine_each_get_their_own_answer(shop_server):
+    users = ["u1", "nobody", "u2", "u3"]
+    with ThreadPoolExecutor(len(users)) as pool:
+        with shop_server.service.engine.lock:
+            replies = [pool.submit(shop_server.get, f"/v1/users/{user}") for user in users]
+            assert not wait(replies, timeout=0.2).done
+            assert shop_server.get("/healthz").status_code == 200
+        assert [reply.result().json().get("user") for reply in replies] == ["u1", None, "u2", "u3"]
 
 
 def test_any_text_is_an_id(server):
