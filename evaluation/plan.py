@@ -54,7 +54,7 @@ class Contender(NamedTuple):
 
 def make_plan(**options: Any) -> Plan:
     """Check the options. One that is missing or None gets the protocol's default."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: _plain(value) for name, value in options.items() if value is not None}
     if isinstance(given.get("models"), str):
         given["models"] = [given["models"]]
     for name, choices in (("protocol", tuple(_DEFAULTS)), ("split", _SPLITS)):
@@ -85,6 +85,13 @@ def contenders(plan: Plan, settings: ModelSettings) -> list[Contender]:
 def shape(settings: ModelSettings) -> tuple[Any, ...]:
     """Settings of the same shape can share one trained engine."""
     return tuple(setting.value for setting in walk(settings) if setting.meta.extra == SHAPES_STATE)
+
+
+def _plain(value: Any) -> Any:
+    """Python's own lists and numbers in place of numpy's, pandas' and ranges."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return [*map(_plain, value)] if isinstance(value, list | tuple | range) else value
 
 
 def _require_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:

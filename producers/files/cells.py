@@ -13,6 +13,8 @@ from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.rows import as_array, as_text, whole
 from antrail.state.compiled import Array
 
+FLAGS = ("0", "1", "true", "false", "t", "f", "yes", "no", "y", "n")
+
 _NO_VALUE = r"NA N/A n/a NaN nan NAN NaT NULL null Null None \N <NA> undefined (null) #N/A #REF!"
 _NO_VALUES = pa.array(["", "(not set)", "#VALUE!", "#DIV/0!", "#NAME?", *_NO_VALUE.split()])
 _NO_TEXT = pa.scalar(None, pa.string())
@@ -138,17 +140,17 @@ def flags(column: pa.Array) -> Array:
     return np.where(values < 0, np.nan, values)
 
 
-def list_separator(column: pa.Array, candidates: str = "|,; ") -> str | None:
+def is_flag(text: str) -> bool:
+    """Also true of -1, which some data sets have for no."""
+    return text.strip().lower().removesuffix(".0") in (*FLAGS, "-1")
+
+
+def list_separator(column: pa.Array, candidates: str) -> str | None:
     """The first of `candidates` that a column of lists uses."""
     if not pa.types.is_string(column.type):
         return None
     text = texts(column)
-    for separator in candidates:
-        # A space is as likely to be within one id, unless most cells have one.
-        needed = (len(text) - text.null_count) // 2 if separator == " " else 0
-        if pc.match_substring(text, separator).true_count > needed:
-            return separator
-    return None
+    return next((sign for sign in candidates if pc.match_substring(text, sign).true_count), None)
 
 
 def lists(column: pa.Array, separator: str | None) -> tuple[pa.Array, Array]:

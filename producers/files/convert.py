@@ -14,10 +14,11 @@ from antrail.eventlog.events import EventRules
 from antrail.producers.files import cells
 from antrail.producers.files.catalogue import catalogue_fields, overlong
 from antrail.producers.files.cells import mask
+from antrail.producers.files.clicks import Entries
 from antrail.producers.files.columns import Columns, Layout
 from antrail.producers.files.event_layout import event_layout
 from antrail.producers.files.options import ReadOptions
-from antrail.producers.files.pages import Entries, Pages
+from antrail.producers.files.pages import Pages
 from antrail.producers.files.records import EVENT_FIELDS
 from antrail.producers.files.roles import CATALOGUE_ROLES, SHOWN, plain
 from antrail.producers.files.rows import Rows
@@ -29,10 +30,11 @@ from antrail.state.compiled import Array
 MAX_NAMED_TYPES = 20
 
 _UNTYPED, _UNKNOWN, _IGNORED, _BLANK = range(252, 256)
+_LOOKS = ("view", "pageview", "viewitem", "click")
 
 
 class EventConverter:
-    """Converts the blocks of one table."""
+    """Converts the blocks of one table. `origins` has the row of each event of the last block."""
 
     def __init__(
         self, source: str, columns: Columns, skips: Skips, times: TimeColumn, options: ReadOptions
@@ -43,7 +45,9 @@ class EventConverter:
         self._times = times
         self._options = options
         self._types = EventTypes(options.events)
-        self._pages: Pages | None = None
+        self._pages = Pages()
+        self._newest = MISSING
+        self.origins: Array = np.arange(0)
 
     @property
     def notes(self) -> list[str]:
@@ -55,6 +59,10 @@ class EventConverter:
     def convert(self, rows: Rows, layout: Layout) -> pa.RecordBatch:
         columns = {role: rows.column(index) for role, index in layout.items()}
         faults: Faults = {}
+        for role in columns.keys() & {"user", "item"}:
+            if pa.types.is_nested(columns[role].type) and hasattr(columns[role].type, "value_type"):
+                name = rows.names[layout[role]]
+                raise AntrailError(f"{name!r} holds lists. Give each {role} a row of its own.")
         users = cells.ids(columns["user"])
         items = (
             cells.ids(columns["item"]) if "item" in columns else pa.nulls(len(rows), pa.string())
@@ -79,6 +87,7 @@ class EventConverter:
         if "items" in layout:
             return self._expand(events, rows, layout, faults)
         sound = self._skips.sift(self._source, rows, faults)
+        self.origins = np.flatnonzero(sound)
         return events if sound.all() else events.filter(sound)
 
     def _kinds(self, rows: Rows, layout: Layout, faults: Faults) -> tuple[Array, pa.Array | None]:
@@ -91,11 +100,37 @@ class EventConverter:
         if "value" in layout and not (_is_native(rows) and rows.names[layout["value"]] == "value"):
             kinds[untyped] = Kind.RATING
         if "clicked" in layout and "item" in layout:
-            clicked = cells.flags(rows.column(layout["clicked"]))
-            faults["clicked is not 0 or 1"] = np.isnan(clicked)
-            kinds[kinds == Kind.IMPRESSION] = Kind.LIKE
-            kinds[clicked == 0] = Kind.IMPRESSION
+            self._apply_flags(rows, layout, kinds, untyped, faults)
         return kinds, weights
+
+    def _apply_flags(
+        self, rows: Rows, layout: Layout, kinds: Array, untyped: Array, faults: Faults
+    ) -> None:
+        """A flag decides between impression and like, unless the row says more than that."""
+        clicked = cells.flags(rows.column(layout["clicked"]))
+        unclicked_likes = (kinds == Kind.LIKE) & ~untyped & (clicked == 0)
+        if unclicked_likes.any():
+            self._refuse_contradictions(rows, layout, unclicked_likes)
+        undecided = untyped | (kinds == Kind.IMPRESSION)
+        if "value" in layout:
+            is_rated = np.nan_to_num(cells.numbers(rows.column(layout["value"]))) != 0
+            undecided &= ~(is_rated & (kinds == Kind.RATING))
+        faults["clicked is not 0 or 1"] = np.isnan(clicked) & undecided & untyped
+        if (unreadable := np.isnan(clicked) & undecided & ~untyped).any():
+            written = mask(cells.texts(rows.column(layout["clicked"])).is_valid())
+            faults["clicked is not 0 or 1"] |= unreadable & written
+        kinds[undecided] = np.where(clicked[undecided] == 1, Kind.LIKE, Kind.IMPRESSION)
+
+    def _refuse_contradictions(self, rows: Rows, layout: Layout, unclicked: Array) -> None:
+        """A purchase needs no click. But a view without one, or a label of 0, may be no like."""
+        flag = rows.names[layout["clicked"]]
+        for name in cells.trimmed(rows.column(layout["type"])).filter(unclicked).unique().tolist():
+            if plain(name) in _LOOKS or "click" not in plain(flag):
+                raise AntrailError(
+                    f"The type {name!r} is a like, but {flag!r} is 0. Add --types"
+                    f" {shlex.quote(name + '=impression')} to go by the flag, or"
+                    f" {self._columns.advice({'clicked': ''})} to go by the type."
+                )
 
     def _typed_kinds(self, column: pa.Array, faults: Faults) -> tuple[Array, pa.Array | None]:
         encoded = cells.trimmed(column).dictionary_encode()
@@ -131,7 +166,7 @@ class EventConverter:
             days = pc.replace_substring_regex(parts[0], r" 00:00:00[.0]*$", "")
             column = pc.binary_join_element_wise(days, parts[1], " ")
         times = self._times.read(column)
-        faults["no time"] = (times == MISSING) & (kinds != Kind.ITEM)
+        faults["no time"] = (times == MISSING) & (kinds != Kind.ITEM) & (kinds != Kind.FORGET)
         faults["an unreadable time"] = times == UNREADABLE
         latest = EventRules(self._types, self._options.events).latest
         faults["a time in the future (see the setting events.max_ahead)"] = times > latest
@@ -139,16 +174,28 @@ class EventConverter:
             faults["before --from"] = (times >= 0) & (times < start)
         if stop is not None:
             faults["after --until"] = times >= stop
+        usable = (
+            (times >= (start or 0)) & (times <= latest) & ~faults.get("after --until", np.False_)
+        )
+        self._time_erasures(times, usable, (times == MISSING) & (kinds == Kind.FORGET))
         return pa.array(times, mask=times < 0)
+
+    def _time_erasures(self, times: Array, usable: Array, erasures: Array) -> None:
+        """One with no time takes the newest before it, so that it is sorted after those rows."""
+        if erasures.any():
+            earliest = times[usable].min() if self._newest < 0 and usable.any() else self._newest
+            newest = np.maximum.accumulate(np.where(usable, times, MISSING))
+            times[erasures] = np.maximum(newest[erasures], earliest)
+        self._newest = times.max(initial=self._newest, where=usable)
 
     def _expand(
         self, events: pa.RecordBatch, rows: Rows, layout: Layout, faults: Faults
     ) -> pa.RecordBatch:
         """One event for each listed item, then the row's own events."""
-        self._pages = self._pages or Pages("|,;" if "item" in layout else "|,; ")
         by_list = "clicked" in layout and "item" not in layout
+        clicked = rows.column(layout["clicked"]) if by_list else None
         listed, clicks = self._pages.split(
-            rows.column(layout["items"]), rows.column(layout["clicked"]) if by_list else None
+            rows.column(layout["items"]), clicked, events["item"], faults
         )
         own = Entries(events["item"], np.arange(len(rows))).where(~faults["no item"])
         is_page = clicks is not None or plain(rows.names[layout["items"]]) in SHOWN.split()
@@ -167,11 +214,12 @@ class EventConverter:
         sound = self._skips.sift(self._source, rows, faults)
         order = np.argsort(origins, kind="stable")
         order = order[sound[origins[order]]]
-        expanded = events.take(origins[order])
+        self.origins = origins[order]
+        expanded = events.take(self.origins)
         fields = dict(zip(expanded.schema.names, expanded.columns, strict=True))
         fields |= {"item": items.take(order), "kind": kinds[order]}
         if expanded["id"].null_count < len(expanded):
-            fields["id"] = _numbered(expanded["id"], origins[order])
+            fields["id"] = _numbered(expanded["id"], self.origins)
         return event_batch(**fields)
 
 

@@ -1,10 +1,12 @@
 """Gives each replayed event an identity, so that no later replay applies it again.
 
-A fingerprint hashes what the event says and how many identical events came before it in the
-input. Checkpoints store fingerprints, so the recipe is the same in every release.
+A fingerprint hashes what the event says and how many identical events came before it in its
+file, so an event that two exports share has one. Checkpoints store fingerprints, so the
+recipe is the same in every release.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,23 +18,45 @@ from antrail.state.compiled import Array
 from antrail.state.hashing import hash_texts, mix
 
 
+def from_file(events: pa.RecordBatch, number: int) -> pa.RecordBatch:
+    """Note the events' file where their fingerprints will go, to carry it through the sort.
+
+    Without times a repeated row is no sign of an overlap, so such files count as one.
+    """
+    if not number or events["time"].null_count == len(events):
+        return events
+    return _with_fingerprints(events, np.full(len(events), number, np.uint64))
+
+
+def without_overlap(batches: Iterable[pa.RecordBatch]) -> pa.Table:
+    """The events that a state would keep, without their fingerprints."""
+    table = pa.Table.from_batches(fingerprinted(batches), EVENT_SCHEMA)
+    table = table.filter(_occurrences(table["fingerprint"].to_numpy()) == 0)
+    return _with_fingerprints(table, pa.nulls(len(table), pa.uint64()))
+
+
+def _with_fingerprints(events: Any, values: Any) -> Any:
+    position = EVENT_SCHEMA.get_field_index("fingerprint")
+    return events.set_column(position, EVENT_SCHEMA.field(position), pa.array(values))
+
+
 def fingerprinted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """The batches must be in time order."""
-    position = EVENT_SCHEMA.get_field_index("fingerprint")
     tally, current_time = _Tally(), None
     for events in batches:
         times = sort_keys(events)
         contents = _contents(events, times)
-        occurrences = _occurrences(contents)
+        in_file = contents + events["fingerprint"].fill_null(0).to_numpy()
+        occurrences = _occurrences(in_file)
         if times[0] == current_time:
             ongoing = times == current_time
-            occurrences[ongoing] += tally.count(contents[ongoing])
+            occurrences[ongoing] += tally.count(in_file[ongoing])
         # Identical events share a time, so only those at the newest time can recur.
         if times[-1] != current_time:
             tally, current_time = _Tally(), times[-1]
-        tally.add(contents[times == current_time])
+        tally.add(in_file[times == current_time])
         fingerprints = np.maximum(mix(contents, occurrences.view(np.uint64)), 1)
-        yield events.set_column(position, EVENT_SCHEMA.field(position), pa.array(fingerprints))
+        yield _with_fingerprints(events, fingerprints)
 
 
 def _contents(events: pa.RecordBatch, times: Array) -> Array:

@@ -15,7 +15,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.catalogue import CatalogueConverter
 from antrail.producers.files.columns import Columns, Layout, NoTableError, describe
 from antrail.producers.files.convert import EventConverter
-from antrail.producers.files.fingerprints import fingerprinted
+from antrail.producers.files.fingerprints import fingerprinted, from_file, without_overlap
 from antrail.producers.files.formats import Table, naming, tables
 from antrail.producers.files.inputs import Input, find_inputs, protect_inputs
 from antrail.producers.files.options import ReadOptions
@@ -45,6 +45,8 @@ class EventFiles:
 
     def table(self) -> pa.Table:
         """All the events at once, in the same order, without fingerprints."""
+        if self.summary.tables > 1:
+            return without_overlap(self._sorted)
         return pa.Table.from_batches(self._sorted, EVENT_SCHEMA)
 
 
@@ -103,7 +105,7 @@ def _read_events(
             return EventConverter(name, columns, skips, TimeColumn(order, serials=True), options)
 
         for events in _convert(_tables(inputs, columns, options.encoding), converter, summary):
-            sorter.add(events)
+            sorter.add(from_file(events, summary.tables))
             if progress:
                 progress(summary.rows)
     sorter.finish()

@@ -18,6 +18,16 @@ def plain(name: str) -> str:
     return re.sub(r":(token|float)(_seq)?\s*$|\(utc\)|[\W_]+", "", name.casefold())
 
 
+def role_of(name: str) -> str | None:
+    """The role that a column of events usually has under this name."""
+    return _ROLE_OF_NAME.get(plain(name))
+
+
+def names_outcome(name: str) -> bool:
+    """Whether a flag of this name may say if the user took to the item, as `liked` does."""
+    return bool(_OUTCOME.search(plain(name)) and not _NO_OUTCOME.search(plain(name)))
+
+
 def _ids(nouns: str) -> str:
     endings = ("", "id", "key", "uuid", "no", "number")
     return " ".join(
@@ -48,7 +58,7 @@ EVENT_ROLES = Roles(
         "items": _tiers(f"items itemids itemlist products productids {SHOWN}"),
         "clicked": _tiers(
             "click clicks clicked isclick isclicked clk clickeditems clickeditem clickeditemid"
-            " itemsclicked clickedids articleidsclicked",
+            " itemsclicked clickedids articleidsclicked wasclicked hasclicked didclick clickflag",
             "label",
         ),
         "type": _tiers(
@@ -71,6 +81,17 @@ EVENT_ROLES = Roles(
     required=(("user",), ("item", "items")),
     option="--columns",
 )
+
+_ROLE_OF_NAME = {
+    name: role for role, tiers in EVENT_ROLES.names.items() for tier in tiers for name in tier
+}
+_OUTCOME = re.compile(
+    "click|like|love|purchas|bought|buy|conver[ts]|watch|viewed|played|listened|engage|interact"
+    "|accept|recommend|favou?rite|thumb|voted|selected|chosen|opened|tapped|booked|installed|cart"
+    "|positive|relevan|reward|outcome|respon[sd]|feedback|success|label"
+    "|^(is|was|has|did)?(y|target|read|view|play|ordered|saved|shared)$"
+)
+_NO_OUTCOME = re.compile("(dis|un)like|(id|count|number|position|rank|order)$")
 
 CATALOGUE_ROLES = Roles(
     {

@@ -1,7 +1,9 @@
 """A block of rows in any format, before their columns have a meaning."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from antrail.producers.files.periods import without_periods
 from antrail.state.compiled import Array
 
 SAMPLE_ROWS = 30
@@ -43,7 +46,12 @@ class Rows:
 
 def arrow_rows(table: pa.Table | pa.RecordBatch, first: int) -> Rows:
     lines = np.arange(first, first + len(table))
-    return Rows(table.schema.names, lines, cache(lambda index: whole(table.column(index))))
+
+    @cache
+    def column(index: int) -> pa.Array:
+        return without_periods(whole(table.column(index)), table.schema.field(index).metadata)
+
+    return Rows(table.schema.names, lines, column)
 
 
 def as_text(value: Any) -> str | None:
@@ -56,10 +64,12 @@ def as_text(value: Any) -> str | None:
 
 def as_array(values: Any) -> pa.Array:
     """Python values as one Arrow array, which is text if they have no type in common."""
-    try:
-        return whole(pa.array(values, from_pandas=True))
-    except (pa.ArrowException, OverflowError, TypeError):
-        return pa.array([as_text(value) for value in values], pa.string())
+    with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+        array = without_periods(whole(pa.array(values, from_pandas=True)))
+        # Arrow cuts the time of day from a datetime that follows a date.
+        if not (pa.types.is_date(array.type) and any(isinstance(v, datetime) for v in values)):
+            return array
+    return pa.array([as_text(value) for value in values], pa.string())
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -30,6 +30,7 @@ _REST = re.compile(
     r"([0-5][0-9])(?::([0-5][0-9])(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?\s*"
     r"(?:z|utc|gmt)?(?:([+-])([0-9]{1,2}):?([0-5][0-9])?(?: [a-z]{3,4})?)?"
 )
+_SHORT_DATE = re.compile(r"([0-9]{1,2})[-/. ]+([0-9]{1,2})[-/. ]+([0-9]{2})(?![0-9])")
 _NO_HOUR = 99
 
 
@@ -40,9 +41,15 @@ class DayOrder:
         self._given = day_first
         self._proofs: dict[bool, str] = {}
         self._guess: str | None = None
+        # Dates with two-digit years, by whether they could begin with the year.
+        self._short: dict[bool, str] = {}
 
     def observe(self, text: str, day_first: int, month_first: int) -> None:
-        if self._given is not None or day_first == month_first:
+        if self._given is not None or day_first == month_first == UNREADABLE:
+            return
+        if False not in self._short and (short := _SHORT_DATE.match(text)):
+            self._short.setdefault(_may_begin_with_year(*short.groups()), short[0])
+        if day_first == month_first:
             return
         if UNREADABLE in (day_first, month_first):
             self._proofs.setdefault(month_first == UNREADABLE, text.split()[0])
@@ -57,6 +64,11 @@ class DayOrder:
     def confirm(self) -> bool:
         """Once all dates are seen: whether every answer given was right."""
         remedy = "Add --day-first or --month-first."
+        if self._short.keys() == {True}:
+            raise AntrailError(
+                f"The date {self._short[True]} could begin with its year. If it does, write the"
+                f" years with four digits. Or else: {remedy}"
+            )
         if len(self._proofs) > 1:
             examples = " and ".join(self._proofs.values())
             raise AntrailError(f"The dates {examples} order day and month differently. {remedy}")
@@ -89,6 +101,20 @@ def spelled_times(text: pa.Array, order: DayOrder) -> Array:
     return np.where(readable, days * DAY + hours * HOUR + shift, UNREADABLE)
 
 
+def is_spelled_date(text: str) -> bool:
+    return max(_day_and_hour(text.lower().partition(":")[0])[:2]) != UNREADABLE
+
+
+def _may_begin_with_year(year: str, month: str, day: str) -> bool:
+    full_year = _full_year(year)
+    is_past = full_year <= date.today().year
+    return len(year) == 2 and is_past and day_number(full_year, int(month), int(day)) >= 0
+
+
+def _full_year(digits: str) -> int:
+    return int(digits) if len(digits) == 4 else 1970 + (int(digits) - 70) % 100
+
+
 def day_number(year: int, month: int, day: int) -> int:
     """Days since 1970, or UNREADABLE."""
     try:
@@ -113,7 +139,7 @@ def _days(first: str, second: str, third: str) -> tuple[int, int]:
         return day, day
     if len(third) not in (2, 4):
         return UNREADABLE, UNREADABLE
-    year = int(third) if len(third) == 4 else 1970 + (int(third) - 70) % 100
+    year = _full_year(third)
     day_first = day_number(year, _month(second), int(first)) if first.isdigit() else UNREADABLE
     month_first = day_number(year, _month(first), int(second)) if second.isdigit() else UNREADABLE
     if first.isdigit() and second.isdigit():

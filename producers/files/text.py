@@ -14,6 +14,12 @@ WESTERN = "windows-1252"
 
 # Whole words of high bytes are another script, and this pair is UTF-8 with a flaw elsewhere.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}|\xc3[\xa1-\xbf]")
+# Windows-1250 read as 1252: signs within words, and letters where no Western language has them.
+_CENTRAL = re.compile(
+    "[³¹¿¾Ÿºþ](?<=[a-zó].)[a-zóê¹]|[³¹æñ](?<=[a-zó][aeiyo].)(?![a-zà-ÿ])|[£¯ª][a-zó]{2}"
+    "|œ[clmnpræ]|[èÈ][aeiouáí]|[øØ][íáì]|[ìù][a-zšžø]"
+    "|õ[a-df-z]".encode(WESTERN)
+)
 
 
 class Text:
@@ -25,7 +31,7 @@ class Text:
 
     def blocks(self) -> Iterator[bytes]:
         """Yield blocks that end with a line, with every kind of line end made a line feed."""
-        rest = b""
+        lines = rest = b""
         for block in self._utf8():
             block = rest + block
             # A final carriage return waits for the line feed that may follow it.
@@ -34,9 +40,12 @@ class Text:
             if len(rest) > MAX_LINE_BYTES:
                 raise AntrailError(f"A line is longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
             if end:
-                yield _line_feeds(block[:end])
-        if rest:
-            yield _line_feeds(rest + b"\n")
+                if lines:
+                    yield _line_feeds(lines)
+                lines = block[:end]
+        # A last line with no end joins the others, since a block's rows are judged together.
+        if lines or rest:
+            yield _line_feeds(lines + rest + b"\n" if rest else lines)
 
     def _utf8(self) -> Iterator[bytes]:
         blocks = iter(lambda: self._stream.read(BLOCK_BYTES), b"")
@@ -60,6 +69,13 @@ def _encoding_of(sample: bytes) -> str:
 
     # A byte-order mark decides, and then the first of these that can decode the sample.
     encoding = UnicodeDammit(sample, user_encodings=["utf-8", WESTERN]).original_encoding or ""
+    if encoding == WESTERN and (central := _CENTRAL.search(sample)):
+        around = sample[max(central.start() - 8, 0) : central.end() + 8]
+        western, other = (around.decode(name, "replace") for name in (WESTERN, "cp1250"))
+        raise AntrailError(
+            f"Its encoding is unclear. Add --encoding cp1250 if it says {other!r}, or"
+            f" --encoding cp1252 if it says {western!r}."
+        )
     if encoding.startswith("utf") or (encoding == WESTERN and not _NOT_WESTERN.search(sample)):
         return encoding
     raise AntrailError(

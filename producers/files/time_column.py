@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.times import END_OF_TIME, EPOCH_UNITS, parse_time
 from antrail.producers.files.cells import mask, texts
 from antrail.producers.files.spelled_times import (
@@ -47,6 +48,11 @@ class TimeColumn:
 
     def read(self, column: pa.Array) -> Array:
         """Microseconds since 1970, MISSING or UNREADABLE."""
+        if pa.types.is_duration(column.type):
+            raise AntrailError(
+                "The time column holds durations or periods, not moments. Convert it to datetimes,"
+                " as pandas' .dt.to_timestamp() does, or add --columns time= to leave it out."
+            )
         if pa.types.is_floating(column.type):
             column = pa.array(column.to_numpy(zero_copy_only=False), from_pandas=True)
         elif not (pa.types.is_integer(column.type) or _is_moment(column.type)):

@@ -4,6 +4,7 @@ import json
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -60,6 +61,11 @@ def test_a_sweep_equals_separate_runs(clubs, protocol, setting, values):
     assert [row.settings for row in swept] == [{setting: value} for value in values]
     assert [row.ndcg for row in swept] == [row.ndcg for row in apart]
     assert swept[0].ndcg != swept[1].ndcg
+
+
+def test_options_may_be_numpy_values(clubs):
+    rows = evaluate(clubs, sweep=("lcf.p", np.linspace(0, 2, 3)), n=np.int64(8)).lists[:3]
+    assert [row.settings for row in rows] == [{"lcf.p": value} for value in (0, 1, 2)]
 
 
 def test_ratings_are_not_predicted_before_there_are_any():

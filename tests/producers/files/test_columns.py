@@ -13,6 +13,7 @@ from antrail.eventlog.errors import AntrailError
         '{"FeedbackType":"star","UserId":"1","ItemId":"2","Timestamp":"2020-09-13T12:26:40Z"}',
         "Customer ID,Session ID,Title,Product ID,Date,Time\n1,9,Tea,2,13/09/2020,12:26:40\n",
         "date,user,item,timestamp\n2020-09-13,1,2,1600000000\n",
+        "user,item,time,was_clicked,is_mobile\n1,2,1600000000,1,0\n",
         "user item time\n1 2 1600000000\n",
     ],
 )
@@ -37,6 +38,17 @@ def test_movielens_needs_no_header(read, separator):
         ("user,item,seen\n1,2,2020-01-01\n", "--columns time=seen if it is, or --columns time= if"),
         ("user,item,date,time\n1,2,2020-01-01,0.5\n", "--columns time=date or --columns time=time"),
         ("user,item,what\n1,2,dislike\n", "--columns type=what if it is"),
+        ("user,item,Created On\n1,2,Jan 5 2024\n", "--columns 'time=Created On' if it is"),
+        ("user,item,viewed_on\n1,2,20240105\n", "--columns time=viewed_on if it is"),
+        ("user,item,viewed_on\n1,2,1700000000\n", "--columns time=viewed_on if it is"),
+        ("user,item,Sale Date\n1,2,45322.5\n", "--columns 'time=Sale Date' if it is"),
+        ("user,item,liked\n1,2,0\n", "--columns clicked=liked if it is"),
+        ("user,item,is_purchased\n1,2,No\n", "--columns clicked=is_purchased if it is"),
+        ("user,item,score,clicked\n1,2,0.8,1\n", "--columns value=score if it is"),
+        ("user,item,clicked_item\n1,2,3\n", "--columns clicked=clicked_item if it is"),
+        ("user,item,label\n1,2,promo\n", "--columns clicked= to leave it out"),
+        ("user,item,type,clicked\n1,2,view,0\n", "--types view=impression to go by the flag"),
+        ("user,item,type,label\n1,2,buy,0\n", "--columns clicked= to go by the type"),
     ],
 )
 def test_an_unclear_file_says_what_to_add(read, content, advice):

@@ -5,6 +5,7 @@ import pytest
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings
+from antrail.producers.files import text
 
 PAGE = [("u", "impression", "a"), ("u", "impression", "b"), ("u", "like", "b")]
 
@@ -124,3 +125,27 @@ def test_the_event_format_reads_as_it_does_from_the_log(read):
         return [row | {"weight": row["weight"] or 1} for row in table.to_pylist()]
 
     assert rows(from_file) == rows(from_log)
+
+
+def test_a_flag_does_not_overrule_a_type_or_a_rating(read):
+    rows = ["dislike,0", "purchase,0", "purchase,", "impression,0", "impression,1", "impression,"]
+    reading = read("user,item,type,clicked\n" + "".join(f"a,x,{row}\n" for row in rows))
+    kinds = "dislike like like impression like impression"
+    assert [kind for _, kind, _ in reading.events] == kinds.split()
+    reading = read("user,item,rating,clicked\na,x,2,0\na,x,,1\na,x,,0\n")
+    assert [kind for _, kind, _ in reading.events] == ["rating", "like", "impression"]
+
+
+@pytest.mark.parametrize("block_bytes", [60, 1000])
+def test_an_untimed_forget_follows_the_rows_above_it(read, monkeypatch, block_bytes):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    events = [
+        {"user": "a", "item": "x", "time": 1_700_000_002},
+        {"user": "a", "item": "y", "time": 1_700_000_001},
+        {"user": "b", "item": "x", "time": "2999-01-01"},
+        {"type": "forget", "user": "a"},
+        {"user": "a", "item": "z", "time": 1_700_000_003},
+    ]
+    reading = read("\n".join(map(json.dumps, events)))
+    assert reading["item"] == ["y", "x", None, "z"]
+    assert reading.events[2] == ("a", "forget", None)

@@ -182,3 +182,19 @@ def test_skipped_rows_never_overwrite_an_input(read, tmp_path):
     with pytest.raises(AntrailError, match="one of the inputs"):
         read(CLEAN, skipped=tmp_path / "events")
     assert (tmp_path / "events").read_bytes() == CLEAN.encode()
+
+
+@pytest.mark.parametrize(
+    "word",
+    ["Łódź", "Michał", "książka", "Wiśniewski", "Dvořák", "čaj", "Věra", "Győr", "Bucureşti"],
+)
+def test_central_european_text_is_asked_about(read, word):
+    content = f"user,item\na,{word}\n".encode("cp1250")
+    with pytest.raises(AntrailError, match="--encoding"):
+        read(content)
+    assert read(content, encoding="cp1250")["item"] == [word]
+
+
+def test_western_text_is_not(read):
+    words = "crème sœur où Søren España niño lunedì più limões 2m³ £5 ¿qué? nº1 Größe æble Besançon"
+    assert read(f"user,item\na,{words}\n".encode("cp1252"))["item"] == [words]

@@ -7,6 +7,7 @@ from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning
+from antrail.producers.files.rows import arrow_rows
 
 FRAME = pd.DataFrame(
     {
@@ -35,6 +36,10 @@ def read(events, **options):
         FRAME.assign(InvoiceDate=FRAME.InvoiceDate.dt.date),
         FRAME.assign(InvoiceDate=FRAME.InvoiceDate.dt.tz_localize("UTC").dt.tz_convert("Japan")),
         FRAME.set_index("InvoiceDate"),
+        FRAME.set_index("InvoiceDate").rename_axis(None),
+        FRAME.set_index("InvoiceDate").rename_axis(None).to_period("D"),
+        FRAME.set_index(FRAME.InvoiceDate.to_numpy() + pd.Timedelta(days=1).to_numpy()),
+        pl.from_pandas(FRAME).cast({"CustomerID": pl.Int128}),
         FRAME.to_dict("records"),
         pl.from_pandas(FRAME),
         pl.from_pandas(FRAME).cast({"StockCode": pl.Categorical}),
@@ -66,6 +71,9 @@ def test_an_empty_table_is_no_error():
         (FRAME.assign(user_id=1), "columns={'user': 'CustomerID'} or columns={'user': 'user_id'}"),
         (FRAME.assign(InvoiceDate="1/2/2011"), "day_first=True or False"),
         (FRAME.assign(StockCode=b"\xff"), "not text"),
+        (FRAME.assign(InvoiceDate=FRAME.InvoiceDate.dt.to_period("Q-MAR")), "to_timestamp"),
+        (FRAME.assign(InvoiceDate=pd.Timedelta(days=1)), "holds durations"),
+        (pl.Series([1]), "cannot be read as a table"),
         ("events.csv", "not str"),
     ],
 )
@@ -78,3 +86,19 @@ def test_errors_speak_python(events, message):
 def test_columns_and_day_order_can_be_given():
     frame = pd.DataFrame([["A", 12, "1/1/2011"], ["0123", 17850, "1/2/2011"]])
     assert read(frame, columns={"item": 1, "user": 2, "time": 3}, day_first=False) == EXPECTED
+
+
+@pytest.mark.parametrize("frequency", ["D", "h", "min", "s", "W", "M", "Q", "Y"])
+def test_a_period_is_its_start(frequency, tmp_path, read_paths):
+    period = pd.Period("2024-05-17 09:05", frequency)
+    frame = pd.DataFrame({"user": ["a"], "item": ["x"], "time": [period]})
+    start = period.start_time.value // 1000
+    frame.to_parquet(tmp_path / "events")
+    assert read(frame) == read(pa.table(frame)) == [(start, "a", "x")]
+    assert read_paths(tmp_path / "events")["time"] == [start]
+
+
+def test_a_period_is_known_without_pandas():
+    marks = {"ARROW:extension:name": "pandas.period", "ARROW:extension:metadata": '{"freq": "D"}'}
+    field = pa.field("time", pa.int64(), metadata=marks)
+    assert arrow_rows(pa.table([[1]], pa.schema([field])), 0).sample(0) == ["1970-01-02 00:00:00"]

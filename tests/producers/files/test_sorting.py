@@ -70,3 +70,16 @@ def test_fingerprints_are_the_same_in_every_release():
         17656200825882349369,
         12694754237990856189,
     ]
+
+
+def test_exports_that_overlap_count_once_together_as_they_do_apart(tmp_path, read_paths):
+    def seen(*paths):
+        batches = read_paths(*paths).files.batches()
+        return {value for batch in batches for value in batch["fingerprint"].to_pylist()}
+
+    old, new = tmp_path / "old.csv", tmp_path / "new.csv"
+    old.write_text("user,item,time\na,x,1\nb,x,2\nb,x,2\n")
+    new.write_text("user,item,time\nb,x,2\nb,x,2\nb,x,2\nc,x,3\n")
+    assert seen(old, new) == seen(new, old) == seen(old) | seen(new)
+    assert len(seen(old, new)) == 5
+    assert read_paths(old, new)["user"] == list("abbbc")

@@ -82,3 +82,11 @@ def test_an_unsettled_order_is_asked_for(read, dates):
     with pytest.raises(AntrailError, match="--day-first or --month-first"):
         read(content)
     assert read(content, day_first=True)["time"][0] >= parse_time("2024-02-01")
+
+
+@pytest.mark.parametrize("dates", [["24-01-10", "24-01-11"], ["24/01/10 09:05"], ["11.11.11"]])
+def test_dates_that_could_begin_with_the_year_are_asked_about(read, dates):
+    content = "user,item,date\n" + "".join(f"a,x,{date}\n" for date in dates)
+    with pytest.raises(AntrailError, match="could begin with its year"):
+        read(content)
+    assert read(content, day_first=True)["time"] == read(content + "a,x,31-12-99")["time"][1:]

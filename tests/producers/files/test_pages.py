@@ -1,0 +1,64 @@
+import pytest
+
+from antrail.eventlog.errors import AntrailError
+from antrail.producers.files import text
+
+HEADER = "user,shown,clicked\n"
+
+
+def of_kind(reading, wanted):
+    return [user + item for user, kind, item in reading.events if kind == wanted]
+
+
+@pytest.mark.parametrize("block_bytes", [34, 1000])
+@pytest.mark.parametrize(
+    ("rows", "likes", "skipped"),
+    [
+        ("a,x|y|z,0|1|0\nb,x|y|z,", ["ay"], 0),
+        ("b,x|y|z,\nb,x|y|z,\na,x|y|z,0|1|0", ["ay"], 0),
+        ("a,x||z,0|0|1", ["az"], 0),
+        ("a,x|y|z|,0|1|0", ["ay"], 0),
+        ("a,x|y|z,|1|", ["ay"], 0),
+        ("a,x|y|z,0 1 0", ["ay"], 0),
+        ("a,x|y,0.0|1.0\nb,x|y,TRUE|no", ["ay", "bx"], 0),
+        ("a,0|1|2,0|0|1\nb,0|1,1|0", ["a2", "b0"], 0),
+        ("a,0|1|2,1\nb,0|1,0|1", ["a1", "b0", "b1"], 0),
+        ("a,x|y|z,0|1|0\nb,x|y|z,0|1", ["ay"], 1),
+        ("a,x|y|z,0|1|0\nc,x|y,0|?", ["ay"], 1),
+        ("a,x|y|z,y\nb,x|y|z,0\nc,x|y,other", ["ay", "cother"], 1),
+    ],
+)
+def test_flags_never_become_items(read, monkeypatch, block_bytes, rows, likes, skipped):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    reading = read(HEADER + rows)
+    assert (of_kind(reading, "like"), reading.summary.skipped) == (likes, skipped)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a,x|y|z,0", "'0' is neither a shown item"),
+        ("a,x|y|z,1\nb,x|y|z,0\nc,x,1", "'1' is neither a shown item"),
+        ("a,x|y|z,2", "'2' is neither a shown item"),
+        ("a,0|1,0|1", "flags or the items 0 and 1"),
+        ("a,Dota 2,\nb,Dota,\nc,Portal,", "'Dota 2' could be one item or several"),
+        ("a,Dota 2,Dota 2", "'Dota 2' could be one item or several"),
+    ],
+)
+def test_an_unclear_page_stops_the_reading(read, rows, message):
+    with pytest.raises(AntrailError, match=message):
+        read(HEADER + rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "shown"),
+    [
+        ("user,shown\na,x y z\nb,x\nc,y", ["ax", "ay", "az", "bx", "cy"]),
+        ("user,shown\na,p1 p2\nb,p3\nc,p4", ["ap1", "ap2", "bp3", "cp4"]),
+        ("user,shown\na,Dota 2|\nb,Portal", ["aDota 2", "bPortal"]),
+        ("user,item,impression\na,2,1 2", ["a1", "a2"]),
+        ("user,item,impression\na,Dota 2,Dota 2", ["aDota 2"]),
+    ],
+)
+def test_spaces_separate_where_the_cells_show_it(read, content, shown):
+    assert of_kind(read(content), "impression") == shown
