@@ -59,10 +59,7 @@ class EventConverter:
     def convert(self, rows: Rows, layout: Layout) -> pa.RecordBatch:
         columns = {role: rows.column(index) for role, index in layout.items()}
         faults: Faults = {}
-        for role in columns.keys() & {"user", "item"}:
-            if pa.types.is_nested(columns[role].type) and hasattr(columns[role].type, "value_type"):
-                name = rows.names[layout[role]]
-                raise AntrailError(f"{name!r} holds lists. Give each {role} a row of its own.")
+        _require_single_ids(rows, layout)
         users = cells.ids(columns["user"])
         items = (
             cells.ids(columns["item"]) if "item" in columns else pa.nulls(len(rows), pa.string())
@@ -183,7 +180,9 @@ class EventConverter:
     def _time_erasures(self, times: Array, usable: Array, erasures: Array) -> None:
         """One with no time takes the newest before it, so that it is sorted after those rows."""
         if erasures.any():
-            earliest = times[usable].min() if self._newest < 0 and usable.any() else self._newest
+            earliest = self._newest
+            if earliest < 0 and usable.any():
+                earliest = times[usable].min() - 1  # Events at its very time would be refused.
             newest = np.maximum.accumulate(np.where(usable, times, MISSING))
             times[erasures] = np.maximum(newest[erasures], earliest)
         self._newest = times.max(initial=self._newest, where=usable)
@@ -221,6 +220,16 @@ class EventConverter:
         if expanded["id"].null_count < len(expanded):
             fields["id"] = _numbered(expanded["id"], self.origins)
         return event_batch(**fields)
+
+
+def _require_single_ids(rows: Rows, layout: Layout) -> None:
+    """An object with one field, such as MongoDB's `{"$oid": ...}`, will do for an id."""
+    for role in ("user", "item"):
+        kind = rows.column(layout[role]).type if role in layout else pa.null()
+        if pa.types.is_nested(kind) and (hasattr(kind, "value_type") or kind.num_fields > 1):
+            raise AntrailError(
+                f"{rows.names[layout[role]]!r} holds lists or objects. Give each row one {role} id."
+            )
 
 
 def _repeated_headers(rows: Rows, layout: Layout) -> Array:

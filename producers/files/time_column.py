@@ -94,6 +94,7 @@ class TimeColumn:
         numbers = np.where((numbers >= 0) & (numbers < 2.0**63), numbers, UNREADABLE)
         if self._style is None:
             sample = numbers[:: len(numbers) // 100 + 1]
+            sample = sample[sample > 0] if sample.max() > 0 else sample  # 0 stands in for a gap.
             fitting = (style for style in self._styles if np.mean(style(sample) >= 0) > 0.9)
             self._style = next(fitting, _epochs)
         return self._style(numbers)

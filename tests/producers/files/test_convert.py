@@ -149,3 +149,8 @@ def test_an_untimed_forget_follows_the_rows_above_it(read, monkeypatch, block_by
     reading = read("\n".join(map(json.dumps, events)))
     assert reading["item"] == ["y", "x", None, "z"]
     assert reading.events[2] == ("a", "forget", None)
+
+
+def test_an_untimed_forget_at_the_top_precedes_all(read):
+    reading = read("user,item,type,time\na,,forget,\na,x,like,2\na,y,like,1\n")
+    assert reading["time"] == [999_999, 1_000_000, 2_000_000]

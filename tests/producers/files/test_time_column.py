@@ -50,6 +50,10 @@ def test_a_date_is_its_midnight(spelling):
     assert times(spelling) == [parse_time("2024-01-31")]
 
 
+def test_a_zero_does_not_turn_dates_into_seconds():
+    assert times(20240131, 0) == [parse_time("2024-01-31"), UNREADABLE]
+
+
 def test_twelve_is_the_first_hour():
     assert times("1/31/24 12:05 AM", "1/31/24 12:05 PM") == times(
         "2024-01-31 00:05", "2024-01-31 12:05"
