@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 from antrail.eventlog.errors import AntrailError
@@ -69,7 +69,7 @@ def _encoding_of(sample: bytes) -> str:
 
     # A byte-order mark decides, and then the first of these that can decode the sample.
     encoding = UnicodeDammit(sample, user_encodings=["utf-8", WESTERN]).original_encoding or ""
-    if encoding == WESTERN and (central := _CENTRAL.search(sample)):
+    if encoding == WESTERN and (central := _central_sign(sample)):
         around = sample[max(central.start() - 8, 0) : central.end() + 8]
         western, other = (around.decode(name, "replace") for name in (WESTERN, "cp1250"))
         raise AntrailError(
@@ -81,6 +81,12 @@ def _encoding_of(sample: bytes) -> str:
     raise AntrailError(
         "It is not UTF-8, UTF-16 or Windows-1252. Name its encoding, as in --encoding cp1251."
     )
+
+
+def _central_sign(sample: bytes) -> re.Match[bytes] | None:
+    """A Western catalogue has a few odd titles, so signs count only if they are not rare."""
+    accented = len(sample.translate(None, bytes(range(128))))
+    return next(islice(_CENTRAL.finditer(sample), accented // 50, None), None)
 
 
 def _line_feeds(block: bytes) -> bytes:

@@ -198,3 +198,5 @@ def test_central_european_text_is_asked_about(read, word):
 def test_western_text_is_not(read):
     words = "crème sœur où Søren España niño lunedì più limões 2m³ £5 ¿qué? nº1 Größe æble Besançon"
     assert read(f"user,item\na,{words}\n".encode("cp1252"))["item"] == [words]
+    catalogue = "user,item\na,Baarìa\n" + "a,Amélie\n" * 50
+    assert read(catalogue.encode("cp1252"))["item"][0] == "Baarìa"
