@@ -175,7 +175,7 @@ def _outcome(memory: Memory, rules: Rules, rows: Arrivals, row: int) -> int:
     if kind < Kind.FORGET and time != NEVER:
         if time < _oldest_time(rules, memory.totals[0].clock):
             return Outcome.EXPIRED.value
-        if time <= stamp_of(memory.forgotten, rows.users[row]):
+        if time < stamp_of(memory.forgotten, rows.users[row]):
             return Outcome.BEFORE_FORGET.value
     return Outcome.APPLIED.value
 
@@ -199,8 +199,10 @@ def _remember(memory: Memory, rows: Arrivals, row: int, time: int) -> None:
         memory.totals[0].retry_ids += 1
     if rows.fingerprints[row]:
         put(memory.fingerprints, rows.fingerprints[row], time)
-    if rows.kinds[row] == Kind.FORGET and time > stamp_of(memory.forgotten, rows.users[row]):
-        put(memory.forgotten, rows.users[row], time)
+    # A forget with no time comes after everything so far, the newest moment included.
+    since = time + (rows.times[row] == NEVER)
+    if rows.kinds[row] == Kind.FORGET and since > stamp_of(memory.forgotten, rows.users[row]):
+        put(memory.forgotten, rows.users[row], since)
 
 
 @kernel

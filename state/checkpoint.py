@@ -131,7 +131,8 @@ class Checkpoints:
         if paths:
             raise AntrailError(
                 f"No checkpoint in {self._folder} can be read. Restore the folder from a backup,"
-                " run `antrail rebuild`, or replay the events into a new folder."
+                " run `antrail rebuild --accept-incomplete` with the service's options, or replay"
+                " the events into a new folder."
             )
         return None
 

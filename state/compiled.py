@@ -60,7 +60,10 @@ def step(function: FunctionT) -> FunctionT:
 
 
 def inline(function: FunctionT) -> FunctionT:
-    """Paste a tiny function into its callers. Only such a function may return a slice."""
+    """Paste a tiny function into its callers. Only such a function may return a slice.
+
+    Python must not call it, as that would compile it anew in each process.
+    """
     return cast(FunctionT, numba.njit(function, inline="always"))
 
 

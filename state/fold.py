@@ -199,7 +199,7 @@ def expire(tables: Tables, users: Array, oldest: int) -> None:
             if details_of(declined, user)[place].time < oldest:
                 remove_pass(history, declined, user, declined.spans[user].start + place)
         for place in range(shown.spans[user].size - 1, -1, -1):
-            if details_of(shown, user)[place].minute < oldest // MINUTE:
+            if details_of(shown, user)[place].minute * MINUTE < oldest:
                 remove_pass(history, shown, user, shown.spans[user].start + place)
         for place in range(by_user.spans[user].size - 1, -1, -1):
             if details_of(by_user, user)[place].time < oldest:

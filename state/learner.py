@@ -24,6 +24,7 @@ class Learner:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._pair_store = PairStore()
+        self._store_pair_rows()
 
     def apply(self, batch: pa.RecordBatch) -> Array:
         store = self._store
@@ -46,7 +47,7 @@ class Learner:
         for start, stop in pairwise([0, *breaks.tolist(), len(kinds)] if len(kinds) else []):
             run = batch.slice(start, stop - start)
             if forgets[start]:
-                removal.forget(store, run.column("user")[0].as_py())
+                removal.forget(store, run.column("user")[0].as_py(), int(times[start]))
                 continue
             if sweeps[start]:
                 removal.expire_before(store, int(clocks[start]) - retention)

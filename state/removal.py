@@ -10,30 +10,30 @@ from antrail.state.fold import expire
 from antrail.state.pheromones import purge
 from antrail.state.store import Store
 
-_END_OF_TIME = np.iinfo(np.int64).max
 
-
-def forget(store: Store, user: str) -> None:
-    rows = store.users.known_rows([user])
+def forget(store: Store, user: str, time: int) -> None:
+    """Erase a user. If the forget is late, what they did after its time stays."""
+    tables, rows = store.tables, store.users.known_rows([user])
     if len(rows):
-        expire(store.tables, rows, _END_OF_TIME)
-        _release_users(store, rows)
+        expire(tables, rows, time + 1)
+        for colony in (tables.acf, tables.iacf.colony, tables.ratings.signed):
+            bundles.clear(colony, Mark.USER, rows)
+        _release_idle_users(store, rows)
         _release_dead_items(store, [Status.UNLISTED])
 
 
 def expire_before(store: Store, oldest: int) -> None:
     """Drop interactions from before `oldest`, and the users and items left with none."""
-    tables, users = store.tables, store.users.live()
-    expire(tables, users, oldest)
-    history = tables.history
-    kept = (history.liked, history.declined, history.shown, tables.ratings.by_user)
-    idle = np.all([lists.spans["size"][users] == 0 for lists in kept], axis=0)
-    _release_users(store, users[idle])
+    users = store.users.live()
+    expire(store.tables, users, oldest)
+    _release_idle_users(store, users)
     _release_dead_items(store, [Status.UNLISTED, Status.UNAVAILABLE])
 
 
-def _release_users(store: Store, rows: Array) -> None:
-    tables = store.tables
+def _release_idle_users(store: Store, among: Array) -> None:
+    tables, history = store.tables, store.tables.history
+    kept = (history.liked, history.declined, history.shown, tables.ratings.by_user)
+    rows = among[np.all([lists.spans["size"][among] == 0 for lists in kept], axis=0)]
     gone = np.zeros(store.capacity[Mark.USER], np.bool_)
     gone[rows] = True
     tables.history.totals["users"] -= len(rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state.bundles import ItemLists, PerItem
-from antrail.state.compiled import inline, step
+from antrail.state.compiled import step
 from antrail.state.desk import Desk
 from antrail.state.history import History, new_history
 from antrail.state.iacf import Clusters, new_clusters
@@ -47,7 +47,7 @@ def new_tables(settings: ModelSettings) -> Tables:
     )
 
 
-@inline
+@step
 def colony_for(tables: Tables, clustered: bool) -> Colony:
     """ACF answers for IACF until the users have been clustered."""
     return tables.iacf.colony if clustered and tables.iacf.ready[0] else tables.acf

@@ -13,23 +13,32 @@ class Stances:
 
     def __init__(self, settings, listener):
         self.lcf, self.listener = settings.lcf, listener
-        self.liked, self.declined, self.shown = (defaultdict(dict) for _ in range(3))
+        self.liked, self.declined, self.shown, self.rated = (defaultdict(dict) for _ in range(4))
         self.highest, self.forgotten = {}, {}
 
     def apply(self, event):
         kind, user, item, time = (event.get(name) for name in ("type", "user", "item", "time"))
         if kind == "forget":
             return self.forget(user, time)
-        if kind == "item" or time <= self.forgotten.get(user, -math.inf):
+        if kind == "item" or time < self.forgotten.get(user, -math.inf):
             return None
         self.highest[user] = max(self.highest.get(user, 0), event.get("value", 0))
         if kind == "rating":
+            self.rate(user, item, time)
             kind = "dislike" if event["value"] < self.highest[user] / 2 else "like"
         if kind == "like":
             return self.like(user, item, time, event.get("weight", 1))
         if kind == "impression":
-            return self.show(user, item)
+            return self.show(user, item, time)
         return self.decline(user, item, time)
+
+    def rate(self, user, item, time):
+        rated = self.rated[user]
+        if time >= rated.get(item, time):
+            rated.pop(item, None)
+            rated[item] = time
+            if len(rated) > self.lcf.window:
+                del rated[next(iter(rated))]
 
     def like(self, user, item, time, weight):
         liked = self.liked[user]
@@ -61,20 +70,23 @@ class Stances:
         if len(declined) > self.lcf.window:
             del declined[next(iter(declined))]
 
-    def show(self, user, item):
+    def show(self, user, item, time):
         shown = self.shown[user]
         if item not in self.liked[user] and item not in self.declined[user]:
-            shown[item] = shown.pop(item, None)
+            shown[item] = max(time, shown.pop(item, time))
             if len(shown) > self.lcf.impression_window:
                 del shown[next(iter(shown))]
 
     def forget(self, user, time):
         self.forgotten[user] = max(time, self.forgotten.get(user, time))
-        for item in list(self.liked[user]):
+        for item in [item for item, when in self.liked[user].items() if when <= time]:
             self.withdraw(user, item)
-        for table in (self.liked, self.declined, self.shown, self.highest):
-            table.pop(user, None)
-        self.listener.forget(user)
+        for table in (self.declined, self.shown, self.rated):
+            table[user] = {item: when for item, when in table[user].items() if when > time}
+        gone = not any(table[user] for table in (self.liked, self.declined, self.shown, self.rated))
+        if gone:
+            self.highest.pop(user, None)
+        self.listener.forget(user, gone)
 
 
 class Lcf:
@@ -149,9 +161,9 @@ class Acf:
     def withdraw(self, user, item):
         self.items[item].pop(user, None)
 
-    def forget(self, user):
+    def forget(self, user, gone):
         self.users.pop(user, None)
-        for vector in [*self.users.values(), *self.items.values()]:
+        for vector in [*self.users.values(), *self.items.values()] * gone:
             vector.pop(user, None)
 
 
@@ -174,7 +186,7 @@ class Trending:
     def withdraw(self, user, item):
         del self.counted[user, item]
 
-    def forget(self, user):
+    def forget(self, user, gone):
         pass
 
     def score(self, item, now):

@@ -89,3 +89,13 @@ def test_a_stance_does_not_depend_on_the_order_of_arrival(kinds):
     in_order = [event(kind, "u", "i", START + place) for place, kind in enumerate(kinds)]
     for arrived in permutations(in_order):
         assert engine_after(arrived).history("u") == engine_after(in_order).history("u")
+
+
+def test_a_late_forget_erases_only_what_is_not_newer():
+    kinds = {"like": {}, "impression": {}, "dislike": {}, "rating": {"value": 3}}
+    old = [event(kind, "u", f"old {kind}", START, **more) for kind, more in kinds.items()]
+    new = [event(kind, "u", f"new {kind}", START + DAY, **more) for kind, more in kinds.items()]
+    forget = event("forget", "u", time=START)
+    assert engine_after([*old, *new, forget]).history("u") == engine_after(new).history("u")
+    assert engine_after([*old, forget]).users() == []
+    assert engine_after([*old, forget, old[0]]).likes("u", "old like")
