@@ -27,8 +27,8 @@ class Columns:
         self._roles = roles
         self.chosen = {role: str(column).strip() for role, column in chosen.items()}
 
-    def layout(self, rows: Rows) -> Layout:
-        """The position of each role's column."""
+    def layout(self, rows: Rows, required: Sequence[Sequence[str]] = ()) -> Layout:
+        """The position of each role's column. `required` replaces the usual groups."""
         if not any(rows.names) and not self.chosen:
             return self._movielens_layout(rows)
         layout = {role: self._find(role, rows) for role, column in self.chosen.items() if column}
@@ -42,7 +42,8 @@ class Columns:
                 )
             if matches:
                 layout[role] = matches[0]
-        missing = [group[0] for group in self._roles.required if layout.keys().isdisjoint(group)]
+        required = required or self._roles.required
+        missing = [group[0] for group in required if layout.keys().isdisjoint(group)]
         if missing:
             raise NoTableError(self._ask_for(missing, rows))
         return {role: layout[role] for role in self._roles.names if role in layout}

@@ -2,10 +2,11 @@
 
 import re
 
+from antrail.eventlog.batch import Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventTypes
 from antrail.producers.files.cells import is_flag
-from antrail.producers.files.columns import Columns, Layout, label, mostly
+from antrail.producers.files.columns import Columns, Layout, NoTableError, label, mostly
 from antrail.producers.files.roles import names_outcome, plain
 from antrail.producers.files.rows import Rows
 from antrail.producers.files.spelled_times import is_spelled_date
@@ -34,7 +35,7 @@ _MEANINGS = {
 
 
 def event_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
-    layout = columns.layout(rows)
+    layout = _erasures_layout(rows, columns, types) or columns.layout(rows)
     if "date" in layout:
         _settle_date(rows, layout, columns)
     if "clicked" in layout.keys() - columns.chosen.keys() and _is_caption(rows, layout):
@@ -53,6 +54,16 @@ def event_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
             if index not in layout.values() and _could_be(role, rows, index, types):
                 raise _question(rows, index, role, columns)
     return layout
+
+
+def _erasures_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout | None:
+    """A table of `forget` events needs no item."""
+    try:
+        layout = columns.layout(rows, required=(("user",), ("type",)))
+    except NoTableError:
+        return None
+    known = map(types.resolve, rows.sample(layout["type"]) if "type" in layout else [])
+    return layout if {each and each.kind for each in known} == {Kind.FORGET} else None
 
 
 def _settle_date(rows: Rows, layout: Layout, columns: Columns) -> None:

@@ -88,3 +88,15 @@ def test_columns_can_be_chosen(read, content, columns):
 def test_a_wrong_choice_is_named(read, columns, message):
     with pytest.raises(AntrailError, match=message):
         read("user,item\na,b\n", columns=columns)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"user":"ob","type":"forget"}\n',
+        '{"user":"ob","type":"forget","why":"asked"}\n',
+        "user,type\nob,forget\n",
+    ],
+)
+def test_erasures_need_no_item_column(read, content):
+    assert read(content).events == [("ob", "forget", None)]
