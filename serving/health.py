@@ -9,6 +9,7 @@ from antrail.eventlog.rejects import Reject
 from antrail.serving.access import NO_RIGHTS, Right
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.serving.monitor import Sample
+from antrail.serving.redaction import redacted
 from antrail.state.engine import Engine
 from antrail.state.query import MODELS
 
@@ -69,7 +70,7 @@ async def overview(call: Call, options: Options) -> Overview:
         call.monitor.state_bytes,
         MODELS,
         await call.read(Engine.blend_weights),
-        service.recent_rejects(),
+        await call.read(lambda engine: redacted(engine, service.recent_rejects())),
         list(call.monitor.samples),
     )
 

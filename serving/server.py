@@ -55,10 +55,15 @@ def serve_http(
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    threading.Thread(target=_warm_up).start()
+    warming = threading.Thread(target=_warm_up)
+    warming.start()
     logger.info("Serving from %d events at %s", service.engine.events, url(listener))
-    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-        runner.run(_serve(uvicorn.Server(config), listener, backend, monitor, demo))
+    try:
+        with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+            runner.run(_serve(uvicorn.Server(config), listener, backend, monitor, demo))
+    finally:
+        # It cannot load kernels once the interpreter has begun to shut down.
+        warming.join()
 
 
 def url(listener: socket.socket) -> str:

@@ -43,7 +43,8 @@ class _Typed(msgspec.Struct):
 
 
 def vet(decoder: EventDecoder, body: bytes, rights: Right) -> Vetted:
-    batch, _, events, refusals = decoder.decode_body(body, now())
+    arrival = now()
+    batch, _, events, refusals = decoder.decode_body(body, arrival)
     rejects = [_disarmed(refusal, decoder, rights) for refusal in refusals]
     kinds = batch["kind"].to_numpy()
     allowed = np.array([right_to_post(kind) in rights for kind in Kind])[kinds]
@@ -54,7 +55,18 @@ def vet(decoder: EventDecoder, body: bytes, rights: Right) -> Vetted:
             for event, kind in forbidden.items()
         ]
         batch, events = batch.filter(pa.array(allowed)), events[allowed]
-    return Vetted(batch, events, rejects, not allowed.all())
+    return Vetted(_within_reach_of_forgets(batch, arrival), events, rejects, not allowed.all())
+
+
+def _within_reach_of_forgets(batch: pa.RecordBatch, arrival: int) -> pa.RecordBatch:
+    """A fast clock must not carry an event past a `forget` that follows it in the body."""
+    is_forget = batch["kind"].to_numpy() == Kind.FORGET
+    if not is_forget.any():
+        return batch
+    precedes = np.logical_or.accumulate(is_forget[::-1])[::-1] & ~is_forget
+    times = batch["time"].to_numpy()
+    times = np.where(precedes, np.minimum(times, arrival), times)
+    return batch.set_column(batch.schema.get_field_index("time"), "time", pa.array(times))
 
 
 def _disarmed(refusal: Refusal, decoder: EventDecoder, rights: Right) -> Refusal:

@@ -138,3 +138,20 @@ def test_a_query_never_sees_half_a_batch(server):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(post_pairs)
         eventually(lambda: like_counts() == [40, 40])
+
+
+def test_an_erased_user_leaves_the_recent_rejects(server):
+    cut = {"user": 7, "item": "secret", "type": "follow", "padding": "x" * 3000}
+    server.post("/v1/events", json=[cut, {"user": "kept"}, {"user": "7"}])
+    eventually(lambda: len(server.service.recent_rejects()) == 3)
+    assert "secret" in server.get("/v1/status").text
+    assert server.delete("/v1/users/7").json()["applied"]
+    texts = [reject["event"] for reject in server.get("/v1/status").json()["rejects"]]
+    assert [bool(text) for text in texts] == [False, True, False]
+
+
+def test_a_forget_erases_what_precedes_it_in_its_body(server):
+    like = {"user": "ann", "item": "tea"}
+    forget = {"user": "ann", "type": "forget"}
+    server.learn([like | {"time": time.time() + 30}, forget, like | {"time": time.time() - 30}])
+    assert (server.service.engine.events, server.service.engine.users()) == (3, [])
