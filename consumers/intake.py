@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from antrail.consumers.cursor import source, token
 from antrail.consumers.journal import JOURNAL_SCHEMA, NO_ROWS
-from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.feed import KEEP_ORDER
 from antrail.eventlog.log import Record
@@ -21,6 +21,8 @@ from antrail.state.compiled import Array
 
 _TIME = EVENT_SCHEMA.get_field_index("time")
 _FINGERPRINT = EVENT_SCHEMA.get_field_index("fingerprint")
+# Records are stamped in milliseconds, and events are timed in microseconds.
+_WITHIN_STAMP = 999
 
 
 class Arrivals(NamedTuple):
@@ -33,13 +35,14 @@ class Arrivals(NamedTuple):
 
 
 class Intake:
-    """Reads one partition of the topic with the id `topic`."""
+    """Reads one partition of the topic with the id `topic`. Times are judged by their record's
+    timestamp, so that a backlog and a rebuild give what the live run gave."""
 
     def __init__(self, decoder: EventDecoder, topic: str, partition: int) -> None:
         self._decoder = decoder
         self._topic = topic
         self._partition = partition
-        self._ordered_time = 0
+        self._ordered_time = self._newest = 0
 
     def read(self, records: Sequence[Record], now: int) -> Iterator[Arrivals]:
         for packed, group in groupby(records, _is_packed):
@@ -49,14 +52,19 @@ class Intake:
                 yield self._read_json(list(group), now)
 
     def _read_json(self, records: list[Record], now: int) -> Arrivals:
-        stamps = [record.timestamp * 1000 if record.timestamp >= 0 else now for record in records]
+        stamps = [_stamp(record, now) for record in records]
         decoded = self._decoder.decode_records([record.value for record in records], stamps)
         offsets = np.array([record.offset for record in records])
         rejects = []
         for number, index, reason, text in decoded.refusals:
             event = token(records[number].offset, index)
             rejects.append((event, reject_text(reason, text, self._source(event), stamps[number])))
-        batch, keys, times = _not_after(decoded.batch, now)
+        claimed = decoded.batch["time"].to_numpy()
+        sent = np.array(stamps)[decoded.records]
+        # A stamp that is further behind than a clock may be fast is not the time of sending.
+        is_fast = (claimed - sent > _WITHIN_STAMP) & (claimed - sent <= self._decoder.max_ahead)
+        batch = decoded.batch.set_column(_TIME, "time", pa.array(np.where(is_fast, sent, claimed)))
+        batch, keys, times = self._not_after(batch, now)
         rows = self._placed(batch, token(offsets[decoded.records], decoded.events))
         return Arrivals(rows, keys, times, rejects)
 
@@ -76,22 +84,41 @@ class Intake:
             reject = reject_text(str(error), record.value or b"", self._source(first), None)
             rejects.append((first, reject))
         tokens = first + np.arange(len(batch))
-        if faults := faulty_rows(batch, self._decoder.rules().latest):
+        # antrail stamped this record when it took the events in.
+        sent = min(now, _stamp(record, now) + _WITHIN_STAMP)
+        if faults := faulty_rows(batch, sent + self._decoder.max_ahead):
             for row, values in zip(faults, batch.take([*faults]).to_pylist(), strict=True):
                 reject = reject_row(faults[row], values, self._source(first + row))
                 rejects.append((first + row, reject))
             sound = np.setdiff1d(np.arange(len(batch)), [*faults])
             batch, tokens = batch.take(sound), tokens[sound]
         if note == KEEP_ORDER:
-            times = self._never_falling(batch)
+            times = self._never_falling(batch, sent)
             keys = np.minimum(times, now)
         else:
-            # antrail stamped this record, to the millisecond, when it took the events in.
-            batch, keys, times = _not_after(batch, min(now, record.timestamp * 1000 + 999))
+            batch, keys, times = self._not_after(batch, sent)
         return Arrivals(self._placed(batch, tokens), keys, times, rejects)
 
-    def _never_falling(self, batch: pa.RecordBatch) -> Array:
-        times = np.maximum.accumulate(batch["time"].fill_null(0).to_numpy())
+    def _not_after(
+        self, batch: pa.RecordBatch, arrival: int
+    ) -> tuple[pa.RecordBatch, Array, Array]:
+        """No event happened after it arrived. Believing a fast clock would make all others late.
+        Also returns the new times and the old ones."""
+        column = batch["time"]
+        claimed = (column.fill_null(arrival) if column.null_count else column).to_numpy()
+        times = np.minimum(claimed, arrival)
+        self._newest = np.minimum(claimed, arrival + 1).max(initial=self._newest)
+        return batch.set_column(_TIME, "time", pa.array(times)), times, claimed
+
+    def _never_falling(self, batch: pa.RecordBatch, sent: int) -> Array:
+        """A row with no time follows all that precede it in this partition. If it is an erasure,
+        it also follows what was sent to the others."""
+        column = batch["time"]
+        if column.null_count:
+            is_forget = batch["kind"].to_numpy() == Kind.FORGET
+            places = np.where(is_forget, max(sent, self._newest), self._newest)
+            column = column.fill_null(pa.array(places, pa.int64()))
+        times = np.maximum.accumulate(column.to_numpy())
         times = np.maximum(times, self._ordered_time)
         self._ordered_time = times.max(initial=self._ordered_time)
         return times
@@ -122,10 +149,5 @@ def _is_packed(record: Record) -> bool:
     return record.value is not None and record.value.startswith(PREFIX)
 
 
-def _not_after(batch: pa.RecordBatch, arrival: int) -> tuple[pa.RecordBatch, Array, Array]:
-    """No event happened after it arrived. Believing a fast clock would make all others late.
-    Also returns the new times and the old ones."""
-    column = batch["time"]
-    claimed = (column.fill_null(arrival) if column.null_count else column).to_numpy()
-    times = np.minimum(claimed, arrival)
-    return batch.set_column(_TIME, "time", pa.array(times)), times, claimed
+def _stamp(record: Record, now: int) -> int:
+    return record.timestamp * 1000 if record.timestamp > 0 else now

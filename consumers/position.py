@@ -17,6 +17,8 @@ class Position(msgspec.Struct, frozen=True):
     # The ids of the log and of its journal. Empty for a state that was never served.
     cluster: str = ""
     journal: str = ""
+    # The start of its topics' names, on Kafka.
+    prefix: str = ""
     # Versions of lists can be compared only within one lineage.
     lineage: str = ""
     # The next record of the journal, and the cursor that the one before it carried.
@@ -38,6 +40,9 @@ class Position(msgspec.Struct, frozen=True):
     def but(self, **changes: Any) -> Self:
         return msgspec.structs.replace(self, **changes)
 
+    def bound_to(self, log: Log, journal: str, lineage: str) -> Self:
+        return self.but(cluster=log.cluster, prefix=log.prefix, journal=journal, lineage=lineage)
+
     def is_left_behind(self, log: Log) -> bool:
         """Whether this log's journal was trimmed past it, or rebuilt."""
         rebuilt = self.journal != log.inspect(Topic.JOURNAL).id
@@ -50,8 +55,7 @@ class Position(msgspec.Struct, frozen=True):
         position = self
         if not self.cluster:
             cursor = Cursor(log.inspect(Topic.EVENTS).id)
-            ids = {"cluster": log.cluster, "journal": journal.id, "lineage": journal.id}
-            position = self.but(**ids, cursor=cursor)
+            position = self.bound_to(log, journal.id, lineage=journal.id).but(cursor=cursor)
         if position.cluster != log.cluster:
             raise stops.stop(
                 log,

@@ -5,9 +5,11 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 from antrail.consumers.cursor import Cursor, onwards, token
+from antrail.consumers.intake import Intake
 from antrail.consumers.journal import NO_ROWS, Note, read_entry
 from antrail.consumers.memory import MemoryGuard
 from antrail.consumers.metrics import Metrics
@@ -16,9 +18,11 @@ from antrail.consumers.resend import read_to_end, stored_rejects
 from antrail.consumers.sequencer import Sequencer, commit
 from antrail.consumers.settings import PipelineSettings
 from antrail.consumers.worker import Worker
+from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
 from antrail.eventlog.log import Log, Role, Topic, has_reached
+from antrail.state.admission import Gate, arrivals
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
 from antrail.state.store import Snapshot
@@ -29,13 +33,13 @@ logger = logging.getLogger(__name__)
 def rebuild(log: Log, folder: Path, settings: PipelineSettings, *, accept_incomplete: bool) -> int:
     """Make a new journal and state from the events topic. Returns the events applied."""
     _require_no_workers(log)
-    missing = list(_missing_history(log, Checkpoints(folder)))
+    missing = list(_missing_history(log, folder, settings))
     if missing and not accept_incomplete:
         raise AntrailError(
             f"A rebuild would lose history: {'; '.join(missing)}."
             " Add --accept-incomplete to rebuild from what is left."
         )
-    refused = {reject.source for _, reject in stored_rejects(log) if reject.source}
+    refused = {each.source: each.reason for _, each in stored_rejects(log) if each.source}
     log.recreate_journal()
     engine, memory = Engine(settings), MemoryGuard(settings.memory)
     ends = log.inspect(Topic.EVENTS).ends
@@ -74,8 +78,8 @@ def skip(log: Log, folder: Path, settings: PipelineSettings) -> list[str]:
         cursor = _within_events(log, position.latest_cursor(log), losses)
         commit(committer, journal.id, NO_ROWS, Note(cursor, now()), [])
     # Its lists may now have fewer events behind them than those that were published.
-    ids = {"cluster": log.cluster, "journal": journal.id, "lineage": uuid.uuid4().hex}
-    _save(folder, settings, snapshot, position.but(**ids, skipped=position.skipped or bool(losses)))
+    position = position.bound_to(log, journal.id, lineage=uuid.uuid4().hex)
+    _save(folder, settings, snapshot, position.but(skipped=position.skipped or bool(losses)))
     return losses
 
 
@@ -94,19 +98,42 @@ def _within_events(log: Log, cursor: Cursor, losses: list[str]) -> Cursor:
     return Cursor(events.id, todo, cursor.commit + 1, cursor.reported, cursor.clock)
 
 
-def _missing_history(log: Log, checkpoints: Checkpoints) -> Iterator[str]:
+def _missing_history(log: Log, folder: Path, settings: PipelineSettings) -> Iterator[str]:
     if any(log.starts(Topic.EVENTS).values()):
         yield "the oldest events have expired from the log"
     try:
-        _, stored = checkpoints.read() or (None, {})
+        snapshot, stored = Checkpoints(folder).read() or (None, {})
     except AntrailError:
         yield "no checkpoint can be read, so the state may hold events that the log never had"
         return
+    saved = Engine(snapshot.settings, snapshot).events if snapshot else 0
+    published = _published_events(log)
+    if published > saved and published > _logged_events(log, settings):
+        yield (
+            f"the published lists reflect {published:,} events, more than the events topic or"
+            f" any checkpoint in {folder} has (check --state)"
+        )
     position = Position.load(stored)
     if position.replayed:
         yield "the state holds files that were replayed without the log"
     if position.skipped or position.cursor.topic not in ("", log.inspect(Topic.EVENTS).id):
         yield "the state holds events that this events topic does not"
+
+
+def _published_events(log: Log) -> int:
+    """By each partition's last list, as earlier ones may be from before a rebuild."""
+    last = {partition: record.headers for partition, record in read_to_end(log, Topic.LISTS)}
+    return max((int(dict(headers).get("events", 0)) for headers in last.values()), default=0)
+
+
+def _logged_events(log: Log, settings: PipelineSettings) -> int:
+    """How many of the topic's events a new state would admit."""
+    gate, intake = Gate(settings), Intake(EventDecoder(settings.events), "", 0)
+    records = (record for _, record in read_to_end(log, Topic.EVENTS))
+    while some := list(islice(records, 200)):
+        for rows, *_ in intake.read(some, now()):
+            gate.admit(arrivals(rows))
+    return gate.events
 
 
 def _require_no_workers(log: Log) -> None:

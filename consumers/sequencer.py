@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
 import numpy as np
@@ -19,7 +19,7 @@ from antrail.consumers.reorder import Released, ReorderBuffer
 from antrail.consumers.settings import PipelineSettings
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.decoding import EventDecoder
-from antrail.eventlog.events import now
+from antrail.eventlog.events import FUTURE, now
 from antrail.eventlog.log import Committer, Gap, Log, Progress, Topic, has_reached
 from antrail.eventlog.rejects import Reject, Source
 
@@ -34,8 +34,8 @@ logger = logging.getLogger(__name__)
 class Sequencer:
     """Making one fences all earlier ones. After any error, close it and make another.
 
-    `position` gives that of the local worker. `refused` holds the sources of events that a
-    rebuild meets for the second time.
+    `position` gives that of the local worker. `refused` holds the reasons, by source, of the
+    refused events that a rebuild meets for the second time.
     """
 
     def __init__(
@@ -43,11 +43,11 @@ class Sequencer:
         log: Log,
         settings: PipelineSettings,
         position: Callable[[], Position],
-        refused: Set[Source] = frozenset(),
+        refused: Mapping[Source, str] | None = None,
     ) -> None:
         self._log = log
         self._position = position
-        self._refused = refused
+        self._refused = refused or {}
         self._decoder = EventDecoder(settings.events)
         self._round = max(_SHORTEST_ROUND, min(settings.order.delay / 20, 1))
         self._buffer = ReorderBuffer(
@@ -140,19 +140,22 @@ class Sequencer:
         if not (len(released.rows) or rejects or (todo != last.todo and not len(self._buffer))):
             return
         reported = from_engine[-1][0] if from_engine else last.reported
-        clock = max(last.clock, _newest_interaction(released.rows))
+        rows = self._revisited(released.rows)
+        clock = max(last.clock, _newest_interaction(rows))
         cursor = Cursor(last.topic, todo, last.commit + 1, reported, clock)
         rejects = [reject for reject in rejects if reject.source not in self._refused]
         note = Note(cursor, released.arrived)
-        commit(self._committer, position.journal, self._marked(released.rows), note, rejects)
+        commit(self._committer, position.journal, rows, note, rejects)
         self._cursor = cursor
 
-    def _marked(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+    def _revisited(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+        """Mark the rows that were once refused. A time that lay in the future stays wrong."""
         if not self._refused:
             return rows
         places = zip(rows["partition"].to_pylist(), rows["token"].to_pylist(), strict=True)
         sources = [source(self._cursor.topic, *place) for place in places]
-        return with_fingerprints(rows, [s if s in self._refused else None for s in sources])
+        rows = with_fingerprints(rows, [s if s in self._refused else None for s in sources])
+        return rows.filter(pa.array([self._refused.get(s) != FUTURE for s in sources], pa.bool_()))
 
 
 def commit(

@@ -47,7 +47,8 @@ class Service:
         self.decoder = EventDecoder(settings.events)
         self._settings = settings
         self._checkpointer = Checkpointer(folder, settings.checkpoint)
-        self.engine, position = self._checkpointer.restore(log, settings, overrides)
+        with stops.naming(log):
+            self.engine, position = self._checkpointer.restore(log, settings, overrides)
         self._roles = Roles()
         self.stopping = self._roles.stopping
         self._membership = log.join(_member_name(folder))
@@ -78,7 +79,8 @@ class Service:
         if isinstance(self._roles.failure, AntrailError | None):
             self._turns.finish(leading=leading)
         if self._roles.failure:
-            raise self._roles.failure
+            with stops.naming(self.log):
+                raise self._roles.failure
 
     def submit(self, batch: pa.RecordBatch, refusals: Sequence[Refusal] = ()) -> int:
         """Make events durable, keep the refused ones, and return a ticket for `wait_applied`.

@@ -1,5 +1,8 @@
 """Why the service cannot go on from its state, and the commands that recover."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import Gap, Log, Topic
 
@@ -21,3 +24,13 @@ def expired(log: Log, gap: Gap) -> AntrailError:
     if gap.topic is Topic.JOURNAL:
         cause += " If other workers run, set checkpoint.shared so that this one starts from theirs."
     return stop(log, cause)
+
+
+@contextmanager
+def naming(log: Log) -> Iterator[None]:
+    """Complete the command in errors from code that does not know the log."""
+    try:
+        yield
+    except AntrailError as error:
+        error.args = (str(error).replace("`antrail rebuild`", f"`antrail rebuild{log.arguments}`"),)
+        raise

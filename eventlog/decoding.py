@@ -54,6 +54,7 @@ class EventDecoder:
     def __init__(self, settings: EventSettings) -> None:
         self._settings = settings
         self.types = EventTypes(settings)
+        self.max_ahead = round(settings.max_ahead * 1e6)
 
     def rules(self) -> EventRules:
         return EventRules(self.types, self._settings)

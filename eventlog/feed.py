@@ -73,7 +73,7 @@ class Feed:
             time.sleep(0.2)
         raise AntrailError(
             f"The events are stored, but no worker has answered for {self._patience:g} s."
-            f" `antrail serve{self._log.arguments}` applies them."
+            " `antrail serve` on this log applies them."
         )
 
 

@@ -1,7 +1,9 @@
 """The log on Apache Kafka."""
 
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -23,6 +25,7 @@ from antrail.eventlog.log import (
     Role,
     Topic,
     TopicState,
+    state_argument,
 )
 
 
@@ -31,8 +34,13 @@ class KafkaLog:
 
     shared = True
 
-    def __init__(self, address: str, kafka: KafkaSettings, settings: LogSettings) -> None:
-        self.arguments = f" --kafka {address}"
+    def __init__(
+        self, address: str, kafka: KafkaSettings, settings: LogSettings, folder: Path
+    ) -> None:
+        self.arguments = f"{state_argument(folder)} --kafka {shlex.quote(address)}"
+        if kafka.prefix != KafkaSettings().prefix:
+            self.arguments += f" --set kafka.prefix={kafka.prefix}"
+        self.prefix = kafka.prefix
         self._settings = settings
         self._groups = {role: f"{kafka.prefix}.{role}" for role in Role}
         self._topics = Topics(kafka, settings)

@@ -1,7 +1,9 @@
 """What the pipeline needs of a log. Kafka and SQLite both provide it."""
 
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, NamedTuple, Protocol
 
 import msgspec
@@ -137,7 +139,9 @@ class Log(Protocol):
 
     # Identifies the cluster or the file.
     cluster: str
-    # The arguments by which a command names this log.
+    # Tells apart the logs of one cluster.
+    prefix: str
+    # The arguments by which a command names this log and its state folder.
     arguments: str
     # Whether other workers may write lists too.
     shared: bool
@@ -169,3 +173,8 @@ class Log(Protocol):
 
 def has_reached(positions: Mapping[int, int], ends: Mapping[int, int]) -> bool:
     return all(positions.get(partition, 0) >= end for partition, end in ends.items())
+
+
+def state_argument(folder: Path) -> str:
+    """For a printed command, which may be run from another directory."""
+    return f" --state {shlex.quote(str(folder.absolute()))}"

@@ -26,6 +26,7 @@ from antrail.eventlog.log import (
     Role,
     Topic,
     TopicState,
+    state_argument,
 )
 
 FILE_NAME = "log.sqlite"
@@ -42,9 +43,10 @@ class SqliteLog:
 
     shared = False
     cluster = "embedded"
-    arguments = ""
+    prefix = ""
 
     def __init__(self, folder: Path, settings: LogSettings) -> None:
+        self.arguments = state_argument(folder)
         self._path = folder / FILE_NAME
         self._settings = settings
         self.changed = threading.Condition()
@@ -128,7 +130,7 @@ class SqliteLog:
         except sqlite3.DatabaseError as error:
             raise AntrailError(
                 f"The log {self._path} is damaged: {error}. Restore it from a backup, or move it"
-                " away and run `antrail skip` to go on from the checkpoint."
+                f" away and run `antrail skip{self.arguments}` to go on from the checkpoint."
             ) from None
 
 

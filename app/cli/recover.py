@@ -1,6 +1,7 @@
 """The commands that recover from a stop, and those for refused events."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +45,9 @@ def skip(
     from antrail.settings import build_settings, read_overrides
     from antrail.state.folder import claim
 
-    settings = build_settings(read_overrides(assignments or []))
+    overrides = read_overrides(assignments or [])
+    settings = build_settings(overrides)
+    _require_state(state, kafka, overrides)
     with claim(state), open_log(state, kafka, settings) as log:
         losses = recovery.skip(log, state, settings)
     print("\n".join(f"Skipped {loss}." for loss in losses) or "Nothing had to be skipped.")
@@ -82,6 +85,29 @@ def resend(
     print(f"Sent {sent:,} events again. {refused.total():,} are still refused.")
     for reason, count in refused.most_common(10):
         print(f"{count:>10,}  {reason}")
+
+
+def _require_state(state: Path, kafka: str | None, overrides: Mapping[str, object]) -> None:
+    """Opening a log makes one, so a slip has to be caught before that."""
+    from antrail.consumers.position import Position
+    from antrail.eventlog.kafka_settings import KafkaSettings
+    from antrail.eventlog.sqlite_log import SqliteLog
+    from antrail.state.checkpoint import Checkpoints
+
+    if not state.is_dir():
+        raise AntrailError(f"There is no folder {state}. Name the service's folder with --state.")
+    found = Checkpoints(state).read()
+    if found is None:
+        return _require_log(state, kafka)
+    position = Position.load(found[1])
+    if position.cluster in ("", SqliteLog.cluster):
+        return None
+    has_prefix = "kafka.prefix" in overrides or position.prefix == KafkaSettings().prefix
+    if kafka is None or not has_prefix:
+        raise AntrailError(
+            f"The state in {state} belongs to the Kafka cluster {position.cluster}. Give its"
+            f" address with --kafka, and --set kafka.prefix={position.prefix}."
+        )
 
 
 def _require_log(state: Path, kafka: str | None) -> None:

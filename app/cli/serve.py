@@ -76,7 +76,7 @@ def open_log(state: Path, kafka: str | None, settings: "Settings") -> Iterator["
     else:
         from antrail.eventlog.kafka_log import KafkaLog
 
-        log = KafkaLog(kafka, settings.kafka, settings.log)
+        log = KafkaLog(kafka, settings.kafka, settings.log, state)
     with closing(log):
         yield log
 

@@ -12,6 +12,7 @@ from antrail.consumers import recovery
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.events import now
 from antrail.eventlog.log import Message, Topic
 from antrail.eventlog.sqlite_log import FILE_NAME
 from antrail.state.checkpoint import Checkpoints
@@ -43,7 +44,10 @@ def serve(site, events=(), overrides=None):
 def assert_stops(site, cause, overrides=None):
     with pytest.raises(AntrailError, match=cause) as caught, site.serving(overrides) as service:
         service.stopping.wait(30)
-    assert "antrail rebuild" in str(caught.value)
+    kafka = (
+        site.kafka and f" --kafka {site.kafka} --set kafka.prefix={site.settings().kafka.prefix}"
+    )
+    assert f"`antrail rebuild --state {site.state}{kafka or ''}`" in str(caught.value)
 
 
 def expire(site, topic, offset):
@@ -135,6 +139,12 @@ def test_a_state_that_cannot_reach_the_published_lists_says_so(embedded):
         checkpoint.unlink()
     assert_stops(embedded, "lists reflect 30 events, but this state has 10")
     assert embedded.list_history() == published
+    with pytest.raises(AntrailError, match="lists reflect 30 events"):
+        run(embedded, "rebuild")
+    with pytest.raises(AntrailError, match="lists reflect 30 events"):
+        recovery.rebuild(
+            embedded.log, embedded.folder, embedded.settings(), accept_incomplete=False
+        )
     run(embedded, "skip")
     serve(embedded)
     embedded.assert_consistent(10)
@@ -163,6 +173,29 @@ def test_a_mistyped_folder_is_not_taken_for_an_empty_log(tmp_path, command):
     result = CliRunner().invoke(app, [command, "--state", str(tmp_path / "typo")])
     assert "no embedded log" in str(result.exception)
     assert not (tmp_path / "typo").exists()
+
+
+def test_skip_neither_makes_a_folder_nor_takes_a_state_off_kafka(embedded):
+    folder = embedded.folder / "other"
+    command = ["skip", "--state", str(folder)]
+    assert "no folder" in str(CliRunner().invoke(app, command).exception)
+    assert not folder.exists()
+    snapshot = Engine(embedded.settings()).snapshot()
+    Checkpoints(folder).write(snapshot, {"cluster": "abc", "prefix": "shop"})
+    for slip in (command, [*command, "--kafka", "127.0.0.1:0"]):
+        assert "--kafka, and --set kafka.prefix=shop" in str(
+            CliRunner().invoke(app, slip).exception
+        )
+    assert not (folder / FILE_NAME).exists()
+    Checkpoints(folder).write(snapshot, {"cluster": "embedded", "journal": "lost"})
+    assert "Skipped whatever the old journal" in CliRunner().invoke(app, command).stdout
+
+
+def test_an_event_from_the_future_is_not_applied_by_a_later_rebuild(embedded, monkeypatch):
+    serve(embedded, [*likes(3), {"user": "early", "item": "i", "time": now() + 3_600_000_000}])
+    monkeypatch.setattr("antrail.eventlog.events.now", lambda: now() + 7_200_000_000)
+    assert "from 3 events" in run(embedded, "rebuild")
+    assert len(embedded.rejects()) == 1
 
 
 def test_a_corrupt_checkpoint_falls_back_to_the_one_before(embedded):
