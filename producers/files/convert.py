@@ -182,7 +182,7 @@ class EventConverter:
         if erasures.any():
             earliest = self._newest
             if earliest < 0 and usable.any():
-                earliest = times[usable].min() - 1  # Events at its very time would be refused.
+                earliest = times[usable].min() - 1  # It comes before all of them.
             newest = np.maximum.accumulate(np.where(usable, times, MISSING))
             times[erasures] = np.maximum(newest[erasures], earliest)
         self._newest = times.max(initial=self._newest, where=usable)
