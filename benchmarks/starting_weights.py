@@ -45,6 +45,7 @@ def fit(taught: Lessons) -> np.ndarray:
     shared.covariance[:] = np.eye(len(shared.values)) * SPREAD**2
     learners = [(_learner(shared, settings), log) for log, settings in taught.values()]
     for turn in range(TURNS):
+        shared.lessons[0] = 0  # Keeps the lessons evenly spaced.
         for learner, log in learners:
             for batch in log[
                 len(log) * turn // TURNS : len(log) * (turn + 1) // TURNS

@@ -9,7 +9,7 @@ from antrail.state.sieve import Sieve, bar_known
 from antrail.state.signals import SESSION
 from antrail.state.tables import Tables, sieve_of
 from antrail.state.top import Top, offer
-from antrail.state.weights import learn_choice, softmax, weigh
+from antrail.state.weights import learn_choice, softmax, spacing, weigh
 
 # A like is compared with this many of the items last shown to its user.
 _SHOWN_WITH = 20
@@ -52,11 +52,12 @@ def is_lesson(tables: Tables, user: int, item: int, time: int, timed: bool, repe
     if len(likes) == 0 or (timed and time <= likes[-1].time):
         return False
     returned = int64(time - likes[-1].time > SESSION)
-    if waits[returned] < tables.weights.sample_every:
+    if waits[returned] < spacing(tables.weights):
         return False
     if not repeats and find(tables.history.liked, user, item) != ABSENT:
         return False
     waits[returned] = 0
+    tables.weights.lessons[0] += 1
     return True
 
 

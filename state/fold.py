@@ -11,6 +11,7 @@ from antrail.state.compiled import (
     float64,
     int64,
     kernel,
+    prefetch,
     step,
 )
 from antrail.state.desk import Desk, Terms
@@ -24,12 +25,14 @@ from antrail.state.history import (
     remove_pass,
 )
 from antrail.state.keylog import NEVER
-from antrail.state.pheromones import drop_type, exchange, update_user
+from antrail.state.pheromones import drop_type, exchange, prefetch_trail, update_user
 from antrail.state.ragged import ABSENT, append, details_of, find, move_to_end
 from antrail.state.ratings import can_rate, rate, remove_rating
 from antrail.state.settings import MINUTE
 from antrail.state.tables import Tables
 from antrail.state.trending import count_first, count_repeat, take_back
+
+_LOOK_AHEAD = 2
 
 
 class Rows(NamedTuple):
@@ -56,8 +59,11 @@ def fold(tables: Tables, terms: Terms, desk: Desk, rows: Rows, start: int, midpo
         if kind == Kind.ITEM:
             tables.status[item] = rows.values[row]
             continue
-        if not (has_room(history, user, item) and can_rate(tables.ratings, user, item)):
+        if not has_room(history, user, item):
             return row
+        if kind == Kind.RATING and not can_rate(tables.ratings, user, item):
+            return row
+        _look_ahead(tables, rows, min(row + _LOOK_AHEAD, len(rows.kinds) - 1))
         count_user(history, user)
         if kind == Kind.RATING:
             kind = _judge(history, user, rows.values[row], midpoint)
@@ -74,6 +80,23 @@ def fold(tables: Tables, terms: Terms, desk: Desk, rows: Rows, start: int, midpo
         if iacf.is_due(tables.iacf, history):
             return row + 1
     return len(rows.kinds)
+
+
+@step
+def _look_ahead(tables: Tables, rows: Rows, row: int) -> None:
+    """Start loading what a coming event will touch. In a large state, each is a cache miss."""
+    history, user, item = tables.history, rows.users[row], rows.items[row]
+    prefetch(history.liked.spans, user)
+    prefetch(history.declined.spans, user)
+    prefetch(history.shown.spans, user)
+    prefetch(history.users, user)
+    prefetch(history.likers.spans, item)
+    if rows.kinds[row] != Kind.IMPRESSION:
+        prefetch(tables.trending.heat[item], 0)
+        prefetch(tables.iacf.centroids[item], 0)
+        for colony in (tables.acf, tables.iacf.colony):
+            prefetch_trail(colony.users, user)
+            prefetch_trail(colony.items, item)
 
 
 @step

@@ -15,6 +15,7 @@ from antrail.state.compiled import (
     float32,
     int64,
     kernel,
+    prefetch,
     step,
     uint64,
 )
@@ -23,6 +24,7 @@ from antrail.state.settings import AcfSettings
 
 # Under the paper's rule amounts grow without bound, so a vector is scaled down at this amount.
 CEILING = 1e6
+_PER_CACHE_LINE = 16
 
 
 class Trails(NamedTuple):
@@ -71,6 +73,15 @@ def new_colony(settings: AcfSettings, max_types: int) -> Colony:
     users, items, offer = (new_trails(rows, max_types) for rows in (0, 0, 1))
     merged = np.zeros(2 * max_types, np.uint32), np.zeros(2 * max_types, np.float32)
     return Colony(users, items, rule, offer, *merged)
+
+
+@step
+def prefetch_trail(trails: Trails, row: int) -> None:
+    prefetch(trails.sizes, row)
+    prefetch(trails.norms, row)
+    for index in range(0, trails.types.shape[1], _PER_CACHE_LINE):
+        prefetch(trails.types[row], index)
+        prefetch(trails.amounts[row], index)
 
 
 @step

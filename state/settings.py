@@ -163,7 +163,7 @@ class BlendSettings(Section, frozen=True):
             ge=1,
             le=10**9,
             extra=SHAPES_STATE,
-            description="The weights learn from one like in this many.",
+            description="At first, the weights learn from one like in this many.",
         ),
     ] = 100
 

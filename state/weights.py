@@ -19,6 +19,8 @@ from antrail.state.starting_weights import STARTING_WEIGHTS
 _STARTING_SPREAD = 0.25
 # Each step gives back this share of the starting variance, so that learning never stops.
 _DRIFT = 1e-4
+_WELL_TAUGHT = 4000
+_SLOWEST = 10
 
 
 class Weights(NamedTuple):
@@ -26,6 +28,7 @@ class Weights(NamedTuple):
     covariance: Array
     # Likes since the last lesson from a user in session, and from one who has come back.
     waits: Array
+    lessons: Array
     starting_variance: Unsaved
     gradient: Unsaved
     direction: Unsaved
@@ -38,11 +41,18 @@ def new_weights(sample_every: int) -> Weights:
         values=np.ravel([STARTING_WEIGHTS[signal] for signal in Signal]),
         covariance=np.diag(variance),
         waits=np.zeros(2, np.int64),
+        lessons=np.zeros(1, np.int64),
         starting_variance=variance,
         gradient=np.zeros(SIGNALS * CONTEXTS),
         direction=np.zeros(SIGNALS * CONTEXTS),
         sample_every=sample_every,
     )
+
+
+@step
+def spacing(weights: Weights) -> int:
+    """Likes from one lesson to the next. Weights that have had many lessons need fewer."""
+    return int(weights.sample_every * min(1 + weights.lessons[0] // _WELL_TAUGHT, _SLOWEST))
 
 
 @step
