@@ -26,8 +26,8 @@ _ITEM_LISTS_A_SECOND = 400
 _BULK_EVENTS = 4000
 # How long to remember the work of other workers, in case one of them has died.
 _TAKEOVER_WINDOW = 30 * _SECOND
-# Seconds for which one call may keep the engine from queries.
-_SLICE = 0.002
+# Seconds that one call should take, and so by which a turn may overrun.
+_SLICE = 0.005
 
 Change = tuple[str, RankedList | None]
 
@@ -43,6 +43,7 @@ class Snapshotter:
         ownership: Callable[[], Ownership],
     ) -> None:
         self._engine = engine
+        self._lists = engine.writer_lists()
         self._published = published
         self._metrics = metrics
         self._ownership = ownership
@@ -178,8 +179,8 @@ class Snapshotter:
             yield "trending", "trending", engine.trending(query)
         kind: ListKind
         for kind, has, rank in (
-            ("user", engine.has_user, engine.recommend_many),
-            ("item", engine.has_item, engine.similar_many),
+            ("user", engine.has_user, self._lists.recommend_many),
+            ("item", engine.has_item, self._lists.similar_many),
         ):
             names = [key[5:] for key in keys if key.startswith(kind)]
             live = [name for name in names if has(name)]

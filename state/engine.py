@@ -29,6 +29,23 @@ _ROWS_AT_ONCE = 1 << 14
 _DEFAULT_QUERY = Query()
 
 
+class WriterLists:
+    """Lists of known users and items for the one thread that calls `Engine.apply`.
+
+    The state cannot change under that thread, so it ranks without the lock, beside other readers.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._ranker = Ranker(store)
+
+    def recommend_many(self, users: Sequence[str], query: Query) -> list[list[Scored]]:
+        return self._ranker.for_users(self._store.users.known_rows(users), query)
+
+    def similar_many(self, items: Sequence[str], query: Query) -> list[list[Scored]]:
+        return self._ranker.for_items(self._store.items.known_rows(items), query)
+
+
 class Engine:
     """The state is a pure function of the events applied and the settings, however the events
     are split into batches. Every method is thread-safe, and no read changes the state."""
@@ -96,6 +113,9 @@ class Engine:
         with self.lock:
             self._require_whole()
             return self._store.snapshot()
+
+    def writer_lists(self) -> WriterLists:
+        return WriterLists(self._store)
 
     def users(self) -> list[str]:
         with self.lock:

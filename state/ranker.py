@@ -28,8 +28,17 @@ _scored = partial(tuple.__new__, Scored)
 
 
 class Ranker:
+    """Has its own scratch space, so two of them can rank at once."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._sized_desk = store.capacity, store.new_desk()
+
+    @property
+    def _desk(self) -> Desk:
+        if self._sized_desk[0] != self._store.capacity:
+            self._sized_desk = self._store.capacity, self._store.new_desk()
+        return self._sized_desk[1]
 
     def for_users(self, users: Array, query: Query) -> list[list[Scored]]:
         method = Method[(query.model or self._store.settings.lists.model).upper()]
@@ -45,8 +54,8 @@ class Ranker:
         everything = replace(query, n=terms.items)
         lists = self._rank(rank_for_users, np.array([user]), everything, Method.POPULAR)
         items = lists.items[0, : lists.sizes[0]]
-        score_user(self._store.tables.history, terms, self._store.desk, user)
-        return items, self._store.desk.scores[items]
+        score_user(self._store.tables.history, terms, self._desk, user)
+        return items, self._desk.scores[items]
 
     @contextmanager
     def visitor(self, items: Sequence[str]) -> Iterator[int]:
@@ -85,9 +94,9 @@ class Ranker:
 
         threads = min(len(owners) // _LISTS_PER_THREAD, THREADS)
         if threads <= 1:
-            rank_share(self._store.desk, slice(None))
+            rank_share(self._desk, slice(None))
         else:
-            desks = [self._store.desk, *(self._store.new_desk() for _ in range(threads - 1))]
+            desks = [self._desk, *(self._store.new_desk() for _ in range(threads - 1))]
             ends = [len(owners) * thread // threads for thread in range(threads + 1)]
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(rank_share, desks, starmap(slice, pairwise(ends))))

@@ -1,5 +1,8 @@
 """What goes into a list and what stays out, for every model."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from antrail.eventlog.errors import AntrailError
@@ -141,3 +144,21 @@ def test_a_heavier_like_counts_for_more():
 def test_a_wrong_query_is_refused(arguments):
     with pytest.raises(AntrailError):
         Query(**arguments)
+
+
+def test_the_writers_lists_are_not_disturbed_by_other_readers():
+    engine = engine_after(TWO_CAMPS)
+    users, lists, done = engine.users(), engine.writer_lists(), threading.Event()
+    expected = engine.recommend_many(users)
+
+    def read():
+        while not done.is_set():
+            engine.recommend_for(["spade", "poem"] * 2, Query(exclude=["atlas"]))
+
+    with ThreadPoolExecutor() as pool:
+        reading = pool.submit(read)
+        try:
+            assert all(lists.recommend_many(users, Query()) == expected for _ in range(200))
+        finally:
+            done.set()
+        reading.result()
