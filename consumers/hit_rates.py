@@ -15,7 +15,7 @@ from antrail.state.query import MODELS, Query
 _LIST_LENGTH = 10
 _RECENT_TRIALS = 500
 _SHARE_OF_TIME = 0.01
-_LONGEST_PAUSE = 2.0
+_LONGEST_PAUSE = 60.0
 _RANDOM = np.random.default_rng()
 
 
