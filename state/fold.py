@@ -6,14 +6,7 @@ import numpy as np
 
 from antrail.eventlog.batch import Kind
 from antrail.state import blend, iacf
-from antrail.state.compiled import (
-    Array,
-    float64,
-    int64,
-    kernel,
-    prefetch,
-    step,
-)
+from antrail.state.compiled import Array, float64, int64, kernel, prefetch, step
 from antrail.state.desk import Desk, Terms
 from antrail.state.history import (
     History,

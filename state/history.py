@@ -9,20 +9,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from antrail.state.bundles import ItemLists, Mark, PerItem, PerUser, UserLists
-from antrail.state.compiled import (
-    Array,
-    int64,
-    step,
-)
+from antrail.state.compiled import Array, int64, step
 from antrail.state.keylog import NEVER
-from antrail.state.ragged import (
-    append,
-    can_append,
-    find,
-    keys_of,
-    new_ragged,
-    remove,
-)
+from antrail.state.ragged import append, can_append, find, keys_of, new_ragged, remove
 from antrail.state.settings import LcfSettings
 from antrail.state.trending import HALF_LIFE_COUNT
 

@@ -10,15 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from antrail.state.bundles import Mark, Unsaved
-from antrail.state.compiled import (
-    Array,
-    float32,
-    int64,
-    kernel,
-    prefetch,
-    step,
-    uint64,
-)
+from antrail.state.compiled import Array, float32, int64, kernel, prefetch, step, uint64
 from antrail.state.largest import keep_largest, largest
 from antrail.state.settings import AcfSettings
 

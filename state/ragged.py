@@ -4,15 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.compiled import (
-    Array,
-    inline,
-    int32,
-    int64,
-    kernel,
-    step,
-    uint64,
-)
+from antrail.state.compiled import Array, inline, int32, int64, kernel, step, uint64
 
 SPAN = np.dtype([("start", np.int64), ("size", np.int32), ("capacity", np.int32)])
 NO_DETAILS = np.dtype(np.uint8)

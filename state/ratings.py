@@ -5,13 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state.bundles import ItemLists, PerItem, PerUser, UserLists
-from antrail.state.compiled import (
-    Array,
-    float32,
-    float64,
-    int64,
-    step,
-)
+from antrail.state.compiled import Array, float32, float64, int64, step
 from antrail.state.pheromones import Colony, drop_type, exchange, new_colony, new_trails
 from antrail.state.ragged import (
     ABSENT,
@@ -98,19 +92,8 @@ def _fit_bias(lists: Ragged, sums: Array, other_sums: Array, row: int, mean: flo
 
 
 @step
-def _count(
-    lists: Ragged, sums: Array, other_sums: Array, row: int, other: int, value: float, sign: int
-) -> float:
-    """Count a rating in or out of one side's sums, and return that side's number of ratings."""
-    sums[row].value += sign * value
-    sums[row].residual += sign * (value - other_sums[other].bias)
-    return float(lists.spans[row].size)
-
-
-@step
-def _update_bias(
-    lists: Ragged, sums: Array, other_sums: Array, row: int, count: float, mean: float
-) -> None:
+def _update_bias(lists: Ragged, sums: Array, other_sums: Array, row: int, mean: float) -> None:
+    count = lists.spans[row].size
     # Refitting each time a list has grown by a sixteenth keeps the cost of a rating constant.
     if count % (1 + count // 16) == 0:
         _fit_bias(lists, sums, other_sums, row, mean)
@@ -120,13 +103,15 @@ def _update_bias(
 
 @step
 def _account(ratings: Ratings, user: int, item: int, value: float, sign: int) -> None:
+    """Count a rating in or out, once the lists have gained or lost it."""
     ratings.totals[0].count += sign
     ratings.totals[0].sum += sign * value
     mean, users, items = overall_mean(ratings), ratings.user_sums, ratings.item_sums
-    user_count = _count(ratings.by_user, users, items, user, item, value, sign)
-    item_count = _count(ratings.by_item, items, users, item, user, value, sign)
-    _update_bias(ratings.by_user, users, items, user, user_count, mean)
-    _update_bias(ratings.by_item, items, users, item, item_count, mean)
+    for own, other in ((users[user], items[item]), (items[item], users[user])):
+        own.value += sign * value
+        own.residual += sign * (value - other.bias)
+    _update_bias(ratings.by_user, users, items, user, mean)
+    _update_bias(ratings.by_item, items, users, item, mean)
 
 
 @step

@@ -9,12 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antrail.state.bundles import PerItem, Unsaved
-from antrail.state.compiled import (
-    Array,
-    float64,
-    step,
-    uint64,
-)
+from antrail.state.compiled import Array, float64, step, uint64
 from antrail.state.ragged import ABSENT, index_of
 from antrail.state.settings import DAY, HOUR, TrendingSettings
 
