@@ -172,7 +172,8 @@ class Recommender:
     @classmethod
     def load(cls, path: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Self:
         """Open a saved state with the settings that it had, changed by `settings`."""
-        given = cls(settings)._overrides
+        given = flatten(settings or {})
+        build_settings(given)  # A misspelt setting shows before a long load.
         engine, position = Checkpoints(path).require(given)
         model = cls(position.get("event_settings", {}) | given)
         model._engine, model._position = engine, position

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from antrail.consumers.cursor import source, token
 from antrail.consumers.journal import JOURNAL_SCHEMA, NO_ROWS
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind, with_column
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.feed import KEEP_ORDER
 from antrail.eventlog.log import Record
@@ -19,8 +19,6 @@ from antrail.eventlog.rejects import Reject, Source, reject_row, reject_text
 from antrail.eventlog.row_checks import faulty_rows
 from antrail.state.compiled import Array
 
-_TIME = EVENT_SCHEMA.get_field_index("time")
-_FINGERPRINT = EVENT_SCHEMA.get_field_index("fingerprint")
 # Records are stamped in milliseconds, and events are timed in microseconds.
 _WITHIN_STAMP = 999
 
@@ -63,7 +61,7 @@ class Intake:
         sent = np.array(stamps)[decoded.records]
         # A stamp that is further behind than a clock may be fast is not the time of sending.
         is_fast = (claimed - sent > _WITHIN_STAMP) & (claimed - sent <= self._decoder.max_ahead)
-        batch = decoded.batch.set_column(_TIME, "time", pa.array(np.where(is_fast, sent, claimed)))
+        batch = with_column(decoded.batch, "time", np.where(is_fast, sent, claimed))
         batch, keys, times = self._not_after(batch, now)
         rows = self._placed(batch, token(offsets[decoded.records], decoded.events))
         return Arrivals(rows, keys, times, rejects)
@@ -108,7 +106,7 @@ class Intake:
         claimed = (column.fill_null(arrival) if column.null_count else column).to_numpy()
         times = np.minimum(claimed, arrival)
         self._newest = np.minimum(claimed, arrival + 1).max(initial=self._newest)
-        return batch.set_column(_TIME, "time", pa.array(times)), times, claimed
+        return with_column(batch, "time", times), times, claimed
 
     def _never_falling(self, batch: pa.RecordBatch, sent: int) -> Array:
         """A row with no time follows all that precede it in this partition. If it is an erasure,
@@ -142,7 +140,7 @@ def with_fingerprints(batch: pa.RecordBatch, sources: Sequence[Source | None]) -
         if origin is not None and marks[row] is None:
             name = f"{origin.topic} {origin.partition} {origin.offset} {origin.index} {number}"
             marks[row] = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
-    return batch.set_column(_FINGERPRINT, "fingerprint", pa.array(marks, pa.uint64()))
+    return with_column(batch, "fingerprint", marks)
 
 
 def _is_packed(record: Record) -> bool:

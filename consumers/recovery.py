@@ -106,7 +106,7 @@ def _missing_history(log: Log, folder: Path, settings: PipelineSettings) -> Iter
     except AntrailError:
         yield "no checkpoint can be read, so the state may hold events that the log never had"
         return
-    saved = Engine(snapshot.settings, snapshot).events if snapshot else 0
+    saved = Gate(snapshot.settings, snapshot.arrays).events if snapshot else 0
     published = _published_events(log)
     if published > saved and published > _logged_events(log, settings):
         yield (

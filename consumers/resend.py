@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from antrail.consumers.cursor import token
 from antrail.consumers.intake import Intake, with_fingerprints
-from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.batch import EVENT_SCHEMA, with_column
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.events import now
 from antrail.eventlog.feed import event_messages
@@ -69,8 +69,7 @@ def _rows(log: Log, decoder: EventDecoder, reject: Reject) -> pa.RecordBatch | s
     decoded = decoder.decode_records([reject.event.encode()], [reject.default_time])
     if decoded.refusals:
         return decoded.refusals[0].reason
-    marks = pa.array([reject.fingerprint] * len(decoded.batch), pa.uint64())
-    return decoded.batch.set_column(EVENT_SCHEMA.names.index("fingerprint"), "fingerprint", marks)
+    return with_column(decoded.batch, "fingerprint", [reject.fingerprint] * len(decoded.batch))
 
 
 def _original(log: Log, decoder: EventDecoder, source: Source) -> pa.RecordBatch | None:

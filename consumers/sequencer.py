@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,7 +16,7 @@ from antrail.consumers.journal import Note, journal_messages
 from antrail.consumers.position import Position
 from antrail.consumers.reorder import Released, ReorderBuffer
 from antrail.consumers.settings import PipelineSettings
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.batch import is_interaction
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.events import FUTURE, now
 from antrail.eventlog.log import Committer, Gap, Log, Progress, Topic, has_reached
@@ -171,5 +170,5 @@ def commit(
 
 
 def _newest_interaction(rows: pa.RecordBatch) -> int:
-    interactions = ~np.isin(rows["kind"].to_numpy(), [Kind.FORGET, Kind.ITEM])
+    interactions = is_interaction(rows["kind"].to_numpy())
     return int(pc.max(rows["time"].filter(pa.array(interactions))).as_py() or 0)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.batch import Kind, event_batch, is_interaction
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -30,7 +30,7 @@ class Log:
         self._values = self.events["value"].to_numpy()
         self.users = _codes(self.events["user"])
         self.items = _codes(self.events["item"])
-        self.interactions: Mask = ~np.isin(self._kinds, [Kind.ITEM, Kind.FORGET])
+        self.interactions: Mask = is_interaction(self._kinds)
 
     def __len__(self) -> int:
         return len(self._kinds)

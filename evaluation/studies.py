@@ -13,7 +13,7 @@ from antrail.evaluation.log import Log
 from antrail.evaluation.metrics import Estimate, ListScores
 from antrail.evaluation.plan import Contender, Sweep, contenders, make_plan
 from antrail.evaluation.runner import Answers, run
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.batch import is_interaction
 from antrail.state.explanation import expected_error
 
 PERIODS = 10
@@ -75,7 +75,7 @@ def training_order(experiment: Experiment) -> list[Curve]:
 
 def shuffled(events: pa.Table, seed: int) -> pa.Table:
     """Deal the interactions out at random among their times."""
-    movable = np.flatnonzero(~np.isin(events["kind"].to_numpy(), [Kind.ITEM, Kind.FORGET]))
+    movable = np.flatnonzero(is_interaction(events["kind"].to_numpy()))
     order = np.arange(len(events))
     order[movable] = np.random.default_rng(seed).permutation(movable)
     position = events.schema.get_field_index("time")

@@ -3,7 +3,9 @@
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 MAX_ID_BYTES = 512
 
@@ -52,3 +54,16 @@ def event_batch(*, kind: Any, **columns: Any) -> pa.RecordBatch:
     for name, values in columns.items():
         arrays[EVENT_SCHEMA.names.index(name)] = pa.array(values, EVENT_SCHEMA.field(name).type)
     return pa.RecordBatch.from_arrays(arrays, schema=EVENT_SCHEMA)
+
+
+def with_column(events: Any, name: str, values: Any) -> Any:
+    """A batch or table of events with one column replaced."""
+    field = EVENT_SCHEMA.field(name)
+    return events.set_column(
+        events.schema.get_field_index(name), field, pa.array(values, field.type)
+    )
+
+
+def is_interaction(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Which rows are something that a user did with an item. Only those move the event clock."""
+    return kinds < Kind.FORGET

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.batch import is_interaction
 from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.sorting import sort_keys
@@ -39,7 +39,7 @@ def refuse_backfill(files: EventFiles, destination: Destination) -> None:
     count = 0
     for batch in files.batches():
         old = batch[: np.searchsorted(sort_keys(batch), horizon)]
-        interactions = old["kind"].to_numpy() < Kind.FORGET
+        interactions = is_interaction(old["kind"].to_numpy())
         count += int((destination.is_new(old) & interactions).sum())
         if len(old) < len(batch):
             break

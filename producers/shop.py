@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.producers.shop_names import DEPARTMENT_COUNT, aisle_name, product_name
+from antrail.state.settings import DAY
 
 Slots = NDArray[np.int64]
 
@@ -24,7 +25,6 @@ _FAVOURITE_AISLES = 2
 _FAVOURITE_ODDS = 15
 _REPEAT_ODDS = 0.01
 _ITEMS_PER_AISLE = 2000
-_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ class Shop:
         self._favourites = self._draw_favourites(plan.users)
         self._appeal = self._draw_appeal(plan.items)
         self._visit_counts = self._draw_visit_counts()
-        self._visit_gap = max(2, int(plan.days * _DAY / plan.likes))
+        self._visit_gap = max(2, int(plan.days * DAY / plan.likes))
         self._clock = plan.start
 
     def catalogue(self) -> pa.RecordBatch:

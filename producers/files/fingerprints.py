@@ -6,13 +6,12 @@ recipe is the same in every release.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind, with_column
 from antrail.producers.files.sorting import sort_keys
 from antrail.state.compiled import Array
 from antrail.state.hashing import hash_texts, mix
@@ -25,19 +24,14 @@ def from_file(events: pa.RecordBatch, number: int) -> pa.RecordBatch:
     """
     if not number or events["time"].null_count == len(events):
         return events
-    return _with_fingerprints(events, np.full(len(events), number, np.uint64))
+    return with_column(events, "fingerprint", np.full(len(events), number, np.uint64))
 
 
 def without_overlap(batches: Iterable[pa.RecordBatch]) -> pa.Table:
     """The events that a state would keep, without their fingerprints."""
     table = pa.Table.from_batches(fingerprinted(batches), EVENT_SCHEMA)
     table = table.filter(_occurrences(table["fingerprint"].to_numpy()) == 0)
-    return _with_fingerprints(table, pa.nulls(len(table), pa.uint64()))
-
-
-def _with_fingerprints(events: Any, values: Any) -> Any:
-    position = EVENT_SCHEMA.get_field_index("fingerprint")
-    return events.set_column(position, EVENT_SCHEMA.field(position), pa.array(values))
+    return with_column(table, "fingerprint", pa.nulls(len(table), pa.uint64()))
 
 
 def fingerprinted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -56,7 +50,7 @@ def fingerprinted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
             tally, current_time = _Tally(), times[-1]
         tally.add(in_file[times == current_time])
         fingerprints = np.maximum(mix(contents, occurrences.view(np.uint64)), 1)
-        yield _with_fingerprints(events, fingerprints)
+        yield with_column(events, "fingerprint", fingerprints)
 
 
 def _contents(events: pa.RecordBatch, times: Array) -> Array:
