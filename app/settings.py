@@ -27,11 +27,15 @@ def build_settings(overrides: Mapping[str, Any]) -> Settings:
     return override(Settings(), overrides)
 
 
-def read_overrides(assignments: Iterable[str] = ()) -> dict[str, Any]:
+def read_settings(assignments: Iterable[str] | None = None) -> Settings:
+    return build_settings(read_overrides(assignments))
+
+
+def read_overrides(assignments: Iterable[str] | None = None) -> dict[str, Any]:
     """Collect what the user set: `antrail.toml`, then the environment, then `name=value` texts."""
     overrides = flatten(_read_file())
     texts = {name: os.environ[variable(name)] for name in _NAMES if variable(name) in os.environ}
-    for assignment in assignments:
+    for assignment in assignments or ():
         name, equals, text = assignment.partition("=")
         if not equals:
             raise AntrailError(f"--set takes name=value, such as lcf.p=1.5, not {assignment!r}.")

@@ -13,7 +13,7 @@ from antrail.evaluation.log import Log
 from antrail.evaluation.metrics import Estimate, ListScores
 from antrail.evaluation.plan import Contender, Sweep, contenders, make_plan
 from antrail.evaluation.runner import Answers, run
-from antrail.eventlog.batch import is_interaction
+from antrail.eventlog.batch import is_interaction, with_column
 from antrail.state.explanation import expected_error
 
 PERIODS = 10
@@ -78,8 +78,7 @@ def shuffled(events: pa.Table, seed: int) -> pa.Table:
     movable = np.flatnonzero(is_interaction(events["kind"].to_numpy()))
     order = np.arange(len(events))
     order[movable] = np.random.default_rng(seed).permutation(movable)
-    position = events.schema.get_field_index("time")
-    return events.take(order).set_column(position, "time", events["time"])
+    return with_column(events.take(order), "time", events["time"].combine_chunks())
 
 
 def personalization(experiment: Experiment) -> list[Curve]:

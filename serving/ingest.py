@@ -59,12 +59,11 @@ async def post_events(call: Call, options: IngestOptions) -> Receipt:
 
 async def erase_user(call: Call, options: IngestOptions) -> Receipt:
     """Erase a user, as a `forget` event does."""
+    user, engine = call.id(), call.backend.service.engine
     # `/v1/users/ann/` is more likely a slip than the user `ann/`, and must not look like success.
-    if "/" in call.request.path_params["id"] and not call.backend.service.engine.has_user(
-        call.id()
-    ):
-        raise HTTPException(404, f"There is no user {call.id()!r}. Write a slash in an id as %2F.")
-    forget = msgspec.json.encode(Event(user=call.id(), type="forget"))
+    if "/" in call.request.path_params["id"] and not engine.has_user(user):
+        raise HTTPException(404, f"There is no user {user!r}. Write a slash in an id as %2F.")
+    forget = msgspec.json.encode(Event(user=user, type="forget"))
     return await _ingest(call, forget, options.wait)
 
 

@@ -11,15 +11,15 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.consumers.service import Overloaded, Service
-from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.batch import with_column
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
 from antrail.eventlog.log import LogUnavailable
 from antrail.producers.shop import DEMO_PLAN, PAGE_SIZE, Shop
+from antrail.state.settings import DAY
 
 _VISITS_PER_SECOND = 60
 _TICK = 0.1
-_TIME = EVENT_SCHEMA.get_field_index("time")
 _TICKS_PER_BAD_EVENT = 200
 _BAD_EVENTS = (
     b'{"user": "u7", "item": "p3", "type": "remove_from_cart"}',
@@ -30,7 +30,7 @@ _BAD_EVENTS = (
 
 def run_shop(service: Service) -> None:
     """Send a month's history to a new state, then trade until the service stops."""
-    shop = Shop(replace(DEMO_PLAN, start=now() - round(DEMO_PLAN.days * 86_400e6)))
+    shop = Shop(replace(DEMO_PLAN, start=now() - round(DEMO_PLAN.days * DAY)))
     while not service.status().ready:
         if service.stopping.wait(_TICK):
             return
@@ -44,9 +44,8 @@ def run_shop(service: Service) -> None:
             return
         bad = [] if tick % _TICKS_PER_BAD_EVENT else [next(mistakes)]
         refusals = service.decoder.decode_records(bad, [None] * len(bad)).refusals
-        times = pa.array(np.full(len(visits), now()))
         with suppress(Overloaded, LogUnavailable):
-            service.submit(visits.set_column(_TIME, "time", times), refusals)
+            service.submit(with_column(visits, "time", np.full(len(visits), now())), refusals)
 
 
 def _require_own_state(service: Service, shop: Shop) -> None:

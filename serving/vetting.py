@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.batch import Kind, with_column
 from antrail.eventlog.decoding import EventDecoder, Refusal
 from antrail.eventlog.events import now
 from antrail.serving.access import WRITE_RIGHTS, Right, right_to_post
@@ -65,8 +65,7 @@ def _within_reach_of_forgets(batch: pa.RecordBatch, arrival: int) -> pa.RecordBa
         return batch
     precedes = np.logical_or.accumulate(is_forget[::-1])[::-1] & ~is_forget
     times = batch["time"].to_numpy()
-    times = np.where(precedes, np.minimum(times, arrival), times)
-    return batch.set_column(batch.schema.get_field_index("time"), "time", pa.array(times))
+    return with_column(batch, "time", np.where(precedes, np.minimum(times, arrival), times))
 
 
 def _disarmed(refusal: Refusal, decoder: EventDecoder, rights: Right) -> Refusal:

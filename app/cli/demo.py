@@ -14,9 +14,9 @@ def demo(
 ) -> None:
     """Learn from a simulated shop and print some lists."""
     from antrail.cli.tour import Tour
-    from antrail.settings import build_settings, read_overrides
+    from antrail.settings import read_settings
 
-    Tour(build_settings(read_overrides(assignments or ())), seed).run()
+    Tour(read_settings(assignments), seed).run()
     logging.getLogger(__name__).info(
         "\nWatch it live with `antrail serve --demo`, or use your data with `antrail replay FILE`."
     )

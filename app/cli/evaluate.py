@@ -68,10 +68,10 @@ def evaluate(
     from antrail.cli.progress import progress_bar
     from antrail.evaluation.experiment import Experiment
     from antrail.evaluation.plan import contenders, make_plan
-    from antrail.settings import build_settings, read_overrides
+    from antrail.settings import read_settings
     from antrail.state.settings import model_settings
 
-    settings = build_settings(read_overrides(assignments or ()))
+    settings = read_settings(assignments)
     plan = make_plan(
         protocol=protocol,
         models=[model for text in models or () for model in _split(text)],

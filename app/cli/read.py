@@ -169,7 +169,7 @@ def open_engine(state: Path, assignments: list[str] | None) -> "Engine":
     from antrail.settings import read_overrides
     from antrail.state.checkpoint import Checkpoints
 
-    return Checkpoints(state).require(read_overrides(assignments or ())).engine
+    return Checkpoints(state).require(read_overrides(assignments)).engine
 
 
 def _open_for_pair(state: Path, assignments: list[str] | None, user: str, item: str) -> "Engine":

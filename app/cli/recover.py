@@ -29,7 +29,7 @@ def rebuild(
     from antrail.state.folder import claim
 
     _require_log(state, kafka)
-    overrides = read_overrides(assignments or [])
+    overrides = read_overrides(assignments)
     settings = build_settings(Checkpoints(state).stored_settings() | overrides)
     with claim(state), open_log(state, kafka, settings) as log:
         logger.info("Rebuilding from the events topic.")
@@ -45,7 +45,7 @@ def skip(
     from antrail.settings import build_settings, read_overrides
     from antrail.state.folder import claim
 
-    overrides = read_overrides(assignments or [])
+    overrides = read_overrides(assignments)
     settings = build_settings(overrides)
     _require_state(state, kafka, overrides)
     with claim(state), open_log(state, kafka, settings) as log:
@@ -62,10 +62,10 @@ def rejects(
     import msgspec
 
     from antrail.consumers.resend import stored_rejects
-    from antrail.settings import build_settings, read_overrides
+    from antrail.settings import read_settings
 
     _require_log(state, kafka)
-    with open_log(state, kafka, build_settings(read_overrides(assignments or []))) as log:
+    with open_log(state, kafka, read_settings(assignments)) as log:
         for _, reject in stored_rejects(log):
             print(json.dumps(msgspec.to_builtins(reject)))
 
@@ -76,10 +76,10 @@ def resend(
     """Send the refused events that the settings now accept. None applies twice."""
     from antrail.consumers.resend import resend as send_again
     from antrail.eventlog.decoding import EventDecoder
-    from antrail.settings import build_settings, read_overrides
+    from antrail.settings import read_settings
 
     _require_log(state, kafka)
-    settings = build_settings(read_overrides(assignments or []))
+    settings = read_settings(assignments)
     with open_log(state, kafka, settings) as log:
         sent, refused = send_again(log, EventDecoder(settings.events))
     print(f"Sent {sent:,} events again. {refused.total():,} are still refused.")

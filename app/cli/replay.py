@@ -90,7 +90,7 @@ def replay(
         raise AntrailError(f"--speed must be a positive number, not {speed}.")
     for output in filter(None, (out, skipped)):
         protect_inputs([*(files or ()), *filter(None, [items])], output)
-    overrides = read_overrides(assignments or ())
+    overrides = read_overrides(assignments)
     job = ReplayJob(state, overrides, Export(out) if out else None, backfill)
     job.pace = Pace(speed) if speed else None
     if items:

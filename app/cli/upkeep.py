@@ -20,12 +20,12 @@ def settings(
 ) -> None:
     """List every setting with its value. A * marks those that shape the state."""
     from antrail.eventlog.sections import walk
-    from antrail.settings import build_settings, read_overrides
+    from antrail.settings import read_settings
     from antrail.state.settings import SHAPES_STATE
 
     if markdown:
         print("| Setting | Default | Meaning |\n|---|---|---|")
-    for setting in walk(build_settings(read_overrides(assignments or ()))):
+    for setting in walk(read_settings(assignments)):
         name, value, meaning = setting.name, _shown(setting), setting.meta.description
         mark = " *" if setting.meta.extra == SHAPES_STATE else ""
         if markdown:

@@ -1,7 +1,7 @@
 import pytest
 
 from antrail.eventlog.errors import AntrailError
-from antrail.settings import build_settings, read_overrides
+from antrail.settings import read_settings
 
 
 @pytest.fixture(autouse=True)
@@ -11,10 +11,10 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def test_set_beats_environment_beats_file(tmp_path, monkeypatch):
     (tmp_path / "antrail.toml").write_text("[lists]\nlength = 3\n[events.types]\nfollow = 'like'")
-    assert build_settings(read_overrides()).lists.length == 3
+    assert read_settings().lists.length == 3
     monkeypatch.setenv("ANTRAIL_LISTS_LENGTH", "4")
-    assert build_settings(read_overrides()).lists.length == 4
-    settings = build_settings(read_overrides(["lists.length=5", "events.weights={buy = 3}"]))
+    assert read_settings().lists.length == 4
+    settings = read_settings(["lists.length=5", "events.weights={buy = 3}"])
     assert settings.lists.length == 5
     assert settings.events.types == {"follow": "like"}
     assert settings.events.weights == {"buy": 3}
@@ -30,4 +30,4 @@ def test_set_beats_environment_beats_file(tmp_path, monkeypatch):
 )
 def test_a_wrong_setting_is_named(assignment, message):
     with pytest.raises(AntrailError, match=message):
-        read_overrides([assignment])
+        read_settings([assignment])

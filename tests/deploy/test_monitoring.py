@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -14,6 +13,7 @@ import yaml
 
 from antrail.eventlog.sections import walk
 from antrail.settings import Settings, variable
+from deploy.broker.local import free_port
 from tests.servers import TOKENS, WITH_TOKENS, Client, bearer, program, serving, stock
 from tests.sites import eventually
 
@@ -43,8 +43,7 @@ def prometheus(server, tmp_path):
     config = tmp_path / "prometheus.yml"
     text = config.read_text().replace("antrail:8000", server.base_url.netloc.decode())
     config.write_text(text.replace("/run/secrets", str(tmp_path)).replace("15s", "500ms"))
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = f"127.0.0.1:{spare.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     flags = [f"--config.file={config}", f"--storage.tsdb.path={tmp_path}/data", "--log.level=error"]
     command = [program("prometheus"), *flags, f"--web.listen-address={address}"]
     with subprocess.Popen(command) as process, Client(f"http://{address}") as client:

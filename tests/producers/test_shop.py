@@ -1,14 +1,20 @@
+import doctest
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind
+from antrail.producers import shop as shop_module
 from antrail.producers.shop import Shop, ShopPlan
 
 
 def season(**plan):
     return pa.Table.from_batches(Shop(ShopPlan(**plan)).season(), EVENT_SCHEMA).to_pandas()
+
+
+def test_the_docstrings_example_runs():
+    assert doctest.testmod(shop_module) == (0, 2)
 
 
 def test_the_seed_decides_the_log():

@@ -76,7 +76,7 @@ def test_search_finds_titles_and_users(shop_server):
     ("path", "status", "cause"),
     [
         (f"{USER_LIST}?n=1001", 422, "1000"),
-        (f"{USER_LIST}?n=ten", 422, "n"),
+        (f"{USER_LIST}?n=ten", 422, "Expected `int`"),
         (f"{USER_LIST}?model=svd", 422, "svd"),
         (f"{USER_LIST}?categories=Dogs", 422, "It takes n, offset, exclude, category"),
         ("/v1/users/%ff/recommendations", 422, "utf-8"),

@@ -56,10 +56,12 @@ def test_a_kill_loses_no_acknowledged_event(site):
         assert service.engine.events == 10 * service.engine.user_count
 
 
-def test_the_demo_leaves_nothing_behind_and_stops_cleanly(tmp_path):
+def test_the_demo_leaves_nothing_behind_and_stops_cleanly(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     with serve(tmp_path, "--demo") as (process, client):
         eventually(lambda: client.get("/v1/status").json()["events"] > 1000)
         assert len(client.ids("/v1/users/u1/recommendations")) == 10
+        assert list(tmp_path.iterdir())
         process.terminate()
         assert process.wait(30) == 0
     assert not list(tmp_path.iterdir())
