@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from antrail.eventlog.batch import Kind, event_batch, is_interaction
+from antrail.state.settings import LARGEST_RATING
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -58,7 +59,7 @@ class Log:
 
     @cached_property
     def ratings(self) -> Mask:
-        low, high = self._scale or (-np.inf, np.inf)
+        low, high = self._scale or (-LARGEST_RATING, LARGEST_RATING)
         rated: Mask = (self._kinds == Kind.RATING) & (low <= self._values) & (self._values <= high)
         return rated
 
@@ -83,6 +84,7 @@ class Log:
         return first
 
     def _good_ratings(self) -> Mask:
+        """The engine's rule for one rating, on a whole log. A test holds the two together."""
         rows = np.flatnonzero(self.ratings)
         values = self._values[rows]
         bar = sum(self._scale) if self._scale else _highest_so_far(self.users[rows], values)

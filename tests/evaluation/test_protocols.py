@@ -18,13 +18,11 @@ def wanted(step):
     return {(question.user, item) for question in step.questions for item in question.wanted}
 
 
-@pytest.mark.parametrize("scale", [None, (1.0, 5.0)])
+@pytest.mark.parametrize("scale", [None, (1.0, 5.0), (0.0, 4.0)])
 def test_targets_are_what_the_engine_takes_for_new_likes(scale):
-    rows = mixed_rows(300, seed=2)
-    log, engine = (
-        Log(table(rows), scale),
-        Engine(override(ModelSettings(), {"rating.scale": scale})),
-    )
+    rows = [(0, "u0", "negative", -2.0), (0, "u1", "absurd", 1e9), *mixed_rows(300, seed=2)]
+    log = Log(table(rows), scale)
+    engine = Engine(override(ModelSettings(), {"rating.scale": scale}))
     judged, expected = set(), []
     for row, (_, user, item, last) in enumerate(rows):
         before = engine.events
