@@ -1,6 +1,5 @@
 """Makes events of rows. Files and data frames both come through here."""
 
-import shlex
 from typing import Any
 
 import numpy as np
@@ -10,27 +9,22 @@ import pyarrow.compute as pc
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventTypes
-from antrail.eventlog.events import EventRules
 from antrail.producers.files import cells
 from antrail.producers.files.catalogue import catalogue_fields, overlong
 from antrail.producers.files.cells import mask
 from antrail.producers.files.clicks import Entries
 from antrail.producers.files.columns import Columns, Layout
 from antrail.producers.files.event_layout import event_layout
+from antrail.producers.files.event_times import EventTimes
+from antrail.producers.files.kinds import Kinds
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.pages import Pages
 from antrail.producers.files.records import EVENT_FIELDS
 from antrail.producers.files.roles import CATALOGUE_ROLES, SHOWN, plain
 from antrail.producers.files.rows import Rows
 from antrail.producers.files.skips import Faults, Skips
-from antrail.producers.files.spelled_times import UNREADABLE
-from antrail.producers.files.time_column import MISSING, TimeColumn
+from antrail.producers.files.time_column import TimeColumn
 from antrail.state.compiled import Array
-
-MAX_NAMED_TYPES = 20
-
-_UNTYPED, _UNKNOWN, _IGNORED, _BLANK = range(252, 256)
-_LOOKS = ("view", "pageview", "viewitem", "click")
 
 
 class EventConverter:
@@ -42,16 +36,15 @@ class EventConverter:
         self._source = source
         self._columns = columns
         self._skips = skips
-        self._times = times
-        self._options = options
         self._types = EventTypes(options.events)
+        self._kinds = Kinds(self._types, columns)
+        self._times = EventTimes(times, self._types, options)
         self._pages = Pages()
-        self._newest = MISSING
         self.origins: Array = np.arange(0)
 
     @property
     def notes(self) -> list[str]:
-        return ["Times were read as a spreadsheet's day numbers"] * self._times.holds_serials
+        return self._times.notes
 
     def layout(self, rows: Rows) -> Layout:
         return event_layout(rows, self._columns, self._types)
@@ -66,13 +59,13 @@ class EventConverter:
         )
         faults["a repeated header"] = _repeated_headers(rows, layout)
         type_faults: Faults = {}
-        kinds, weights = self._kinds(rows, layout, type_faults)
+        kinds, weights = self._kinds.read(rows, layout, type_faults)
         faults["no user"] = mask(users.is_null()) & (kinds != Kind.ITEM)
         has_item = mask(items.is_valid()) | (kinds == Kind.FORGET)
         faults["no item"] = ~has_item
         faults |= overlong(users, items) | type_faults
         fields = {"kind": kinds, "user": users, "item": items, "weight": weights}
-        fields["time"] = self._event_times(columns, kinds, faults)
+        fields["time"] = self._times.read(columns, kinds, faults)
         fields["value"] = _ratings(columns, kinds, faults)
         if "quantity" in columns:
             faults |= _quantity_faults(columns["quantity"], kinds)
@@ -86,106 +79,6 @@ class EventConverter:
         sound = self._skips.sift(self._source, rows, faults)
         self.origins = np.flatnonzero(sound)
         return events if sound.all() else events.filter(sound)
-
-    def _kinds(self, rows: Rows, layout: Layout, faults: Faults) -> tuple[Array, pa.Array | None]:
-        kinds, weights = np.full(len(rows), _UNTYPED, np.uint8), None
-        if "type" in layout:
-            kinds, weights = self._typed_kinds(rows.column(layout["type"]), faults)
-        untyped = kinds == _UNTYPED
-        kinds[untyped] = Kind.LIKE
-        # In the JSON event format, `value` alone does not make a rating.
-        if "value" in layout and not (_is_native(rows) and rows.names[layout["value"]] == "value"):
-            kinds[untyped] = Kind.RATING
-        if "clicked" in layout and "item" in layout:
-            self._apply_flags(rows, layout, kinds, untyped, faults)
-        return kinds, weights
-
-    def _apply_flags(
-        self, rows: Rows, layout: Layout, kinds: Array, untyped: Array, faults: Faults
-    ) -> None:
-        """A flag decides between impression and like, unless the row says more than that."""
-        clicked = cells.flags(rows.column(layout["clicked"]))
-        unclicked_likes = (kinds == Kind.LIKE) & ~untyped & (clicked == 0)
-        if unclicked_likes.any():
-            self._refuse_contradictions(rows, layout, unclicked_likes)
-        undecided = untyped | (kinds == Kind.IMPRESSION)
-        if "value" in layout:
-            is_rated = np.nan_to_num(cells.numbers(rows.column(layout["value"]))) != 0
-            undecided &= ~(is_rated & (kinds == Kind.RATING))
-        faults["clicked is not 0 or 1"] = np.isnan(clicked) & undecided & untyped
-        if (unreadable := np.isnan(clicked) & undecided & ~untyped).any():
-            written = mask(cells.texts(rows.column(layout["clicked"])).is_valid())
-            faults["clicked is not 0 or 1"] |= unreadable & written
-        kinds[undecided] = np.where(clicked[undecided] == 1, Kind.LIKE, Kind.IMPRESSION)
-
-    def _refuse_contradictions(self, rows: Rows, layout: Layout, unclicked: Array) -> None:
-        """A purchase needs no click. But a view without one, or a label of 0, may be no like."""
-        flag = rows.names[layout["clicked"]]
-        for name in cells.trimmed(rows.column(layout["type"])).filter(unclicked).unique().tolist():
-            if plain(name) in _LOOKS or "click" not in plain(flag):
-                raise AntrailError(
-                    f"The type {name!r} is a like, but {flag!r} is 0. Add --types"
-                    f" {shlex.quote(name + '=impression')} to go by the flag, or"
-                    f" {self._columns.advice({'clicked': ''})} to go by the type."
-                )
-
-    def _typed_kinds(self, column: pa.Array, faults: Faults) -> tuple[Array, pa.Array | None]:
-        encoded = cells.trimmed(column).dictionary_encode()
-        names = encoded.dictionary.to_pylist()
-        indices = encoded.indices.fill_null(len(names)).to_numpy()
-        codes, weights = np.full(len(names) + 1, _UNTYPED, np.uint8), np.ones(len(names) + 1, "f")
-        for index, name in enumerate(names):
-            if known := self._types.resolve(name):
-                codes[index] = _IGNORED if known.kind is None else known.kind
-                weights[index] = known.weight
-            else:
-                codes[index] = _UNKNOWN if name else _BLANK
-        kinds = codes[indices]
-        for index in np.flatnonzero(codes == _UNKNOWN)[:MAX_NAMED_TYPES]:
-            name = names[index][:60]
-            remedy = f"add --types {shlex.quote(name + '=like')}, or =ignore"
-            faults[f"unknown type {name!r} ({remedy})"] = indices == index
-        if (codes == _UNKNOWN).sum() > MAX_NAMED_TYPES:
-            faults["another unknown type"] = kinds == _UNKNOWN
-        faults |= {"no type": kinds == _BLANK, "an ignored type": kinds == _IGNORED}
-        weighted = (weights != 1).any()
-        return kinds, pa.array(weights[indices], mask=weights[indices] == 1) if weighted else None
-
-    def _event_times(self, columns: dict[str, pa.Array], kinds: Array, faults: Faults) -> Any:
-        start, stop = self._options.start, self._options.stop
-        if "time" not in columns:
-            if (start, stop) != (None, None) and (kinds != Kind.ITEM).any():
-                raise AntrailError("--from and --until need a time column, and there is none.")
-            return None
-        column = columns["time"]
-        if "date" in columns:
-            parts = cells.texts(columns["date"]), cells.texts(column)
-            days = pc.replace_substring_regex(parts[0], r" 00:00:00[.0]*$", "")
-            column = pc.binary_join_element_wise(days, parts[1], " ")
-        times = self._times.read(column)
-        faults["no time"] = (times == MISSING) & (kinds != Kind.ITEM) & (kinds != Kind.FORGET)
-        faults["an unreadable time"] = times == UNREADABLE
-        latest = EventRules(self._types, self._options.events).latest
-        faults["a time in the future (see the setting events.max_ahead)"] = times > latest
-        if start is not None:
-            faults["before --from"] = (times >= 0) & (times < start)
-        if stop is not None:
-            faults["after --until"] = times >= stop
-        usable = (
-            (times >= (start or 0)) & (times <= latest) & ~faults.get("after --until", np.False_)
-        )
-        self._time_erasures(times, usable, (times == MISSING) & (kinds == Kind.FORGET))
-        return pa.array(times, mask=times < 0)
-
-    def _time_erasures(self, times: Array, usable: Array, erasures: Array) -> None:
-        """One with no time takes the newest before it, so that it is sorted after those rows."""
-        if erasures.any():
-            earliest = self._newest
-            if earliest < 0 and usable.any():
-                earliest = times[usable].min() - 1  # It comes before all of them.
-            newest = np.maximum.accumulate(np.where(usable, times, MISSING))
-            times[erasures] = np.maximum(newest[erasures], earliest)
-        self._newest = times.max(initial=self._newest, where=usable)
 
     def _expand(
         self, events: pa.RecordBatch, rows: Rows, layout: Layout, faults: Faults
@@ -248,10 +141,6 @@ def _numbered(ids: pa.Array, origins: Array) -> pa.Array:
     nth = np.arange(len(origins)) - np.searchsorted(origins, origins)
     numbered = pc.binary_join_element_wise(ids, pa.array(nth).cast(pa.string()), "\x1f")
     return pc.if_else(nth == 0, ids, numbered)
-
-
-def _is_native(rows: Rows) -> bool:
-    return rows.is_json and "user" in rows.names
 
 
 def _ratings(columns: dict[str, pa.Array], kinds: Array, faults: Faults) -> pa.Array | None:

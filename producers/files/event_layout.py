@@ -10,6 +10,7 @@ from antrail.producers.files.columns import Columns, Layout, NoTableError, label
 from antrail.producers.files.roles import names_outcome, plain
 from antrail.producers.files.rows import Rows
 from antrail.producers.files.spelled_times import is_spelled_date
+from antrail.producers.files.split_times import refuse_split_time
 
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 _SMALL_NUMBER = re.compile(r"[0-9]{1,6}([.,][0-9]+)?")
@@ -53,6 +54,7 @@ def event_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
         for index in range(len(rows.names)):
             if index not in layout.values() and _could_be(role, rows, index, types):
                 raise _question(rows, index, role, columns)
+    refuse_split_time(rows, layout, columns)
     return layout
 
 

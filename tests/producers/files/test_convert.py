@@ -7,8 +7,6 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files import text
 
-PAGE = [("u", "impression", "a"), ("u", "impression", "b"), ("u", "like", "b")]
-
 
 @pytest.mark.parametrize(
     ("spelling", "meant"),
@@ -80,32 +78,6 @@ def test_a_row_for_each_shown_item(read):
     reading = read("user,item,clicked\nu,a,0\nu,b,1\nu,c,FALSE\nu,d,maybe\n")
     assert [kind for _, kind, _ in reading.events] == ["impression", "like", "impression"]
     assert reading.skips == {"clicked is not 0 or 1": 1}
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "user,shown,clicked\nu,a|b,b\n",
-        "user,shown,clicked\nu,a b,b\n",
-        'user,items,clicks\nu,"a, b",b\n',
-        "user;shown;clicked\nu;['a', 'b'];['b']\n",
-        "user;shown;clicked\nu;['a' 'b'];['b']\n",
-        "user;shown;clicked\nu;{a,b};{b}\n",
-        "user,shown,clicked\nu,a|b,0|1\n",
-        "user,type,shown,clicked\nu,impression,a|b,b\n",
-        "user,impressions\nu,a-0 b-1\n",
-        '{"user":"u","shown":["a","b"],"clicked":["b"]}',
-        "USER_ID,ITEM_ID,EVENT_TYPE,IMPRESSION\nu,b,click,a|b\n",
-    ],
-)
-def test_a_row_for_each_page(read, content):
-    assert read(content).events == PAGE
-
-
-def test_pages_may_lack_clicks_or_impressions(read):
-    reading = read("user,shown,clicked\nv,c,\nu,a|b,b\nw,,\n,a,a\n")
-    assert reading.events == [("v", "impression", "c"), *PAGE]
-    assert reading.skips == {"no item": 1, "no user": 1}
 
 
 def test_the_event_format_reads_as_it_does_from_the_log(read):

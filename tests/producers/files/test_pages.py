@@ -4,10 +4,37 @@ from antrail.eventlog.errors import AntrailError
 from antrail.producers.files import text
 
 HEADER = "user,shown,clicked\n"
+PAGE = [("u", "impression", "a"), ("u", "impression", "b"), ("u", "like", "b")]
 
 
 def of_kind(reading, wanted):
     return [user + item for user, kind, item in reading.events if kind == wanted]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,shown,clicked\nu,a|b,b\n",
+        "user,shown,clicked\nu,a b,b\n",
+        'user,items,clicks\nu,"a, b",b\n',
+        "user;shown;clicked\nu;['a', 'b'];['b']\n",
+        "user;shown;clicked\nu;['a' 'b'];['b']\n",
+        "user;shown;clicked\nu;{a,b};{b}\n",
+        "user,shown,clicked\nu,a|b,0|1\n",
+        "user,type,shown,clicked\nu,impression,a|b,b\n",
+        "user,impressions\nu,a-0 b-1\n",
+        '{"user":"u","shown":["a","b"],"clicked":["b"]}',
+        "USER_ID,ITEM_ID,EVENT_TYPE,IMPRESSION\nu,b,click,a|b\n",
+    ],
+)
+def test_a_row_for_each_page(read, content):
+    assert read(content).events == PAGE
+
+
+def test_pages_may_lack_clicks_or_impressions(read):
+    reading = read("user,shown,clicked\nv,c,\nu,a|b,b\nw,,\n,a,a\n")
+    assert reading.events == [("v", "impression", "c"), *PAGE]
+    assert reading.skips == {"no item": 1, "no user": 1}
 
 
 @pytest.mark.parametrize("block_bytes", [34, 1000])
