@@ -7,8 +7,7 @@ from prometheus_client import CollectorRegistry, Counter
 
 from antrail.consumers.histogram import BulkHistogram
 from antrail.consumers.hit_rates import HitRates
-from antrail.eventlog.batch import Kind, is_interaction
-from antrail.state.admission import column
+from antrail.eventlog.batch import Kind, filled, is_interaction
 from antrail.state.compiled import Array
 from antrail.state.engine import Engine, Outcome
 
@@ -62,7 +61,7 @@ class Metrics:
             self._events[series].inc(int(counts[series]))
         late = outcomes == Outcome.LATE
         if late.any():
-            times = column(batch, "time", clock)
+            times = filled(batch["time"], clock)
             moves_clock = (outcomes == Outcome.APPLIED) & is_interaction(kinds)
             clocks = np.maximum.accumulate(np.where(moves_clock, times, clock).clip(min=clock))
             self._lateness.observe((clocks - times)[late] / 1e6)

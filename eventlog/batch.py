@@ -64,6 +64,13 @@ def with_column(events: Any, name: str, values: Any) -> Any:
     )
 
 
+def filled(column: pa.Array, missing: float) -> NDArray[Any]:
+    """A writable numpy copy of a numeric column, with `missing` for its nulls."""
+    if column.null_count == len(column):
+        return np.full(len(column), missing, column.type.to_pandas_dtype())
+    return np.array((column.fill_null(missing) if column.null_count else column).to_numpy())
+
+
 def is_interaction(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Which rows are something that a user did with an item. Only those move the event clock."""
     return kinds < Kind.FORGET

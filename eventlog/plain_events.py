@@ -1,6 +1,7 @@
 """The usual records, each one interaction with one item, decoded a column at a time."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ import pyarrow as pa
 from antrail.eventlog.batch import MAX_ID_BYTES, Kind, event_batch
 from antrail.eventlog.events import EventRules, Id
 from antrail.eventlog.row_checks import faulty_rows
-from antrail.eventlog.times import EPOCH_UNITS, parse_time
+from antrail.eventlog.times import epoch_unit, parse_time
 
 
 class _Plain(msgspec.Struct, gc=False):
@@ -74,11 +75,16 @@ def _texts(ids: list[Id]) -> Any:
 
 
 def _times(times: list[Any], defaults: Sequence[int | None]) -> Any:
-    if set(map(type, times)) == {int}:
-        lowest = 0
-        for limit, nanoseconds in EPOCH_UNITS[:-1]:
-            if lowest <= min(times) and max(times) < limit:
-                return np.array(times, np.int64) * (nanoseconds // 1000)
-            lowest = limit
+    """A column of integers or of ISO times with offsets is read at once."""
+    with suppress(pa.ArrowException, OverflowError):
+        column = pa.array(times)
+        if column.null_count == len(column):
+            return defaults
+        if column.null_count == 0 and pa.types.is_string(column.type):
+            return column.cast(pa.timestamp("us", "UTC")).cast(pa.int64())
+        if column.null_count == 0 and pa.types.is_int64(column.type):
+            numbers = column.to_numpy()
+            if nanoseconds := epoch_unit(numbers.min(), numbers.max()):
+                return numbers // 1000 if nanoseconds == 1 else numbers * (nanoseconds // 1000)
     pairs = zip(times, defaults, strict=True)
     return [default if time is None else parse_time(time) for time, default in pairs]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import MAX_ID_BYTES, Kind
+from antrail.eventlog.batch import MAX_ID_BYTES, Kind, filled
 from antrail.eventlog.events import FUTURE, MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE, NO_VALUE
 
 # The rows of one event add their number to its id.
@@ -24,33 +24,27 @@ def faulty_rows(batch: pa.RecordBatch, latest: int) -> dict[int, str]:
 
 
 def _faults(batch: pa.RecordBatch, latest: int) -> Iterator[tuple[str, Any]]:
-    kind = _filled(batch["kind"], 255)
+    kind = filled(batch["kind"], 255)
     yield "the kind is unknown", kind > max(Kind)
-    time = _filled(batch["time"], 0)
+    time = filled(batch["time"], 0)
     yield "time is before 1970", time < 0
     yield FUTURE, time > latest
     for name, exempt in (("user", Kind.ITEM), ("item", Kind.FORGET)):
-        length = _filled(pc.binary_length(batch[name]), 0)
+        length = filled(pc.binary_length(batch[name]), 0)
         yield f"{name} is missing", (length == 0) & (kind != exempt)
         yield f"{name} is longer than {MAX_ID_BYTES} bytes", length > MAX_ID_BYTES
-    yield "id is too long", _filled(pc.binary_length(batch["id"]), 0) > _MAX_ROW_ID_BYTES
-    yield NO_VALUE, (kind == Kind.RATING) & ~np.isfinite(_filled(batch["value"], np.nan))
-    weight = _filled(batch["weight"], 1.0)
+    yield "id is too long", filled(pc.binary_length(batch["id"]), 0) > _MAX_ROW_ID_BYTES
+    yield NO_VALUE, (kind == Kind.RATING) & ~np.isfinite(filled(batch["value"], np.nan))
+    weight = filled(batch["weight"], 1.0)
     yield "weight is out of range", ~((weight > 0) & (weight <= 100))
     if batch["title"].null_count < len(batch):
-        yield "title is too long", _filled(pc.utf8_length(batch["title"]), 0) > MAX_TITLE
+        yield "title is too long", filled(pc.utf8_length(batch["title"]), 0) > MAX_TITLE
     if batch["categories"].null_count < len(batch):
         yield "categories are too many, too long or null", _bad_categories(batch["categories"])
 
 
 def _bad_categories(categories: pa.Array) -> Any:
-    bad = _filled(pc.list_value_length(categories), 0) > MAX_CATEGORIES
-    lengths = _filled(pc.utf8_length(pc.list_flatten(categories)), MAX_CATEGORY + 1)
+    bad = filled(pc.list_value_length(categories), 0) > MAX_CATEGORIES
+    lengths = filled(pc.utf8_length(pc.list_flatten(categories)), MAX_CATEGORY + 1)
     bad[pc.list_parent_indices(categories).to_numpy()[lengths > MAX_CATEGORY]] = True
     return bad
-
-
-def _filled(column: pa.Array, value: float) -> Any:
-    if column.null_count == len(column):
-        return np.full(len(column), value)
-    return (column.fill_null(value) if column.null_count else column).to_numpy()

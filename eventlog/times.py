@@ -12,11 +12,13 @@ END_OF_TIME = 10**17
 
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"[0-9]{1,20}(\.[0-9]+)?")
-_COMPACT_DATE = re.compile(r"(19|20)[0-9]{6}")
+# 20240131, 202401310905 and 20240131090500. As epochs they would fall in 1970, 1976 and 2611.
+_COMPACT_DATES = [range(19 * 10**digits, 21 * 10**digits) for digits in (6, 10, 12)]
 
 
 def parse_time(value: int | float | str | datetime) -> int:
-    """Microseconds since 1970, from epoch s, ms, µs or ns, or ISO 8601 (UTC if it has no offset).
+    """Microseconds since 1970, from epoch s, ms, µs or ns, ISO 8601 (UTC if it has no offset),
+    or a date's digits as a number.
 
     Raises ValueError, with a reason that is fit to show, for anything else.
     """
@@ -24,22 +26,42 @@ def parse_time(value: int | float | str | datetime) -> int:
         return _from_text(value.strip())
     if isinstance(value, datetime):
         return _from_datetime(value)
-    return _from_epoch(value)
+    return _from_number(value)
 
 
-def _from_epoch(number: int | float) -> int:
-    if number >= 0 and not isinstance(number, bool):
-        for limit, nanoseconds in EPOCH_UNITS:
-            if number < limit:
-                if isinstance(number, int):
-                    return number * nanoseconds // 1000
-                return round(number * (nanoseconds / 1000))
-    raise ValueError("time is not an epoch in seconds, ms, µs or ns")
+def epoch_unit(lowest: int, highest: int) -> int | None:
+    """Nanoseconds per unit, if all numbers between these two are surely epochs of one unit."""
+    if any(lowest < dates.stop and highest >= dates.start for dates in _COMPACT_DATES):
+        return None
+    return _unit(lowest) if _unit(lowest) == _unit(highest) else None
+
+
+def _unit(number: int | float) -> int | None:
+    for limit, nanoseconds in EPOCH_UNITS:
+        if 0 <= number < limit:
+            return nanoseconds
+    return None
+
+
+def _from_number(number: int | float) -> int:
+    nanoseconds = _unit(number)
+    if nanoseconds is None or isinstance(number, bool):
+        raise ValueError("time is not an epoch in seconds, ms, µs or ns")
+    if any(int(number) in dates for dates in _COMPACT_DATES):
+        digits = str(int(number)).ljust(14, "0")
+        try:
+            return _from_text(f"{digits[:8]}T{digits[8:]}")
+        except ValueError:
+            if int(number) in _COMPACT_DATES[0]:
+                raise ValueError("time looks like a date's digits, but is no date") from None
+    if isinstance(number, int):
+        return number * nanoseconds // 1000
+    return round(number * (nanoseconds / 1000))
 
 
 def _from_text(text: str) -> int:
-    if _NUMBER.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
-        return _from_epoch(float(text) if "." in text else int(text))
+    if _NUMBER.fullmatch(text):
+        return _from_number(float(text) if "." in text else int(text))
     try:
         moment = datetime.fromisoformat(text.upper().removesuffix(" UTC"))
     except ValueError:

@@ -120,13 +120,15 @@ def test_dicts_may_hold_datetimes_or_no_time():
     assert [refusal.event for refusal in decoded.refusals] == [1, 2]
 
 
+NUMERIC_TIMES = [5, 20240105, 10**9, 10**12, 10**15 + 1, 10**18 + 1, 10**25, -1, 1.5]
+SPELLED_TIMES = ["2001-02-03", "2001-02-03T04:05:06.7+01:30", "1969-12-31T23:59:59Z", "20010203"]
 FIELDS = {
     "user": st.sampled_from(["u", 7, "語", 2**70, "", "u" * 513]),
     "item": st.sampled_from(["i", 0]),
 }
 OPTIONAL_FIELDS = {
     "type": st.sampled_from([None, "Purchase", "rating", "impression", "forget", "ping", "what"]),
-    "time": st.sampled_from([5, 10**12, 10**15 + 1, 10**18 + 1, 10**25, -1, 1.5, "2001-02-03"]),
+    "time": st.sampled_from(NUMERIC_TIMES + SPELLED_TIMES),
     "id": st.sampled_from(["e", 0, "", None, "e" * 513]),
     "value": st.sampled_from([0, 4.5, "3", "nan"]),
 }
@@ -135,11 +137,22 @@ OPTIONAL_FIELDS = {
 @given(st.lists(st.fixed_dictionaries(FIELDS, optional=OPTIONAL_FIELDS), min_size=1, max_size=2))
 @settings(max_examples=400)
 def test_many_records_decode_as_each_does_alone(events):
+    assert_many_decode_as_few(events)
+
+
+def assert_many_decode_as_few(events):
     values = [json.dumps(event).encode() for event in events]
     few = DECODER.decode_records(values, [3] * len(values))
     many = DECODER.decode_records(values * 200, [3] * len(values) * 200)
     assert many.batch == pa.concat_batches([few.batch] * 200)
     assert len(many.refusals) == 200 * len(few.refusals)
+
+
+@pytest.mark.parametrize("other", [None, 10**9, "2001-02-03 04:05Z"])
+@pytest.mark.parametrize("time", NUMERIC_TIMES + SPELLED_TIMES)
+def test_a_column_of_times_is_read_as_each_is_alone(time, other):
+    times = [time, other or time]
+    assert_many_decode_as_few([{"user": "u", "item": "i", "time": each} for each in times])
 
 
 @given(st.lists(st.sampled_from([b"[", b"]", b"{", b"}", b",", b'"', b"\\", b"\xff", b"1", GOOD])))

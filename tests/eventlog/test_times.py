@@ -17,6 +17,9 @@ SECONDS = 1_798_884_000
         SECONDS * 10**9,
         f"{SECONDS}",
         f"{SECONDS}.000",
+        202701021000,
+        20270102100000,
+        "20270102100000",
         "2027-01-02T10:00:00Z",
         "2027-01-02t10:00:00z",
         "2027-01-02 10:00",
@@ -29,8 +32,9 @@ def test_every_spelling_is_the_same_moment(value):
     assert parse_time(value) == SECONDS * 10**6
 
 
-def test_a_date_is_its_midnight():
-    assert parse_time("2027-01-02") == parse_time("20270102") == (SECONDS - 36_000) * 10**6
+@pytest.mark.parametrize("value", ["2027-01-02", "20270102", 20270102, 20270102.0])
+def test_a_date_is_its_midnight(value):
+    assert parse_time(value) == (SECONDS - 36_000) * 10**6
 
 
 def test_fractions_are_kept():
@@ -40,8 +44,9 @@ def test_fractions_are_kept():
 
 
 @pytest.mark.parametrize(
-    "value", [-1, True, float("nan"), float("inf"), 10**20, "", "02/01/2027", "1969-12-31"]
+    "value",
+    [-1, True, float("nan"), float("inf"), 10**20, "", "02/01/2027", "1969-12-31", 20271301],
 )
 def test_other_values_are_refused(value):
-    with pytest.raises(ValueError, match="time is"):
+    with pytest.raises(ValueError, match=r"^time "):
         parse_time(value)
