@@ -21,6 +21,7 @@ class Settings(PipelineSettings, frozen=True):
 
 
 _NAMES = frozenset(setting.name for setting in walk(Settings()))
+_TEXTS = frozenset(setting.name for setting in walk(Settings()) if isinstance(setting.value, str))
 
 
 def build_settings(overrides: Mapping[str, Any]) -> Settings:
@@ -40,8 +41,7 @@ def read_overrides(assignments: Iterable[str] | None = None) -> dict[str, Any]:
         if not equals:
             raise AntrailError(f"--set takes name=value, such as lcf.p=1.5, not {assignment!r}.")
         texts[name.strip()] = text
-    for name, text in texts.items():
-        overrides[name] = _parse_toml(name, f"value = {text}")["value"] if _nested(text) else text
+    overrides |= {name: _value(name, text) for name, text in texts.items()}
     build_settings(overrides)
     return overrides
 
@@ -60,14 +60,20 @@ def variable(name: str) -> str:
     return "ANTRAIL_" + name.upper().replace(".", "_")
 
 
-def _nested(text: str) -> bool:
-    return text.startswith(("[", "{")) and text.endswith(("]", "}"))
+def _value(name: str, text: str) -> Any:
+    """Lists and tables are written in TOML. A password may look like one."""
+    if name not in _TEXTS and text.startswith(("[", "{")):
+        return _parse_toml(name, f"value = {text}")["value"]
+    return text
 
 
 def _read_file() -> dict[str, Any]:
     if not SETTINGS_FILE.exists():
         return {}
-    return _parse_toml(str(SETTINGS_FILE), SETTINGS_FILE.read_text("utf-8-sig", errors="replace"))
+    try:
+        return _parse_toml(str(SETTINGS_FILE), SETTINGS_FILE.read_text("utf-8-sig"))
+    except (OSError, UnicodeError) as error:
+        raise AntrailError(f"{SETTINGS_FILE} cannot be read as UTF-8 text: {error}.") from None
 
 
 def _parse_toml(source: str, text: str) -> dict[str, Any]:

@@ -1,7 +1,10 @@
-"""uvicorn's fast HTTP parser keeps headers of any size, before any token is checked."""
+"""Limits on a request's head. uvicorn keeps headers of any size, before any token is checked."""
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from antrail.serving.replies import Problem, json_reply
+
+_MAX_URL_BYTES = (1 << 16) - 1  # The parser's own limit.
 _MAX_HEADER_BYTES = 1 << 20
 
 
@@ -21,3 +24,12 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self._bytes_outside_body = 0
         super().on_message_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        """uvicorn's own reply is plain text, and does not say what is wrong with a long URL."""
+        if len(getattr(self, "url", b"")) > _MAX_URL_BYTES:
+            msg = f"The URL is over {_MAX_URL_BYTES} bytes."
+        reply = json_reply(Problem(msg), headers={"Connection": "close"})
+        headers = b"".join(b"%s: %s\r\n" % header for header in reply.raw_headers)
+        self.transport.write(STATUS_LINE[400] + headers + b"\r\n" + reply.body)
+        self.transport.close()

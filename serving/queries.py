@@ -1,5 +1,6 @@
 """Lists and ratings, computed from the live state."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
@@ -15,7 +16,7 @@ Count = Annotated[int, Meta(ge=1, le=1000, description="How many results, 1 to 1
 Offset = Annotated[int, Meta(ge=0, le=10_000, description="Results to skip, up to 10,000.")]
 Explain = Annotated[bool, Meta(description="Add each item's title and why it is there.")]
 Exclude = Annotated[
-    list[str], Meta(max_length=1000, description="Ids to leave out. Repeat it for each.")
+    list[str | int], Meta(max_length=1000, description="Ids to leave out. Repeat it for each.")
 ]
 Categories = Annotated[
     list[str], Meta(max_length=1000, description="Keep only items in one of these.")
@@ -27,13 +28,16 @@ class Page(Options, kw_only=True):
     offset: Offset = 0
     exclude: Exclude = []  # noqa: RUF012
 
+    def query(self, model: str | None = None) -> Query:
+        return Query(self.n, model, self.offset, [str(name) for name in self.exclude])
+
 
 class ItemPage(Page, kw_only=True):
     category: Categories = []  # noqa: RUF012
     explain: Explain = False
 
     def query(self, model: str | None = None) -> Query:
-        return Query(self.n, model, self.offset, self.exclude, self.category)
+        return replace(super().query(model), categories=self.category)
 
 
 class ModelPage(ItemPage, kw_only=True):
@@ -96,7 +100,7 @@ async def trending(call: Call, options: ItemPage) -> RankedList:
 
 async def similar_users(call: Call, options: UserPage) -> RankedList:
     """Users who resemble a user. Each `item` of the reply is a user's id."""
-    query = Query(options.n, options.model, options.offset, options.exclude)
+    query = options.query(options.model)
     return await call.read(lambda engine: Replies(engine).similar_users(call.id(), query))
 
 

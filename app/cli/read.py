@@ -93,6 +93,8 @@ def similar(
         _note_unknown_item(engine, item)
         ranked = Replies(engine, explain or not json).item(item, query)
     elif user is not None and item is None:
+        if category or explain:
+            raise AntrailError("--category and --explain are for lists of items, not with --user.")
         engine = open_engine(state, assignments)
         _note_unknown_user(engine, user)
         ranked = Replies(engine).similar_users(user, query)

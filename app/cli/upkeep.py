@@ -1,6 +1,7 @@
 """Commands that show how antrail is set up, and the one that shrinks a state."""
 
 import logging
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -57,7 +58,8 @@ def shrink(
     from antrail.state.folder import claim
 
     checkpoints = Checkpoints(state)
-    with claim(state):
+    # Claiming a mistyped folder would make it.
+    with claim(state) if state.is_dir() else nullcontext():
         before, position = checkpoints.require_snapshot()
         size = sum(array.nbytes for array in before.arrays.values())
         after = shrinking.shrink(before, days)

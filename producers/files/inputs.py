@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from antrail.eventlog.errors import AntrailError
 
-_CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+_CODECS = {b"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", b"BZh[1-9]1AY": "bz2"}
 _NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e)\b|.*\.(md|html|pdf|png|sh|py)$", re.I)
 
 
@@ -34,7 +34,7 @@ class Input(NamedTuple):
         start = stream.read(8)
         stream.seek(0)
         for magic, codec in _CODECS.items():
-            if start.startswith(magic):
+            if re.match(magic, start):
                 return io.BufferedReader(pa.CompressedInputStream(stream, codec))
         return stream
 

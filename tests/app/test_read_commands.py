@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -66,9 +68,23 @@ def test_shrink_keeps_the_recent_days(run, model):
     assert [item for item, _ in Recommender.load("antrail-state").trending()] == ["tea", "cup"]
 
 
-def test_a_missing_state_is_named(run):
+@pytest.mark.parametrize("words", ["recommend me", "shrink --days 3"])
+def test_a_missing_state_is_named_and_not_made(run, words):
     with pytest.raises(AntrailError, match=r"no saved state in .*antrail-state"):
-        run("recommend", "me")
+        run(*words.split())
+    assert not Path("antrail-state").exists()
+
+
+def test_a_mistake_is_one_line_and_a_failure(tmp_path):
+    command = [Path(sys.executable).with_name("antrail"), "recommend"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr == "antrail: Give either a USER or a visitor's items with --item.\n"
+
+
+def test_a_filter_that_cannot_apply_is_refused(run, model):
+    with pytest.raises(AntrailError, match="not with --user"):
+        run("similar", "--user", "me", "--category", "Kitchen")
 
 
 def test_settings_hides_secrets(run):

@@ -20,6 +20,18 @@ def test_set_beats_environment_beats_file(tmp_path, monkeypatch):
     assert settings.events.weights == {"buy": 3}
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_file_in_another_encoding_is_named(tmp_path, encoding):
+    (tmp_path / "antrail.toml").write_text("[events.types]\n'gefällt' = 'like'", encoding)
+    with pytest.raises(AntrailError, match="UTF-8"):
+        read_settings()
+
+
+def test_a_password_in_brackets_stays_text(monkeypatch):
+    monkeypatch.setenv("ANTRAIL_KAFKA_PASSWORD", "{s3cret]")
+    assert read_settings().kafka.password == "{s3cret]"
+
+
 @pytest.mark.parametrize(
     ("assignment", "message"),
     [

@@ -3,6 +3,8 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -94,6 +96,16 @@ def test_headers_have_a_limit_that_bodies_do_not_count_against(server):
     with socket.create_connection(("127.0.0.1", server.base_url.port), timeout=30) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust((1 << 20) + 1, b"x"))
         assert b"The headers are over" in connection.makefile("rb").read()
+
+
+def test_a_long_url_is_refused_in_json(server):
+    with closing(HTTPConnection("127.0.0.1", server.base_url.port, timeout=30)) as connection:
+        for length, status in [(65_535, 200), (65_536, 400)]:
+            connection.request("GET", "/v1/trending?exclude=".ljust(length, "x"))
+            reply = connection.getresponse()
+            body = json.load(reply)
+            assert reply.status == status
+    assert body == {"error": "The URL is over 65535 bytes."}
 
 
 @pytest.mark.parametrize(("error", "status"), [(Overloaded, 429), (LogUnavailable, 503)])

@@ -1,4 +1,6 @@
+import re
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -62,6 +64,13 @@ def test_a_visitor_gets_a_list_and_leaves_no_trace(shop_server):
     assert engine.snapshot().differences(before) == []
 
 
+def test_an_integer_means_its_digits_and_text_keeps_its_zeros(server):
+    server.learn({"user": "ann", "items": [1, 2, "02"]})
+    ranked = server.post("/v1/recommendations", json={"items": [1], "exclude": [2]}).json()
+    assert [entry["item"] for entry in ranked["items"]] == ["02"]
+    assert server.ids("/v1/trending", exclude=["1", "02"]) == ["2"]
+
+
 def test_a_seed_repeats_a_feed(shop_server):
     feeds = [shop_server.ids("/v1/users/u1/feed", seed=seed) for seed in (1, 1, 2)]
     assert feeds[0] == feeds[1] != feeds[2]
@@ -100,6 +109,17 @@ def test_queries_that_wait_for_the_engine_each_get_their_own_answer(shop_server)
             assert not wait(replies, timeout=0.2).done
             assert shop_server.get("/healthz").status_code == 200
         assert [reply.result().json().get("user") for reply in replies] == ["u1", None, "u2", "u3"]
+
+
+def test_the_docs_requests_give_lists(server):
+    page = (Path(__file__).parents[2] / "docs" / "http.md").read_text("utf-8")
+    commands = re.findall(r"^curl '?localhost:8000([^' ]+)'?(?: -d '([^']+)')?", page, re.M)
+    receipt, *lists = (
+        server.request("POST" if body else "GET", path, content=body).json()
+        for path, body in commands
+    )
+    assert receipt["refused"] == []
+    assert [[entry["item"] for entry in each["items"]] for each in lists] == [["jam"], ["jam"]]
 
 
 def test_any_text_is_an_id(server):

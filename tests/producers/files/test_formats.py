@@ -63,6 +63,7 @@ FORMS = {
     "gzip": gzip.compress(CLEAN[:40].encode()) + gzip.compress(CLEAN[40:].encode()),
     "zstd": zstandard.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2 --fast": bz2.compress(CLEAN.encode(), 1),
     "zip": zipped(README="a,b\n1,2\n", ratings=CLEAN, movies="movieId,title\n1,Up\n"),
     "json lines": "\n".join(map(json.dumps, RECORDS)),
     "json lines with gaps": "\n\n".join(map(json.dumps, RECORDS)),
