@@ -52,6 +52,16 @@ def test_a_loaded_model_goes_on_with_its_settings_and_types(tmp_path):
         Recommender.load(tmp_path / "elsewhere")
 
 
+def test_ratings_are_predicted_and_every_kind_of_list_is_explained():
+    model = Recommender()
+    rows = [(user, item, 4) for user in range(20) for item in (1, 2)] + [("other", 3, 4)]
+    model.learn(pd.DataFrame(rows, columns=["user", "item", "rating"]))
+    assert model.predict("other", 1) == pytest.approx(4)
+    assert model.explain_for([1], 2).because[0].item == "1"
+    [evidence] = model.explain_similar(1, 2).because
+    assert (evidence.r, evidence.sample) == (pytest.approx(1 - 20 / 21), 20)
+
+
 def test_refused_events_are_reported():
     model = Recommender({"rating.scale": (1, 5)})
     with pytest.warns(SkippedRowsWarning, match=r"1 because the rating is outside"):

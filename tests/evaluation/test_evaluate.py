@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -61,6 +62,14 @@ def test_a_sweep_equals_separate_runs(clubs, protocol, setting, values):
     assert [row.settings for row in swept] == [{setting: value} for value in values]
     assert [row.ndcg for row in swept] == [row.ndcg for row in apart]
     assert swept[0].ndcg != swept[1].ndcg
+
+
+def test_the_docs_example_runs(clubs):
+    page = (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text("utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", page, re.S)
+    names = {"frame": clubs}
+    exec(example, names)
+    assert names["best"].model == "lcf"
 
 
 def test_options_may_be_numpy_values(clubs):
