@@ -25,7 +25,6 @@ from antrail.producers.files.skips import Skips
 from antrail.producers.files.sorting import Sorter
 from antrail.producers.files.spelled_times import DayOrder
 from antrail.producers.files.summary import Summary
-from antrail.producers.files.text import WESTERN
 from antrail.producers.files.time_column import TimeColumn
 
 Converter = EventConverter | CatalogueConverter
@@ -166,9 +165,7 @@ def _convert_table(
     else:
         summary.tables += 1
         summary.mappings[describe(layout, rows)] += 1
-    summary.notes |= dict.fromkeys(converter.notes)
-    if table.text and table.text.encoding == WESTERN:
-        summary.notes["Text was read as Windows-1252; --encoding names another encoding"] = None
+    summary.notes |= dict.fromkeys(converter.notes + (table.text.notes if table.text else []))
 
 
 def _count_events(events: pa.RecordBatch, summary: Summary) -> bool | None:

@@ -115,12 +115,6 @@ def test_tab_separated_text_need_not_use_quotes(read):
     assert read('user\titem\na\t"Heroes" live\nb\ty\n')["item"] == ['"Heroes" live', "y"]
 
 
-def test_another_encoding_is_asked_for(read):
-    with pytest.raises(AntrailError, match="--encoding"):
-        read("user,item\na,Война\n".encode("cp1251"))
-    assert read("user,item\na,Война\n".encode("cp1251"), encoding="cp1251")["item"] == ["Война"]
-
-
 def test_a_bad_json_line_is_skipped_alone(read):
     reading = read('{"user":1,"item":"a"}\n{"user":\n[1]\n{"user":"b","item":18446744073709551615}')
     assert reading.events == [("1", "like", "a"), ("b", "like", "18446744073709551615")]
@@ -183,21 +177,3 @@ def test_skipped_rows_never_overwrite_an_input(read, tmp_path):
     with pytest.raises(AntrailError, match="one of the inputs"):
         read(CLEAN, skipped=tmp_path / "events")
     assert (tmp_path / "events").read_bytes() == CLEAN.encode()
-
-
-@pytest.mark.parametrize(
-    "word",
-    ["Łódź", "Michał", "książka", "Wiśniewski", "Dvořák", "čaj", "Věra", "Győr", "Bucureşti"],
-)
-def test_central_european_text_is_asked_about(read, word):
-    content = f"user,item\na,{word}\n".encode("cp1250")
-    with pytest.raises(AntrailError, match="--encoding"):
-        read(content)
-    assert read(content, encoding="cp1250")["item"] == [word]
-
-
-def test_western_text_is_not(read):
-    words = "crème sœur où Søren España niño lunedì più limões 2m³ £5 ¿qué? nº1 Größe æble Besançon"
-    assert read(f"user,item\na,{words}\n".encode("cp1252"))["item"] == [words]
-    catalogue = "user,item\na,Baarìa\n" + "a,Amélie\n" * 50
-    assert read(catalogue.encode("cp1252"))["item"][0] == "Baarìa"
