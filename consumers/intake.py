@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from antrail.consumers.cursor import source, token
 from antrail.consumers.journal import JOURNAL_SCHEMA, NO_ROWS
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind, with_column
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind, filled, with_column
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.feed import KEEP_ORDER
 from antrail.eventlog.log import Record
 from antrail.eventlog.packing import PREFIX, unpack
 from antrail.eventlog.rejects import Reject, Source, reject_row, reject_text
 from antrail.eventlog.row_checks import faulty_rows
+from antrail.eventlog.times import END_OF_TIME
 from antrail.state.compiled import Array
 
 # Records are stamped in milliseconds, and events are timed in microseconds.
@@ -43,30 +44,30 @@ class Intake:
         self._ordered_time = self._newest = 0
 
     def read(self, records: Sequence[Record], now: int) -> Iterator[Arrivals]:
-        for packed, group in groupby(records, _is_packed):
-            if packed:
-                yield self._read_packed(list(group), now)
-            else:
-                yield self._read_json(list(group), now)
+        packed = [(record.value or b"").startswith(PREFIX) for record in records]
+        start = 0
+        for is_packed, group in groupby(packed):
+            some = records[start : (start := start + len(list(group)))]
+            yield self._read_packed(some, now) if is_packed else self._read_json(some, now)
 
-    def _read_json(self, records: list[Record], now: int) -> Arrivals:
-        stamps = [_stamp(record, now) for record in records]
-        decoded = self._decoder.decode_records([record.value for record in records], stamps)
-        offsets = np.array([record.offset for record in records])
+    def _read_json(self, records: Sequence[Record], now: int) -> Arrivals:
+        stamps, values = _stamps(records, now), [record.value for record in records]
+        decoded = self._decoder.decode_records(values, stamps.tolist())
+        offsets = np.array([record.offset for record in records], np.int64)
         rejects = []
         for number, index, reason, text in decoded.refusals:
-            event = token(records[number].offset, index)
-            rejects.append((event, reject_text(reason, text, self._source(event), stamps[number])))
+            event, why = token(records[number].offset, index), records[number].fault or reason
+            reject = reject_text(why, text, self._source(event), int(stamps[number]))
+            rejects.append((event, reject))
         claimed = decoded.batch["time"].to_numpy()
-        sent = np.array(stamps)[decoded.records]
+        sent = stamps[decoded.records]
         # A stamp that is further behind than a clock may be fast is not the time of sending.
         is_fast = (claimed - sent > _WITHIN_STAMP) & (claimed - sent <= self._decoder.max_ahead)
-        batch = with_column(decoded.batch, "time", np.where(is_fast, sent, claimed))
-        batch, keys, times = self._not_after(batch, now)
+        batch, keys, times = self._not_after(decoded.batch, np.where(is_fast, sent, claimed), now)
         rows = self._placed(batch, token(offsets[decoded.records], decoded.events))
         return Arrivals(rows, keys, times, rejects)
 
-    def _read_packed(self, records: list[Record], now: int) -> Arrivals:
+    def _read_packed(self, records: Sequence[Record], now: int) -> Arrivals:
         rows, keys, times, rejects = zip(
             *(self._unpack(each, now) for each in records), strict=True
         )
@@ -83,7 +84,7 @@ class Intake:
             rejects.append((first, reject))
         tokens = first + np.arange(len(batch))
         # antrail stamped this record when it took the events in.
-        sent = min(now, _stamp(record, now) + _WITHIN_STAMP)
+        sent = min(now, int(_stamps([record], now)[0]) + _WITHIN_STAMP)
         if faults := faulty_rows(batch, sent + self._decoder.max_ahead):
             for row, values in zip(faults, batch.take([*faults]).to_pylist(), strict=True):
                 reject = reject_row(faults[row], values, self._source(first + row))
@@ -94,16 +95,14 @@ class Intake:
             times = self._never_falling(batch, sent)
             keys = np.minimum(times, now)
         else:
-            batch, keys, times = self._not_after(batch, sent)
+            batch, keys, times = self._not_after(batch, filled(batch["time"], sent), sent)
         return Arrivals(self._placed(batch, tokens), keys, times, rejects)
 
     def _not_after(
-        self, batch: pa.RecordBatch, arrival: int
+        self, batch: pa.RecordBatch, claimed: Array, arrival: int
     ) -> tuple[pa.RecordBatch, Array, Array]:
         """No event happened after it arrived. Believing a fast clock would make all others late.
-        Also returns the new times and the old ones."""
-        column = batch["time"]
-        claimed = (column.fill_null(arrival) if column.null_count else column).to_numpy()
+        Returns the batch with its new times, those times, and the claimed ones."""
         times = np.minimum(claimed, arrival)
         self._newest = np.minimum(claimed, arrival + 1).max(initial=self._newest)
         return with_column(batch, "time", times), times, claimed
@@ -143,9 +142,7 @@ def with_fingerprints(batch: pa.RecordBatch, sources: Sequence[Source | None]) -
     return with_column(batch, "fingerprint", marks)
 
 
-def _is_packed(record: Record) -> bool:
-    return record.value is not None and record.value.startswith(PREFIX)
-
-
-def _stamp(record: Record, now: int) -> int:
-    return record.timestamp * 1000 if record.timestamp > 0 else now
+def _stamps(records: Sequence[Record], now: int) -> Array:
+    """When each was sent, in microseconds."""
+    stamps = np.array([record.timestamp for record in records], np.int64)
+    return np.where(stamps > 0, np.minimum(stamps, END_OF_TIME // 1000) * 1000, now)

@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.consumers.position import Position
-from antrail.consumers.resend import read_to_end
 from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.feed import Feed
 from antrail.eventlog.lists import RankedList
-from antrail.eventlog.log import Log, Topic
+from antrail.eventlog.log import Log, Topic, read_to_end
 from antrail.eventlog.packing import PREFIX, unpack
 from antrail.producers.files.summary import counted
 from antrail.state.checkpoint import Restored

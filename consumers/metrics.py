@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike
 from prometheus_client import CollectorRegistry, Counter
 
 from antrail.consumers.histogram import BulkHistogram
@@ -67,14 +66,10 @@ class Metrics:
             self._lateness.observe((clocks - times)[late] / 1e6)
         return outcomes
 
-    def count_rejected(self, count: int = 1) -> None:
+    def count_rejected(self, count: int) -> None:
         """Count events that were refused before they reached the engine."""
         self._rejected.inc(count)
 
     def count_published(self, count: int) -> None:
         self._lists.inc(count)
         self.lists_published += count
-
-    def observe_freshness(self, seconds: ArrayLike) -> None:
-        """Take, for each list refreshed because of an event, the time since that event arrived."""
-        self.freshness.observe(seconds)

@@ -1,7 +1,6 @@
 """Where a state stands in its log. Every checkpoint holds one."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from typing import Any, Self
 
 import msgspec
@@ -9,7 +8,7 @@ import msgspec
 from antrail.consumers import stops
 from antrail.consumers.cursor import Cursor
 from antrail.consumers.journal import read_entry
-from antrail.eventlog.log import Gap, Log, Topic, has_reached
+from antrail.eventlog.log import Gap, Log, Topic, read_to_end
 from antrail.eventlog.rejects import Reject
 
 
@@ -75,11 +74,8 @@ class Position(msgspec.Struct, frozen=True):
 
     def latest_cursor(self, log: Log) -> Cursor:
         """The last cursor in the journal, which may be ahead of this state."""
-        cursor, ends = self.cursor, log.inspect(Topic.JOURNAL).ends
-        with closing(log.reader(Topic.JOURNAL)) as reader:
-            reader.seek({0: self.offset})
-            while not has_reached(reader.positions, ends):
-                for record in reader.poll(0.02).get(0, []):
-                    if note := read_entry(record).note:
-                        cursor = note.cursor
+        cursor = self.cursor
+        for _, record in read_to_end(log, Topic.JOURNAL, {0: self.offset}):
+            if note := read_entry(record).note:
+                cursor = note.cursor
         return cursor

@@ -8,20 +8,21 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+from antrail.consumers.agreement import SIGN_OF_LIFE_SECONDS
 from antrail.consumers.cursor import Cursor, onwards, token
 from antrail.consumers.intake import Intake
 from antrail.consumers.journal import NO_ROWS, Note, read_entry
 from antrail.consumers.memory import MemoryGuard
 from antrail.consumers.metrics import Metrics
 from antrail.consumers.position import Position
-from antrail.consumers.resend import read_to_end, stored_rejects
+from antrail.consumers.resend import stored_rejects
 from antrail.consumers.sequencer import Sequencer, commit
 from antrail.consumers.settings import PipelineSettings
 from antrail.consumers.worker import Worker
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
-from antrail.eventlog.log import Log, Role, Topic, has_reached
+from antrail.eventlog.log import Log, Role, Topic, has_reached, read_to_end
 from antrail.state.admission import Gate, arrivals
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
@@ -137,9 +138,8 @@ def _logged_events(log: Log, settings: PipelineSettings) -> int:
 
 
 def _require_no_workers(log: Log) -> None:
-    """Workers report their clock every second."""
     if log.shared and (before := log.progress(Role.WORKERS)):
-        time.sleep(2)
+        time.sleep(SIGN_OF_LIFE_SECONDS)
         if log.progress(Role.WORKERS) != before:
             raise AntrailError("A worker is running. Stop every `antrail serve` on this log first.")
 

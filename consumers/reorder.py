@@ -51,9 +51,10 @@ class _Run:
             self.tokens, self._serials = self.tokens[mask], self._serials[mask]
         self.oldest = int(self.keys.min(initial=_ALWAYS))
         self.newest = int(self.keys.max(initial=_NEVER))
-        firsts = self.tokens[np.diff(self._serials, prepend=-2) != 1]
-        lasts = self.tokens[np.diff(self._serials, append=-2) != 1]
-        self.bounds: list[int] = np.column_stack([firsts, lasts + 1]).ravel().tolist()
+        breaks = np.ones(len(self.tokens) + 1, bool)
+        breaks[1:-1] = self._serials[1:] != self._serials[:-1] + 1
+        firsts, ends = self.tokens[breaks[:-1]], self.tokens[breaks[1:]] + 1
+        self.bounds: list[int] = np.array([firsts, ends]).T.ravel().tolist()
 
     def free_rejects(self) -> list[Reject]:
         """A reject between two held rows waits with them, as the cursor counts it as to do."""

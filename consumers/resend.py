@@ -14,22 +14,12 @@ from antrail.eventlog.batch import EVENT_SCHEMA, with_column
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.events import now
 from antrail.eventlog.feed import event_messages
-from antrail.eventlog.log import Gap, Log, Record, Topic, has_reached
+from antrail.eventlog.log import Gap, Log, Topic, read_to_end
 from antrail.eventlog.rejects import Reject, Source, read_reject
 from antrail.state.engine import Outcome
 
 # No setting brings these back.
 _FINAL = (Outcome.BEFORE_FORGET.reason, Outcome.EXPIRED.reason)
-
-
-def read_to_end(log: Log, topic: Topic) -> Iterator[tuple[int, Record]]:
-    """Each record that the topic holds now, with its partition."""
-    ends = log.inspect(topic).ends
-    with closing(log.reader(topic)) as reader:
-        reader.seek(log.starts(topic))
-        while not has_reached(reader.positions, ends):
-            for partition, records in reader.poll(0.02).items():
-                yield from ((partition, r) for r in records if r.offset < ends[partition])
 
 
 def stored_rejects(log: Log) -> Iterator[tuple[int, Reject]]:

@@ -17,7 +17,7 @@ class Roles:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self.failure: BaseException | None = None
-        self._threads: list[threading.Thread] = []
+        self._threads: dict[str, threading.Thread] = {}
         self._problems: dict[str, str] = {}
         self._stepped_at: dict[str, float] = {}
 
@@ -33,13 +33,14 @@ class Roles:
     def start(self, name: str, step: Callable[[], None]) -> None:
         self._stepped_at[name] = time.monotonic()
         thread = threading.Thread(target=self._repeat, args=(name, step), name=name, daemon=True)
-        self._threads.append(thread)
+        self._threads[name] = thread
         thread.start()
 
-    def stop(self) -> None:
+    def stop(self, *names: str) -> None:
+        """Tell all to stop, and wait for those that are named, or else for all."""
         self.stopping.set()
-        for thread in self._threads:
-            thread.join()
+        for name in names or self._threads:
+            self._threads[name].join()
 
     def _repeat(self, name: str, step: Callable[[], None]) -> None:
         backoff = 0.0

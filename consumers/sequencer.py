@@ -23,7 +23,7 @@ from antrail.eventlog.log import Committer, Gap, Log, Progress, Topic, has_reach
 from antrail.eventlog.rejects import Reject, Source
 
 # Under light load, rounds this far apart share their cost among more events.
-_SHORTEST_ROUND = 0.06
+_SHORTEST_ROUND = 0.1
 _BACKLOG = 2000
 _IDLE_PROBE = 1.0
 

@@ -4,6 +4,7 @@ import hashlib
 import socket
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from antrail.consumers import stops
+from antrail.consumers.agreement import Agreement
 from antrail.consumers.checkpointer import Checkpointer
 from antrail.consumers.ingest import Ingest
 from antrail.consumers.metrics import Metrics
@@ -49,6 +51,8 @@ class Service:
         self._checkpointer = Checkpointer(folder, settings.checkpoint)
         with stops.naming(log):
             self.engine, position = self._checkpointer.restore(log, settings, overrides)
+        self._agreement = Agreement(log, position.journal, self.engine.settings)
+        self._agreement.check_before_joining()
         self._roles = Roles()
         self.stopping = self._roles.stopping
         self._membership = log.join(_member_name(folder))
@@ -70,14 +74,13 @@ class Service:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._roles.stop()
+        self._roles.stop("worker")
         leading = self._leading
-        with ExitStack() as parts:
-            for part in (self._watch, self._worker, self._published, self._membership):
-                parts.enter_context(closing(part))
-            self._end_sequencer()
-        if isinstance(self._roles.failure, AntrailError | None):
-            self._turns.finish(leading=leading)
+        with ThreadPoolExecutor(1, "leave") as thread:
+            leaving = thread.submit(self._leave)
+            if isinstance(self._roles.failure, AntrailError | None):
+                self._turns.finish(leading=leading)
+            leaving.result()
         if self._roles.failure:
             with stops.naming(self.log):
                 raise self._roles.failure
@@ -117,7 +120,7 @@ class Service:
             lag_seconds=watch.lag_seconds,
             buffered_events=sequencer.buffered if sequencer else 0,
             stalest_list_seconds=snapshotter.sweep.stalest_seconds,
-            waiting_lists=snapshotter.waiting,
+            waiting_lists=len(snapshotter.due),
             ranked_lists=snapshotter.ranked,
             checkpoint_age_seconds=self._checkpointer.age,
         )
@@ -127,11 +130,18 @@ class Service:
         """The group picks one owner for this partition, so sequencers never fence in a loop."""
         return 0 in self._membership.ownership().partitions
 
+    def _leave(self) -> None:
+        self._roles.stop()
+        with ExitStack() as parts:
+            for part in (self._watch, self._worker, self._published, self._membership):
+                parts.enter_context(closing(part))
+            self._end_sequencer()
+
     def _keep_membership(self) -> None:
         journal, commit = self._worker.position.journal, self._snapshotter.sweep.commit
         offsets, second = self._published.offsets, int(time.time())
-        marks = {share: Progress(at, journal, commit, second) for share, at in offsets.items()}
-        self._membership.renew(marks)
+        report = (journal, commit, second, self._agreement.settings, self._agreement.started)
+        self._membership.renew({share: Progress(at, *report) for share, at in offsets.items()})
 
     def _sequence(self) -> None:
         if not self._leading:
@@ -165,6 +175,7 @@ class Service:
 
     def _keep_watch(self) -> None:
         self._watch.sample(self._worker.position)
+        self._agreement.check()
         if self._leading and time.monotonic() - self._trimmed_at > _TRIM_EVERY:
             self._trimmed_at = time.monotonic()
             self.log.trim(self._checkpointer.journal_needed_from)

@@ -8,24 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.consumers.list_queue import AT_ONCE, ListQueue
+from antrail.consumers.due_lists import DueLists
+from antrail.consumers.list_queue import AT_ONCE
 from antrail.consumers.metrics import Metrics
 from antrail.consumers.published import Published
 from antrail.consumers.sweep import Sweep
-from antrail.eventlog.batch import Kind
 from antrail.eventlog.events import now
 from antrail.eventlog.lists import ListKind, RankedList, as_datetime, entries
 from antrail.eventlog.log import Ownership
+from antrail.eventlog.times import SECOND
 from antrail.state.engine import Engine
 from antrail.state.query import Query, Scored
 
-_SECOND = 1_000_000
-# A popular item has events all the time, so its list waits to gather them: one to ten seconds,
-# the longer the more lists are waiting. That leaves the time under load to users' lists.
-_ITEM_LISTS_A_SECOND = 400
-_BULK_EVENTS = 4000
 # How long to remember the work of other workers, in case one of them has died.
-_TAKEOVER_WINDOW = 30 * _SECOND
+_TAKEOVER_WINDOW = 30 * SECOND
 # Seconds that one call should take, and so by which a turn may overrun.
 _SLICE = 0.005
 
@@ -47,9 +43,7 @@ class Snapshotter:
         self._published = published
         self._metrics = metrics
         self._ownership = ownership
-        self._live = ListQueue()
-        # What a bulk load leaves behind must not hold up the user who clicks after it.
-        self._bulk = ListQueue()
+        self.due = DueLists()
         self.sweep = Sweep(engine, published)
         self.ranked = 0
         self._ready = False
@@ -61,23 +55,12 @@ class Snapshotter:
         self._left_to_others: deque[tuple[int, list[str], set[str]]] = deque()
 
     def note(self, batch: pa.RecordBatch, arrived: int) -> None:
-        """Queue the lists that these applied rows touch."""
+        """Take note of rows that were applied."""
         self._fresh.clear()
         self.sweep.note_change()
-        kinds, moment = batch["kind"].to_numpy(), now()
-        self._live.add(_keys(batch, "user", kinds == Kind.FORGET), AT_ONCE)
-        queue = self._bulk if len(batch) >= _BULK_EVENTS else self._live
-        queue.add(_keys(batch, "user", kinds != Kind.ITEM), min(arrived, moment), arrived)
-        items = _keys(batch, "item", (kinds != Kind.IMPRESSION) & (kinds != Kind.FORGET))
-        delay = min(max(1, len(queue) // _ITEM_LISTS_A_SECOND), 10)
-        queue.add(items, moment + delay * _SECOND)
-        self._live.add(["trending"], moment + _SECOND)
+        self.due.note(batch, arrived)
         if batch["available"].null_count < len(batch):
             self._withdrawn.update(batch["item"].filter(pc.invert(batch["available"])).to_pylist())
-
-    @property
-    def waiting(self) -> int:
-        return len(self._live) + len(self._bulk)
 
     @property
     def is_behind_published(self) -> bool:
@@ -93,13 +76,13 @@ class Snapshotter:
             self._take_over(ownership)
         for_repair = self._published.read_back()
         self._fresh.difference_update(for_repair)
-        self._live.add(for_repair, AT_ONCE)
+        self.due.live.add(for_repair, AT_ONCE)
         if not self._published.loaded or self.is_behind_published:
             return not self._published.loaded
         self._ready = True
         self._search_withdrawn()
         self._serve_queue(budget)
-        return self._due_queue() is not None
+        return self.due.any_due()
 
     def sweep_on(self, commit: int, budget: float) -> bool:
         """Call it after `refresh`. `commit` is the last that the state holds. Returns whether
@@ -121,7 +104,7 @@ class Snapshotter:
         self._fresh.clear()
         self.sweep.restart()
         for _, keys, withdrawn in self._left_to_others:
-            self._live.add(keys, now())
+            self.due.live.add(keys, now())
             self._withdrawn |= withdrawn
         self._left_to_others.clear()
 
@@ -134,19 +117,16 @@ class Snapshotter:
         """The search reads every list, so it gets at most a tenth of the time."""
         started = time.monotonic()
         if self._withdrawn and started >= self._next_search:
-            self._live.add(self._published.holding(self._withdrawn), AT_ONCE)
+            self.due.live.add(self._published.holding(self._withdrawn), AT_ONCE)
             self._leave_to_others([], self._withdrawn)
             self._withdrawn = set()
             self._next_search = started + 10 * (time.monotonic() - started)
 
-    def _due_queue(self) -> ListQueue | None:
-        return next((queue for queue in (self._live, self._bulk) if queue.is_due(now())), None)
-
     def _serve_queue(self, budget: float) -> None:
         deadline, changes = time.monotonic() + budget, []
         arrivals: list[int] = []
-        while time.monotonic() < deadline and (queue := self._due_queue()) is not None:
-            _, arrived, keys = queue.take(self._chunk)
+        while time.monotonic() < deadline and self.due.any_due():
+            _, arrived, keys = self.due.take(self._chunk)
             own = [key for key in keys if self._published.owns(key)]
             if len(own) < len(keys):
                 self._leave_to_others([key for key in keys if key not in own], set())
@@ -154,7 +134,7 @@ class Snapshotter:
             arrivals += [arrived] * len(own) if arrived else []
         self._publish(changes)
         if arrivals:
-            self._metrics.observe_freshness((now() - np.array(arrivals)) / _SECOND)
+            self._metrics.freshness.observe((now() - np.array(arrivals)) / SECOND)
 
     def _changes(self, keys: Sequence[str]) -> list[Change]:
         keys = [key for key in keys if key not in self._fresh]
@@ -207,13 +187,6 @@ class Snapshotter:
             if not written:
                 keys = [key for key, _ in changes]
                 self._fresh.difference_update(keys)
-                self._live.add(keys, AT_ONCE)
+                self.due.live.add(keys, AT_ONCE)
                 self.sweep.restart()
         return written
-
-
-def _keys(batch: pa.RecordBatch, column: str, rows: np.ndarray) -> list[str]:
-    if not rows.any():
-        return []
-    names = batch[column] if rows.all() else batch[column].filter(pa.array(rows))
-    return [f"{column}:{name}" for name in names.unique().to_numpy(zero_copy_only=False)]

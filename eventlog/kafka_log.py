@@ -73,7 +73,9 @@ class KafkaLog:
     def reader(self, topic: Topic) -> "_Reader":
         # The merge needs a little of every partition more than much of one.
         size = 256 << 10 if topic is Topic.EVENTS else 1 << 20
-        client = self._clients.consumer(max_partition_fetch_bytes=size, fetch_max_wait_ms=200)
+        client = self._clients.consumer(
+            max_partition_fetch_bytes=size, fetch_max_wait_ms=200, retry_backoff_ms=20
+        )
         return _Reader(client, topic, self._names[topic])
 
     def append(self, messages: Sequence[Message]) -> int:
@@ -131,26 +133,31 @@ class _Reader:
 
     def poll(self, timeout: float, paused: Collection[int] = ()) -> dict[int, list[Record]]:
         partitions = [TopicPartition(self._name, partition) for partition in self.positions]
-        before = self.positions
         with self._client.use() as consumer:
             if consumer is not self._placed:
-                if self._topic is Topic.EVENTS:
-                    read_whole_batches(consumer)
-                consumer.assign(partitions)
-                for at in partitions:
-                    consumer.seek(at, self.positions[at.partition])
-                self._placed = consumer
+                self._place(consumer, partitions)
             for at in partitions:
                 (consumer.pause if at.partition in paused else consumer.resume)(at)
             try:
                 polled = consumer.poll(timeout_ms=timeout * 1000)
                 # Unlike the records' offsets, these move past transaction markers.
-                self.positions = {at.partition: consumer.position(at, 0) for at in partitions}
+                reached = {at.partition: consumer.position(at, 0) for at in partitions}
             except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
                 missing = getattr(error, "divergent_offsets", None) or error.args[0]
                 partition = next(iter(missing)).partition
                 raise Gap(self._topic, partition, self.positions[partition]) from None
-        return {at.partition: unfold(some, before[at.partition]) for at, some in polled.items()}
+        records, unread = unfold(polled, self.positions, keyed=self._topic is not Topic.EVENTS)
+        self.positions = reached
+        if unread:
+            self.seek(reached | unread)
+        return records
+
+    def _place(self, consumer: Any, partitions: list[Any]) -> None:
+        read_whole_batches(consumer)
+        consumer.assign(partitions)
+        for at in partitions:
+            consumer.seek(at, self.positions[at.partition])
+        self._placed = consumer
 
     def close(self) -> None:
         self._client.close()

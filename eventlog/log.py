@@ -1,7 +1,8 @@
 """What the pipeline needs of a log. Kafka and SQLite both provide it."""
 
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, NamedTuple, Protocol
@@ -69,6 +70,8 @@ class Record(msgspec.Struct, gc=False):
     value: bytes | None
     key: bytes | None = None
     headers: Headers = ()
+    # Why the value cannot be read, if that is so.
+    fault: str = ""
 
 
 class TopicState(NamedTuple):
@@ -78,7 +81,7 @@ class TopicState(NamedTuple):
     ends: dict[int, int]
 
 
-class Progress(msgspec.Struct, frozen=True):
+class Progress(msgspec.Struct, frozen=True, omit_defaults=True):
     """How far a role has come on one partition, for others to see."""
 
     offset: int
@@ -87,6 +90,9 @@ class Progress(msgspec.Struct, frozen=True):
     commit: int
     # For the sequencer the newest event time, and for a worker the wall clock as a sign of life.
     clock: int
+    # A worker's settings that shape its state, and when it started.
+    settings: dict[str, str] = {}
+    started: int = 0
 
 
 class Ownership(NamedTuple):
@@ -173,6 +179,18 @@ class Log(Protocol):
 
 def has_reached(positions: Mapping[int, int], ends: Mapping[int, int]) -> bool:
     return all(positions.get(partition, 0) >= end for partition, end in ends.items())
+
+
+def read_to_end(
+    log: Log, topic: Topic, starts: Mapping[int, int] | None = None
+) -> Iterator[tuple[int, Record]]:
+    """Each record that the topic holds now, or each from `starts` on, with its partition."""
+    ends = log.inspect(topic).ends
+    with closing(log.reader(topic)) as reader:
+        reader.seek(starts or log.starts(topic))
+        while not has_reached(reader.positions, ends):
+            for partition, records in reader.poll(0.02).items():
+                yield from ((partition, r) for r in records if r.offset < ends[partition])
 
 
 def state_argument(folder: Path) -> str:

@@ -9,6 +9,7 @@ from antrail.eventlog.lists import EPOCH
 # agree for all times from March 1973 to the year 5138.
 EPOCH_UNITS = ((10**11, 10**9), (10**14, 10**6), (10**17, 10**3), (10**20, 1))
 END_OF_TIME = 10**17
+SECOND = 1_000_000
 
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"[0-9]{1,20}(\.[0-9]+)?")

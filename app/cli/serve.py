@@ -44,7 +44,7 @@ def serve(
     from antrail.serving.server import listen, serve_http
     from antrail.settings import build_settings, read_overrides
 
-    overrides = read_overrides(assignments or [])
+    overrides = read_overrides(assignments)
     http = build_settings(overrides).http
     tune_interpreter()
     with ExitStack() as stack:
@@ -62,7 +62,8 @@ def tune_interpreter() -> None:
     # The roles hand work to each other many times a second, and each waits this long for the GIL.
     sys.setswitchinterval(0.0005)
     # Lists and records come by the ten thousand and form no cycles, so collect them less often.
-    gc.set_threshold(50_000, 20, 20)
+    # A collection stops every thread, and at this size takes a few milliseconds.
+    gc.set_threshold(10_000, 10, 100)
 
 
 @contextmanager

@@ -6,8 +6,11 @@ import pytest
 from confluent_kafka import Producer
 from kafka import KafkaAdminClient
 
+from antrail.eventlog import kafka_batches
 from antrail.eventlog.log import Topic
 from tests.sites import START_MS, eventually, likes
+
+CODECS = ["gzip", "snappy", "lz4", "zstd"]
 
 
 @pytest.fixture
@@ -23,7 +26,7 @@ def produce(producer, topic, events, **options):
 
 def test_a_backlog_in_every_codec_is_merged_in_time_order(on_kafka, topic):
     events = likes(60_000, users=300)
-    for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
+    for number, codec in enumerate(CODECS):
         producer = Producer({"bootstrap.servers": on_kafka.kafka, "compression.type": codec})
         half = events[:30_000] if number < 2 else events[30_000:]
         # The third partition stays empty, and must hold nothing up.
@@ -31,6 +34,20 @@ def test_a_backlog_in_every_codec_is_merged_in_time_order(on_kafka, topic):
     with on_kafka.serving({"order.buffer_mb": 1}):
         on_kafka.settle()
     assert on_kafka.journal()["time"].to_pylist() == [event["time"] * 1000 for event in events]
+
+
+def test_a_batch_that_expands_too_far_is_refused_and_the_rest_applied(on_kafka, topic, monkeypatch):
+    monkeypatch.setattr(kafka_batches, "MAX_BATCH_BYTES", 100_000)
+    for number, codec in enumerate(CODECS):
+        producer = Producer({"bootstrap.servers": on_kafka.kafka, "compression.type": codec})
+        produce(producer, topic, likes(5, first=5 * number), partition=0)
+        produce(producer, topic, [likes(1)[0] | {"padding": " " * 100_000}], partition=0)
+    with on_kafka.serving():
+        on_kafka.settle()
+    on_kafka.assert_consistent(20)
+    rejects = on_kafka.rejects()
+    assert [reject.source.offset for reject in rejects] == [5, 11, 17, 23]
+    assert all("smaller batches" in reject.reason for reject in rejects)
 
 
 def test_transactions_late_events_and_new_partitions(on_kafka, topic, prefix):

@@ -69,6 +69,6 @@ def test_measuring_leaves_the_state_as_it_would_be(metrics, engine):
 def test_quantiles_interpolate_within_a_bucket(metrics):
     freshness = metrics.freshness
     assert freshness.quantile(0.5, freshness.cumulative_counts()) is None
-    metrics.observe_freshness([0.15, 0.15, 0.15, 0.15, 9000])
+    freshness.observe([0.15, 0.15, 0.15, 0.15, 9000])
     assert freshness.quantile(0.4, freshness.cumulative_counts()) == pytest.approx(0.15)
     assert freshness.quantile(0.99, freshness.cumulative_counts()) == 300

@@ -1,10 +1,9 @@
 from antrail.consumers.metrics import Metrics
 from antrail.consumers.published import Published
-from antrail.consumers.resend import read_to_end
 from antrail.consumers.snapshotter import Snapshotter
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.events import now
-from antrail.eventlog.log import NOTHING, Ownership, Topic
+from antrail.eventlog.log import NOTHING, Ownership, Topic, read_to_end
 from antrail.state.engine import Engine
 
 OWNER = Ownership(1, frozenset([0]))
@@ -31,6 +30,15 @@ def test_a_new_like_goes_ahead_of_a_bulk_load(embedded):
     keys = [record.key for _, record in read_to_end(embedded.log, Topic.LISTS)]
     assert [key for key in keys if key.startswith(b"user:")][0] == b"user:2500"  # noqa: RUF015
     assert len(keys) >= 5000
+
+
+def test_every_list_of_a_long_bulk_load_is_published(embedded):
+    snapshotter, like = start(embedded)
+    for first in (0, 3000, 6000):
+        like(*map(str, range(first, first + 4000)))
+    while snapshotter.refresh(1):
+        pass
+    assert embedded.lists().keys() >= {f"user:{user}" for user in range(10_000)}
 
 
 def test_a_restored_state_publishes_nothing_until_it_has_passed_the_lists(embedded):

@@ -5,10 +5,9 @@ import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ScramMechanism, UserScramCredentialUpsertion
 
-from antrail.consumers.resend import read_to_end
 from antrail.eventlog import kafka_clients, kafka_group
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.log import LogUnavailable, Message, Progress, Role, Topic
+from antrail.eventlog.log import LogUnavailable, Message, Progress, Role, Topic, read_to_end
 from deploy.broker.local import free_port
 from tests.brokers import PASSWORD
 from tests.sites import Site, eventually, likes

@@ -4,12 +4,20 @@ from contextlib import closing
 
 import pytest
 
-from antrail.consumers.resend import read_to_end
 from antrail.eventlog.events import now
-from antrail.eventlog.log import NOTHING, Gap, LogUnavailable, Message, Progress, Role, Topic
+from antrail.eventlog.log import (
+    NOTHING,
+    Gap,
+    LogUnavailable,
+    Message,
+    Progress,
+    Role,
+    Topic,
+    read_to_end,
+)
 from tests.sites import Site, eventually
 
-MARK = Progress(offset=0, journal="j", commit=1, clock=2)
+MARK = Progress(offset=0, journal="j", commit=1, clock=2, settings={"lcf.window": "2"}, started=3)
 
 
 def values(log, topic):

@@ -4,6 +4,10 @@ import json
 import zlib
 from contextlib import ExitStack
 
+import pytest
+
+from antrail.consumers.agreement import Agreement
+from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import Message, Topic
 from tests.faults.workers import WorkerProcess
 from tests.sites import Site, eventually, likes
@@ -47,6 +51,31 @@ def test_a_paused_leader_is_replaced_and_does_no_harm_when_it_wakes(on_kafka):
     site.assert_consistent(1200)
     site.assert_consistent(1200, sleeper.state)
     assert all(each[-1][0] == max(v for v, _ in each) for each in site.list_history().values())
+
+
+def test_a_worker_with_other_settings_does_not_join(on_kafka):
+    site, other = on_kafka, on_kafka.folder / "other"
+    narrow, message = {"lcf.window": 2}, "lcf.window is the default there and 2 here"
+    with site.serving():
+        site.settle()
+        with pytest.raises(AntrailError, match=message), site.serving(narrow, other):
+            pytest.fail("it started")
+        with site.serving({"lcf.p": 1.5}, site.folder / "retuned") as retuned:
+            eventually(lambda: shares(retuned))
+    # The reports of workers that have stopped do not count.
+    with site.serving(narrow, other) as alone:
+        eventually(lambda: shares(alone))
+
+
+def test_of_two_workers_that_start_together_with_other_settings_the_later_stops(
+    on_kafka, monkeypatch
+):
+    monkeypatch.setattr(Agreement, "check_before_joining", lambda self: None)
+    with on_kafka.serving({"lcf.window": 2}) as first:
+        second = on_kafka.serving(state=on_kafka.folder / "second")
+        with pytest.raises(AntrailError, match="2 there and the default here"), second as service:
+            service.stopping.wait(30)
+        assert not first.stopping.is_set()
 
 
 def test_the_owner_overwrites_a_stale_write(on_kafka):
