@@ -22,8 +22,10 @@ from antrail.eventlog.events import FUTURE, now
 from antrail.eventlog.log import Committer, Gap, Log, Progress, Topic, has_reached
 from antrail.eventlog.rejects import Reject, Source
 
-# Under light load, rounds this far apart share their cost among more events.
-_SHORTEST_ROUND = 0.1
+# Outside a backlog, most of a round's cost is fixed. So rounds are spaced, within these seconds,
+# to take this share of a core.
+_SHORTEST_ROUND, _LONGEST_ROUND = 0.06, 0.15
+_SHARE = 0.04
 _BACKLOG = 2000
 _IDLE_PROBE = 1.0
 
@@ -70,7 +72,7 @@ class Sequencer:
 
     def step(self) -> int:
         """Read, and commit what is ready. Returns the number of new rejects from decoding."""
-        started = time.monotonic()
+        started, worked = time.monotonic(), time.thread_time()
         count = self._read()
         if len(self._buffer) or self._now() - self._probed_at > _IDLE_PROBE * 1e6:
             self._probe()
@@ -81,7 +83,8 @@ class Sequencer:
         self.buffered = len(self._buffer)
         unread = sum(self._ends.values()) - sum(self._reader.positions.values())
         if max(count, unread) < _BACKLOG:
-            time.sleep(max(0, started + self._round - time.monotonic()))
+            spacing = min((time.thread_time() - worked) / _SHARE, _LONGEST_ROUND)
+            time.sleep(max(0, started + max(self._round, spacing) - time.monotonic()))
         return len(released.rejects)
 
     def _now(self) -> int:
