@@ -26,7 +26,8 @@ from antrail.eventlog.rejects import Reject, Source
 # to take this share of a core.
 _SHORTEST_ROUND, _LONGEST_ROUND = 0.06, 0.15
 _SHARE = 0.04
-_BACKLOG = 2000
+# Events in a poll that mean a backlog, and those that a round then gathers.
+_BACKLOG, _BACKLOG_ROUND = 2000, 40_000
 _IDLE_PROBE = 1.0
 
 logger = logging.getLogger(__name__)
@@ -117,7 +118,14 @@ class Sequencer:
         return [partition for partition, end in self._ends.items() if positions[partition] < end]
 
     def _read(self) -> int:
-        timeout = _SHORTEST_ROUND if len(self._buffer) else 0.2
+        """In a backlog it reads on, so that one commit serves many polls."""
+        total = count = self._poll(_SHORTEST_ROUND if len(self._buffer) else 0.2)
+        while count >= _BACKLOG and total < _BACKLOG_ROUND and self._behind():
+            count = self._poll(_SHORTEST_ROUND)
+            total += count
+        return total
+
+    def _poll(self, timeout: float) -> int:
         try:
             polled = self._reader.poll(timeout, self._buffer.to_pause(self._behind()))
         except Gap as gap:
