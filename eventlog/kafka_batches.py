@@ -114,6 +114,7 @@ class _WholeBatch(DefaultRecordBatch):  # type: ignore[misc]
         yield DefaultRecord(self.size_in_bytes, self.last_offset, 0, 0, None, self, [])
 
     def __len__(self) -> int:
+        """The client takes the length of each value."""
         return int(self.size_in_bytes)
 
     def body(self) -> Body | None:
