@@ -47,10 +47,8 @@ def fit(taught: Lessons) -> np.ndarray:
     for turn in range(TURNS):
         shared.lessons[0] = 0  # Keeps the lessons evenly spaced.
         for learner, log in learners:
-            for batch in log[
-                len(log) * turn // TURNS : len(log) * (turn + 1) // TURNS
-            ].to_batches():
-                learner.apply(batch)
+            start, stop = len(log) * turn // TURNS, len(log) * (turn + 1) // TURNS
+            learner.apply(log[start:stop].to_batches())
     return shared.values.reshape(SIGNALS, CONTEXTS)
 
 

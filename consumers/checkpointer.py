@@ -14,6 +14,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import Log
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
+from antrail.state.room import Room
 from antrail.state.store import Snapshot
 
 # Checkpoints are spaced so that writing them takes at most this share of the time.
@@ -34,7 +35,7 @@ class _Store:
 
 
 class Checkpointer:
-    """Copies the state on the caller's thread, and writes the copy on its own.
+    """Copies the state on the caller's thread. Its own makes room for the copy and writes it.
     Every worker writes to its folder, and the leading one to the shared location too."""
 
     def __init__(self, folder: Path, settings: CheckpointSettings) -> None:
@@ -42,6 +43,7 @@ class Checkpointer:
         self._shared = [_Store(settings.shared)] if settings.shared else []
         self._interval = settings.interval
         self._thread = ThreadPoolExecutor(1, "checkpoint")
+        self._room: Future[Room] | None = None
         self._writing: Future[None] | None = None
         self._tried_at = self._written_at = time.monotonic()
         self._pause = 0.0
@@ -63,8 +65,9 @@ class Checkpointer:
         return time.monotonic() - self._written_at
 
     @property
-    def is_writing(self) -> bool:
-        return self._writing is not None and not self._writing.done()
+    def holds_copy(self) -> bool:
+        """Whether the memory for a checkpoint is taken, or being taken."""
+        return bool(self._room or (self._writing and not self._writing.done()))
 
     @property
     def journal_needed_from(self) -> int:
@@ -74,19 +77,20 @@ class Checkpointer:
     def offer(self, engine: Engine, position: Position, *, idle: bool, leading: bool) -> None:
         """Start a checkpoint if one is due. An unchanged state is written a second time, so that
         the fallback does not keep a forgotten user."""
-        if self.is_writing:
+        stores = self._stores(leading)
+        if self._room and self._room.done():
+            job = (stores, self._snapshot(engine), position, self._tried_at)
+            self._writing = self._thread.submit(self._try_to_write, *job)
+        if self.holds_copy:
             return
         if self._writing:
             self._writing.result()
-        stores = self._stores(leading)
         copies = min(store.copies(position) for store in stores)
         hurry = copies == 0 and (idle or not any(self._own.written))
-        started = time.monotonic()
-        if copies < 2 and started - self._tried_at >= max(
-            self._pause, 0 if hurry else self._interval
-        ):
-            job = (stores, engine.snapshot(), position, started)
-            self._writing = self._thread.submit(self._try_to_write, *job)
+        wait = max(self._pause, 0 if hurry else self._interval)
+        if copies < 2 and time.monotonic() - self._tried_at >= wait:
+            self._tried_at = time.monotonic()
+            self._room = self._thread.submit(engine.room_for_snapshot)
 
     def wait(self) -> None:
         """Finish the checkpoint that is being written, and take no more offers."""
@@ -94,7 +98,11 @@ class Checkpointer:
 
     def write_last(self, engine: Engine, position: Position, *, leading: bool) -> None:
         if stores := [store for store in self._stores(leading) if not store.copies(position)]:
-            self._write(stores, engine.snapshot(), position)
+            self._write(stores, self._snapshot(engine), position)
+
+    def _snapshot(self, engine: Engine) -> Snapshot:
+        room, self._room = self._room, None
+        return engine.snapshot(room.result() if room else None)
 
     def _stores(self, leading: bool) -> list[_Store]:
         return [self._own, *self._shared] if leading else [self._own]

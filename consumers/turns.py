@@ -74,8 +74,7 @@ class Turns:
 
     def _apply(self, timeout: float) -> bool:
         if not (self.halted or self._worker.mid_commit):
-            copy = 0 if self._checkpointer.is_writing else self._worker.engine.nbytes
-            self.halted = self._memory.complaint(copy)
+            self.halted = self._memory.complaint(self._copy_bytes())
             if self.halted:
                 logger.error("%s", self.halted)
         if self.halted:
@@ -85,7 +84,10 @@ class Turns:
 
     def _can_checkpoint(self) -> bool:
         """Better to keep the last one than to be killed while copying the state."""
-        return not self.halted or self._memory.has_room(self._worker.engine.nbytes)
+        return not self.halted or self._memory.has_room(self._copy_bytes())
+
+    def _copy_bytes(self) -> int:
+        return 0 if self._checkpointer.holds_copy else self._worker.engine.nbytes
 
     def _sweep(self) -> None:
         commit, started = self._worker.position.cursor.commit, time.monotonic()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.batch import Kind, filled
 from antrail.state import keylog
 from antrail.state.compiled import Array, kernel, step
 from antrail.state.hashing import hash_texts
@@ -78,23 +78,14 @@ class Admitted(NamedTuple):
     clocks: Array
 
 
-def column(batch: pa.RecordBatch, name: str, missing: float) -> Array:
-    """A writable numpy copy of a numeric column."""
-    values = batch.column(name)
-    if values.null_count == len(values):
-        return np.full(len(values), missing, values.type.to_pandas_dtype())
-    filled = values.fill_null(missing) if values.null_count else values
-    return np.array(filled.to_numpy())
-
-
 def arrivals(batch: pa.RecordBatch) -> Arrivals:
     return Arrivals(
-        column(batch, "time", NEVER),
-        column(batch, "kind", 0),
-        column(batch, "value", np.nan),
+        filled(batch["time"], NEVER),
+        filled(batch["kind"], 0),
+        filled(batch["value"], np.nan),
         hash_texts(batch.column("user")),
         hash_texts(batch.column("id")),
-        column(batch, "fingerprint", 0),
+        filled(batch["fingerprint"], 0),
     )
 
 

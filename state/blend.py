@@ -1,12 +1,12 @@
 """The default model: trends, sequences, LCF and ACF, mixed by weights learned from the stream."""
 
-from antrail.state import candidates, features, neighbours
-from antrail.state.compiled import Array, int64, kernel, step
+from antrail.state import candidates, features, finalists, neighbours
+from antrail.state.compiled import Array, float64, int64, kernel, step
 from antrail.state.desk import Desk, Lane, Terms
 from antrail.state.lcf import terms_now
 from antrail.state.ragged import ABSENT, details_of, find, index_of, keys_of
 from antrail.state.sieve import Sieve, bar_known
-from antrail.state.signals import SESSION
+from antrail.state.signals import CHEAP_SIGNALS, SESSION, SIGNALS
 from antrail.state.tables import Tables, sieve_of
 from antrail.state.top import Top, offer
 from antrail.state.weights import learn_choice, softmax, spacing, weigh
@@ -17,27 +17,38 @@ _SHOWN_WITH = 20
 
 @step
 def _choose(tables: Tables, terms: Terms, desk: Desk, sieve: Sieve, user: int) -> tuple[int, int]:
+    """Returns the numbers of candidates and of touched items."""
     touched = neighbours.gather(tables.history, desk, user, terms.now)
-    return candidates.choose(tables.trending, desk, sieve, terms.items, touched)
+    sources = neighbours.sources_of(tables.history, user)
+    return candidates.choose(tables.trending, desk, sieve, sources, terms.items, touched), touched
 
 
 @step
-def _measure(tables: Tables, terms: Terms, desk: Desk, user: int, count: int, touched: int) -> None:
-    features.measure(tables.history, tables.trending, tables.acf, terms, desk, user, count)
-    neighbours.clear_lanes(desk, touched)
+def _judge(tables: Tables, terms: Terms, desk: Desk, user: int, count: int, extras: int) -> None:
+    """Find the utilities of the candidates, and of `extras` more items that follow them."""
+    features.measure(tables.history, tables.trending, terms, desk, user, count + extras)
+    weigh(tables.weights, desk, count, CHEAP_SIGNALS)
+    softmax(desk, 0, count)
+    chosen = candidates.choose_finalists(desk, count)
+    for extra in range(extras):
+        desk.finalists[chosen + extra] = count + extra
+    columns = desk.finalists[: chosen + extras]
+    finalists.measure(tables.history, tables.acf, terms, desk, user, columns)
+    finalists.estimate_the_rest(desk, columns[:chosen], count)
+    weigh(tables.weights, desk, count + extras, SIGNALS)
 
 
 @step
 def offer_blend(tables: Tables, terms: Terms, desk: Desk, top: Top, user: int) -> None:
     """Offer the candidates, each with its chance of being the user's next like."""
     count, touched = _choose(tables, terms, desk, top.sieve, user)
-    _measure(tables, terms, desk, user, count, touched)
-    weigh(tables.weights, desk, count)
+    _judge(tables, terms, desk, user, count, 0)
+    neighbours.clear_lanes(desk, touched)
     softmax(desk, 0, count)
     bar = 0.0
     for column in range(count):
         if desk.chances[column] >= bar:
-            bar = offer(top, int64(desk.candidates[column]), desk.chances[column])
+            bar = offer(top, int64(desk.candidates[column]), float64(desk.chances[column]))
 
 
 @step
@@ -66,17 +77,16 @@ def learn(tables: Tables, settings: Terms, desk: Desk, user: int, item: int, now
     """Score as for a list, and learn that `item` beat the candidates and what was shown too."""
     history, weights, sieve = tables.history, tables.weights, sieve_of(tables, desk)
     terms = terms_now(history, settings, now)
-    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, True)
+    bar_known(desk.barred, history, user, terms.repeats, True)
     count, touched = _choose(tables, terms, desk, sieve, user)
-    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, False)
+    bar_known(desk.barred, history, user, terms.repeats, False)
     shown = keys_of(history.shown, user)[-_SHOWN_WITH:]
     among_candidates, among_shown = index_of(desk.candidates[:count], item), index_of(shown, item)
-    if among_candidates == ABSENT and among_shown == ABSENT:
-        neighbours.clear_lanes(desk, touched)
-        return
-    for index, other in enumerate(shown):
-        desk.candidates[count + index] = other
-    _measure(tables, terms, desk, user, count + len(shown), touched)
+    if among_candidates != ABSENT or among_shown != ABSENT:
+        for index, other in enumerate(shown):
+            desk.candidates[count + index] = other
+        _judge(tables, terms, desk, user, count, len(shown))
+    neighbours.clear_lanes(desk, touched)
     if among_candidates != ABSENT:
         learn_choice(weights, desk, 0, count, among_candidates)
     if among_shown != ABSENT:
@@ -99,11 +109,11 @@ def measure_for_explanation(
             lanes = desk.lanes[item]
             origins[back, index] = lanes[Lane.NEAR_RECENT.value] + lanes[Lane.NEAR_HISTORY.value]
     neighbours.clear_lanes(desk, touched)
-    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, True)
+    bar_known(desk.barred, history, user, terms.repeats, True)
     count, touched = _choose(tables, terms, desk, sieve_of(tables, desk), user)
-    bar_known(desk.barred, history, tables.ratings.by_user, user, terms.repeats, False)
+    bar_known(desk.barred, history, user, terms.repeats, False)
     for index, item in enumerate(items):
         desk.candidates[count + index] = item
-    _measure(tables, terms, desk, user, count + len(items), touched)
-    weigh(tables.weights, desk, count + len(items))
+    _judge(tables, terms, desk, user, count, len(items))
+    neighbours.clear_lanes(desk, touched)
     return count

@@ -14,24 +14,28 @@ import numpy as np
 from antrail.state import ragged
 from antrail.state.compiled import THREADS, Array
 from antrail.state.ragged import Ragged
+from antrail.state.room import Room
 
 
 class Mark(Flag):
     USER = auto()
     ITEM = auto()
     UNSAVED = auto()
+    # Lists whose details are hints, which any reader may correct and a checkpoint leaves out.
+    HINTED = auto()
 
 
 PerUser = Annotated[Array, Mark.USER]
 PerItem = Annotated[Array, Mark.ITEM]
 UserLists = Annotated[Ragged, Mark.USER]
+HintedItemLists = Annotated[Ragged, Mark.ITEM | Mark.HINTED]
 ItemLists = Annotated[Ragged, Mark.ITEM]
 Unsaved = Annotated[Array, Mark.UNSAVED]
 
 BundleT = TypeVar("BundleT", bound=tuple[Any, ...])
 Sizes = Mapping[Mark, int]
 
-_AXES = Mark.USER | Mark.ITEM
+AXES = Mark.USER | Mark.ITEM
 _UNMARKED = Mark(0)
 _RAGGED_PARTS = ("sizes", "keys", "details")
 
@@ -69,7 +73,7 @@ def grow(bundle: BundleT, sizes: Sizes) -> BundleT:
     """Give every per-user and per-item field at least that many rows."""
 
     def visit(_: str, value: Any, marks: Mark) -> Any:
-        rows = sizes.get(marks & _AXES, 0)
+        rows = sizes.get(marks & AXES, 0)
         if isinstance(value, Ragged):
             return value._replace(spans=lengthened(value.spans, rows))
         return lengthened(value, rows)
@@ -92,30 +96,48 @@ def clear(bundle: tuple[Any, ...], axis: Mark, rows: Array) -> None:
             (value.spans if isinstance(value, Ragged) else value)[rows] = 0
 
 
-def dump(bundle: tuple[Any, ...], sizes: Sizes) -> dict[str, Array]:
-    """Copy what a checkpoint keeps, without spare capacity: equal states give equal arrays."""
+def _saved(bundle: tuple[Any, ...], sizes: Sizes) -> list[tuple[str, Any]]:
+    """Views of what a checkpoint keeps, without spare rows."""
+    saved = []
+    for path, value, marks in leaves(bundle):
+        rows = slice(sizes.get(marks & AXES))
+        if isinstance(value, Ragged):
+            details = value.details[:0] if Mark.HINTED in marks else value.details
+            saved.append((path, value._replace(spans=value.spans[rows], details=details)))
+        elif Mark.UNSAVED not in marks:
+            saved.append((path, value[rows]))
+    return saved
 
-    def copy(path: str, value: Any, marks: Mark) -> dict[str, Array]:
+
+def dump(bundle: tuple[Any, ...], sizes: Sizes, room: Room) -> dict[str, Array]:
+    """Copy what a checkpoint keeps. Equal states give equal arrays."""
+
+    def copy(path: str, value: Any) -> dict[str, Array]:
         if not isinstance(value, Ragged):
-            return {path: value[: sizes.get(marks)].copy()}
+            return {path: room.copy(value)}
         names = (f"{path}.{part}" for part in _RAGGED_PARTS)
-        return dict(zip(names, ragged.pack(value, sizes[marks]), strict=True))
+        return dict(zip(names, ragged.pack(value, room), strict=True))
 
-    # Learning waits for this, and most of the time goes into page faults, which threads overlap.
     with ThreadPoolExecutor(THREADS) as pool:
-        copies = [
-            pool.submit(copy, *leaf) for leaf in leaves(bundle) if Mark.UNSAVED not in leaf[2]
-        ]
+        copies = [pool.submit(copy, *saved) for saved in _saved(bundle, sizes)]
     return {name: array for copied in copies for name, array in copied.result().items()}
+
+
+def dump_bytes(bundle: tuple[Any, ...], sizes: Sizes) -> int:
+    return sum(
+        ragged.packed_bytes(value) if isinstance(value, Ragged) else value.nbytes
+        for _, value in _saved(bundle, sizes)
+    )
 
 
 def restore(bundle: BundleT, saved: Mapping[str, Array]) -> BundleT:
     def visit(path: str, value: Any, marks: Mark) -> Any:
         if Mark.UNSAVED in marks:
             return value
-        if isinstance(value, Ragged):
-            return ragged.unpack(*(saved[f"{path}.{part}"] for part in _RAGGED_PARTS))
-        return saved[path]
+        if not isinstance(value, Ragged):
+            return saved[path]
+        sizes, keys, details = (saved[f"{path}.{part}"] for part in _RAGGED_PARTS)
+        return ragged.unpack(sizes, keys, lengthened(details, len(keys)))
 
     restored: BundleT = _rebuilt(bundle, visit)
     return restored
@@ -123,11 +145,9 @@ def restore(bundle: BundleT, saved: Mapping[str, Array]) -> BundleT:
 
 def nbytes(bundle: tuple[Any, ...], sizes: Sizes) -> int:
     """The memory in use. Spare capacity takes none until it is written to."""
-    total = 0
-    for _, value, marks in leaves(bundle):
-        if isinstance(value, Ragged):
-            entry = value.keys.itemsize + value.details.itemsize
-            total += value.spans[: sizes[marks]].nbytes + entry * int(value.used[0])
-        elif Mark.UNSAVED not in marks:
-            total += value[: sizes.get(marks)].nbytes
-    return total
+    return sum(
+        value.spans.nbytes + (value.keys.itemsize + value.details.itemsize) * int(value.used[0])
+        if isinstance(value, Ragged)
+        else value.nbytes
+        for _, value in _saved(bundle, sizes)
+    )

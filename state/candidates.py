@@ -1,51 +1,47 @@
 """Picks the items that the blend scores, so that a list never costs a pass over the catalogue."""
 
-from antrail.state.compiled import float32, int64, step
-from antrail.state.desk import Desk, Lane
+from antrail.state.compiled import Array, float32, step, uint64
+from antrail.state.desk import LANES, Desk, Lane
 from antrail.state.largest import keep_largest
-from antrail.state.neighbours import touch
-from antrail.state.sieve import Sieve, admits
+from antrail.state.sieve import Sieve, admits_liked
 from antrail.state.trending import HALF_LIFE_COUNT, MONTH, Trending
+from antrail.state.vectors import row_of, total
 
 _PERSONAL = 128
 _PER_HALF_LIFE = 24
+_FINALISTS = 64
 
 
 @step
-def add(desk: Desk, item: int, count: int) -> int:
-    """Make a touched item a candidate, once. Returns the new number of candidates."""
-    desk.candidates[count] = item
-    count += int64(desk.lanes[item, Lane.CHOSEN.value] == 0)
-    desk.lanes[item, Lane.CHOSEN.value] = 1
+def _add_shortlist(desk: Desk, found: int, count: int) -> int:
+    """Make the shortlisted items candidates, once each. Returns the new number of candidates."""
+    for item in desk.shortlist[:found]:
+        desk.candidates[uint64(count)] = item
+        count += 1 - desk.is_chosen[item]
+        desk.is_chosen[item] = 1
     return count
 
 
 @step
-def _add_personal(desk: Desk, sieve: Sieve, touched: int) -> int:
+def _shortlist_personal(desk: Desk, sieve: Sieve, touched: int) -> int:
     """The touched items with the largest shares of the lanes."""
-    scales = desk.weights
-    for lane in range(Lane.OWN.value):
-        scales[lane] = float32(1) / (desk.lane_totals[lane] + float32(1e-9))
-    for index, item in enumerate(desk.touched_items[:touched]):
-        strength = desk.lanes[item, Lane.OWN.value]
-        for lane in range(Lane.OWN.value):
-            strength += desk.lanes[item, lane] * scales[lane]
-        desk.shortlist[index] = item
-        desk.strengths[index] = strength * float32(admits(sieve, item))
-    kept = keep_largest(desk.shortlist[:touched], desk.strengths[:touched], 1e-30, _PERSONAL)
-    count = 0
-    for item in desk.shortlist[:kept]:
-        count = add(desk, item, count)
-    return count
+    for lane in range(Lane.MENTIONS.value):
+        desk.lane_scales[0, lane] = 1 / (max(desk.lane_totals[0, lane], 0) + 1e-9)
+    scales = row_of(desk.lane_scales, 0, LANES)
+    for index in range(touched):
+        item = desk.shortlist[index] = desk.touched_items[index]
+        strength = total(row_of(desk.lanes, item, LANES) * scales)
+        desk.strengths[index] = strength * float32(admits_liked(sieve, item))
+    return keep_largest(desk.shortlist[:touched], desk.strengths[:touched], 0.0, _PERSONAL)
 
 
 @step
-def _shortlist_leaders(trending: Trending, desk: Desk, sieve: Sieve, scale: int) -> int:
+def _shortlist_first(desk: Desk, sieve: Sieve, items: Array, most: int) -> int:
     found = 0
-    for item in trending.leaders[scale, : trending.leader_counts[scale]]:
-        desk.shortlist[found] = item
-        found += admits(sieve, item)
-        if found == _PER_HALF_LIFE:
+    for item in items:
+        desk.shortlist[uint64(found)] = item
+        found += admits_liked(sieve, item)
+        if found == most:
             break
     return found
 
@@ -54,26 +50,36 @@ def _shortlist_leaders(trending: Trending, desk: Desk, sieve: Sieve, scale: int)
 def _shortlist_by_scan(trending: Trending, desk: Desk, sieve: Sieve, items: int) -> int:
     """For a narrow filter, or a user who knows most of the leaders."""
     found = 0
-    best = trending.heat[trending.leaders[MONTH, 0], MONTH] + 1e-300
+    scale = 1 / (trending.heat[trending.leaders[MONTH, 0], MONTH] + 1e-300)
     for item in range(items):
-        if sieve.likes[item] and admits(sieve, item):
-            desk.shortlist[found] = item
-            desk.strengths[found] = trending.heat[item, MONTH] / best + 1e-30
+        if sieve.likes[item] and admits_liked(sieve, item):
+            desk.shortlist[uint64(found)] = item
+            desk.strengths[uint64(found)] = trending.heat[item, MONTH] * scale + 1e-30
             found += 1
     return keep_largest(desk.shortlist[:found], desk.strengths[:found], 0.0, 2 * _PER_HALF_LIFE)
 
 
 @step
 def choose(
-    trending: Trending, desk: Desk, sieve: Sieve, items: int, touched: int
-) -> tuple[int, int]:
-    """Fill `desk.candidates`. Returns their number and the new number of touched items."""
-    count = _add_personal(desk, sieve, touched)
+    trending: Trending, desk: Desk, sieve: Sieve, sources: Array, items: int, touched: int
+) -> int:
+    """Fill `desk.candidates` and return their number."""
+    count = _add_shortlist(desk, _shortlist_personal(desk, sieve, touched), 0)
+    count = _add_shortlist(desk, _shortlist_first(desk, sieve, sources, len(sources)), count)
     for scale in range(HALF_LIFE_COUNT):
-        found = _shortlist_leaders(trending, desk, sieve, scale)
+        leaders = trending.leaders[scale][: trending.leader_counts[scale]]
+        found = _shortlist_first(desk, sieve, leaders, _PER_HALF_LIFE)
         if scale == MONTH and found < _PER_HALF_LIFE:
             found = _shortlist_by_scan(trending, desk, sieve, items)
-        for item in desk.shortlist[:found]:
-            touched = touch(desk, item, touched)
-            count = add(desk, item, count)
-    return int64(count), touched
+        count = _add_shortlist(desk, found, count)
+    for item in desk.candidates[:count]:
+        desk.is_chosen[item] = 0
+    return count
+
+
+@step
+def choose_finalists(desk: Desk, count: int) -> int:
+    """List in `desk.finalists` the columns of the candidates with the best chances so far."""
+    for column in range(count):
+        desk.finalists[column] = column
+    return keep_largest(desk.finalists[:count], desk.chances[:count], 0.0, _FINALISTS)

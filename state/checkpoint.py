@@ -24,7 +24,7 @@ from antrail.eventlog.sections import walk
 from antrail.state.compiled import THREADS, Array
 from antrail.state.engine import Engine
 from antrail.state.settings import ModelSettings, retuned
-from antrail.state.store import Snapshot, Texts
+from antrail.state.store import Snapshot, Store, Texts
 
 FORMAT_VERSION = 1
 _NAME = re.compile(r"checkpoint-(\d{12})-[0-9a-f]+\.npz")
@@ -208,7 +208,7 @@ def _read_snapshot(archive: zipfile.ZipFile) -> tuple[Snapshot, dict[str, Any]]:
     with ThreadPoolExecutor(THREADS) as pool:
         stored = (name.removesuffix(".npy") for name in archive.namelist())
         members = {name: pool.submit(_read_member, archive, name) for name in stored}
-        expected = Engine(header.settings).snapshot().arrays
+        expected = Store(header.settings).snapshot().arrays
     texts = msgspec.json.decode(members["texts"].result().data, type=Texts)
     arrays = {name: members[name].result() for name in expected}
     return Snapshot(header.settings, texts, arrays), header.position

@@ -8,9 +8,11 @@ import numpy as np
 from antrail.state.compiled import Array
 from antrail.state.settings import MOST_CLUSTERS
 from antrail.state.signals import CONTEXTS, SIGNALS
+from antrail.state.trending import HALF_LIFE_COUNT
+from antrail.state.vectors import aligned_zeros
 
 # Room for the blend's candidates, and for the items that are measured beside them.
-MOST_CANDIDATES = 304
+MOST_CANDIDATES = 368
 MOST_EXTRAS = 64
 
 
@@ -21,16 +23,20 @@ class Exposure(IntEnum):
 
 
 class Lane(IntEnum):
-    """What is summed for each item near a user's history. The last two are flags."""
+    """What is summed for each item near a user's history."""
 
     AFTER_LATEST = 0
     AFTER_RECENT = 1
     NEAR_RECENT = 2
     NEAR_HISTORY = 3
     PEERS = 4
-    OWN = 5
-    TOUCHED = 6
-    CHOSEN = 7
+    BESIDE_HISTORY = 5
+    RECENT_MENTIONS = 6
+    # A plain count, where the others are read as shares of their totals.
+    MENTIONS = 7
+
+
+LANES = len(Lane)
 
 
 class Terms(NamedTuple):
@@ -56,6 +62,10 @@ class Desk(NamedTuple):
     passed_row: Array
     lanes: Array
     lane_totals: Array
+    is_touched: Array
+    is_chosen: Array
+    recency: Array
+    has_voted: Array
     votes: Array
     by_type: Array
     # Overwritten by each use.
@@ -66,6 +76,11 @@ class Desk(NamedTuple):
     shortlist: Array
     strengths: Array
     candidates: Array
+    finalists: Array
+    finalist_items: Array
+    finalist_values: Array
+    lane_scales: Array
+    fades: Array
     features: Array
     contexts: Array
     weights: Array
@@ -80,8 +95,12 @@ def new_desk(users: int, items: int) -> Desk:
         impressions=np.zeros(items, np.int32),
         liked_row=np.zeros(items, np.int32),
         passed_row=np.zeros(items, np.int32),
-        lanes=np.zeros((items, len(Lane)), np.float32),
-        lane_totals=np.zeros(len(Lane), np.float32),
+        lanes=aligned_zeros((items, LANES), np.float32),
+        lane_totals=np.zeros((1, LANES), np.float32),
+        is_touched=np.zeros(items, np.uint8),
+        is_chosen=np.zeros(items, np.uint8),
+        recency=np.zeros(items, np.float32),
+        has_voted=np.zeros(users, np.uint8),
         votes=np.zeros(users),
         by_type=np.zeros(max(users, MOST_CLUSTERS), np.float32),
         scores=np.zeros(items),
@@ -91,9 +110,14 @@ def new_desk(users: int, items: int) -> Desk:
         shortlist=np.zeros(items + 1, np.uint32),
         strengths=np.zeros(max(users, items), np.float32),
         candidates=np.zeros(columns, np.uint32),
-        features=np.zeros((SIGNALS, columns), np.float32),
+        finalists=np.zeros(columns, np.uint32),
+        finalist_items=np.zeros(columns, np.uint32),
+        finalist_values=np.zeros(columns, np.float32),
+        lane_scales=np.zeros((1, LANES), np.float32),
+        fades=np.zeros(HALF_LIFE_COUNT),
+        features=aligned_zeros((SIGNALS, columns), np.float32),
         contexts=np.zeros(CONTEXTS),
         weights=np.zeros(SIGNALS, np.float32),
         utilities=np.zeros(columns, np.float32),
-        chances=np.zeros(columns),
+        chances=np.zeros(columns, np.float32),
     )

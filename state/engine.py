@@ -19,13 +19,15 @@ from antrail.state.learner import Learner
 from antrail.state.prediction import UNKNOWN
 from antrail.state.query import Query, Scored
 from antrail.state.ranker import Ranker
+from antrail.state.room import Room
 from antrail.state.settings import ModelSettings, model_settings, retuned
 from antrail.state.store import Snapshot, Store
 from antrail.state.tables import VISITOR
 
 __all__ = ["Engine", "Outcome"]
 
-_ROWS_AT_ONCE = 1 << 14
+_ROWS_AT_ONCE = 1 << 13
+_GROWTH_MEANWHILE = 1.03
 _DEFAULT_QUERY = Query()
 
 
@@ -90,12 +92,11 @@ class Engine:
         """Apply rows of `EVENT_SCHEMA` in order, and return each one's `Outcome`."""
         with self.lock:
             self._require_whole()
-            outcomes = [np.zeros(0, np.uint8)]
-            for batch in _chunks(events):
-                self._half_applied = True
-                outcomes.append(self._learner.apply(batch))
-                self._half_applied = False
-            return np.concatenate(outcomes)
+            batches = _chunks(events)
+            self._half_applied = True
+            outcomes = self._learner.apply(batches)
+            self._half_applied = False
+            return np.concatenate([np.zeros(0, np.uint8), *outcomes])
 
     def screen(self, events: pa.RecordBatch | pa.Table) -> Array:
         """Which rows `apply` would now refuse or know as duplicates. Changes nothing."""
@@ -109,10 +110,16 @@ class Engine:
             self._store.settings = retuned(self.settings, overrides)
             self._store.gate.configure(self.settings)
 
-    def snapshot(self) -> Snapshot:
+    def room_for_snapshot(self) -> Room:
+        """Slow, but it holds nothing up, and it shortens the pause that `snapshot` makes."""
+        with self.lock:
+            size = self._store.snapshot_bytes
+        return Room(int(size * _GROWTH_MEANWHILE))
+
+    def snapshot(self, room: Room | None = None) -> Snapshot:
         with self.lock:
             self._require_whole()
-            return self._store.snapshot()
+            return self._store.snapshot(room)
 
     def writer_lists(self) -> WriterLists:
         return WriterLists(self._store)

@@ -104,7 +104,10 @@ class Explainer:
             store.tables, store.terms(query), desk, user, items, origins
         )
         average = desk.features[:, : max(count, 1)].mean(axis=1, keepdims=True)
-        added = (desk.features[:, count : count + len(items)] - average) * desk.weights[:, None]
+        # A candidate is explained as it was scored, even if some signals were only estimated.
+        scored = {item: column for column, item in enumerate(desk.candidates[:count].tolist())}
+        columns = [scored.get(item, count + extra) for extra, item in enumerate(items.tolist())]
+        added = (desk.features[:, columns] - average) * desk.weights[:, None]
         nearness = np.diff(origins, axis=0, prepend=0)
         found = self._correlations(sources, items, query)
         explanations = []

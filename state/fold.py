@@ -1,6 +1,4 @@
-"""What each interaction does to the tables."""
-
-from typing import NamedTuple
+"""What each interaction does to the tables. Ratings and IACF's pheromones fold apart."""
 
 import numpy as np
 
@@ -19,26 +17,22 @@ from antrail.state.history import (
 )
 from antrail.state.keylog import NEVER
 from antrail.state.pheromones import drop_type, exchange, prefetch_trail, update_user
-from antrail.state.ragged import ABSENT, append, details_of, find, move_to_end
-from antrail.state.ratings import can_rate, rate, remove_rating
+from antrail.state.ragged import (
+    ABSENT,
+    append,
+    details_of,
+    find,
+    keys_of,
+    move_to_end,
+    prefetch_end,
+)
+from antrail.state.ratings import remove_rating
+from antrail.state.rows import Rows, coming
 from antrail.state.settings import MINUTE
 from antrail.state.tables import Tables
 from antrail.state.trending import count_first, count_repeat, take_back
 
-_LOOK_AHEAD = 2
-
-
-class Rows(NamedTuple):
-    """Admitted events, with users and items as row numbers. An ITEM row's value is its status."""
-
-    times: Array
-    timed: Array
-    clocks: Array
-    kinds: Array
-    users: Array
-    items: Array
-    values: Array
-    weights: Array
+_PREFETCHED_PAIRS = 32
 
 
 @kernel
@@ -54,22 +48,19 @@ def fold(tables: Tables, terms: Terms, desk: Desk, rows: Rows, start: int, midpo
             continue
         if not has_room(history, user, item):
             return row
-        if kind == Kind.RATING and not can_rate(tables.ratings, user, item):
-            return row
-        _look_ahead(tables, rows, min(row + _LOOK_AHEAD, len(rows.kinds) - 1))
+        _look_ahead(tables, rows, row)
         count_user(history, user)
         if kind == Kind.RATING:
             kind = _judge(history, user, rows.values[row], midpoint)
         if kind == Kind.LIKE:
             if blend.is_lesson(tables, user, item, time, rows.timed[row], terms.repeats):
                 blend.learn(tables, terms, desk, user, item, rows.clocks[row])
-            _like(tables, user, item, time, float64(rows.weights[row]))
+            joined = _like(tables, user, item, time, float64(rows.weights[row]))
+            rows.joined[row] = joined if tables.iacf.ready[0] else iacf.IDLE
         elif kind == Kind.IMPRESSION:
             _show(history, user, item, time)
         else:
             _decline(tables, user, item, time, kind == Kind.DISLIKE)
-        if rows.kinds[row] == Kind.RATING:
-            rate(tables.ratings, user, item, time, rows.values[row])
         if iacf.is_due(tables.iacf, history):
             return row + 1
     return len(rows.kinds)
@@ -77,19 +68,34 @@ def fold(tables: Tables, terms: Terms, desk: Desk, rows: Rows, start: int, midpo
 
 @step
 def _look_ahead(tables: Tables, rows: Rows, row: int) -> None:
-    """Start loading what a coming event will touch. In a large state, each is a cache miss."""
-    history, user, item = tables.history, rows.users[row], rows.items[row]
+    """Prefetch where coming events' lists are and, for a nearer one, the lists themselves."""
+    history = tables.history
+    kind, user, item = coming(rows, row, 4)
     prefetch(history.liked.spans, user)
     prefetch(history.declined.spans, user)
     prefetch(history.shown.spans, user)
     prefetch(history.users, user)
     prefetch(history.likers.spans, item)
-    if rows.kinds[row] != Kind.IMPRESSION:
+    kind, user, item = coming(rows, row, 2)
+    prefetch_end(history.liked, user)
+    prefetch_end(history.shown, user)
+    if kind != Kind.IMPRESSION:
+        prefetch_end(history.likers, item)
         prefetch(tables.trending.heat[item], 0)
         prefetch(tables.iacf.centroids[item], 0)
-        for colony in (tables.acf, tables.iacf.colony):
-            prefetch_trail(colony.users, user)
-            prefetch_trail(colony.items, item)
+        prefetch_trail(tables.acf.users, user)
+        prefetch_trail(tables.acf.items, item)
+
+
+@step
+def _prefetch_like(tables: Tables, user: int, item: int) -> None:
+    pairs, centroids = tables.history.pairs, tables.iacf.centroids
+    for other in keys_of(tables.history.liked, user)[-iacf.RECENT_LIKES :]:
+        prefetch(centroids[other], 0)
+        prefetch(centroids[other], centroids.shape[1] - 1)
+    for other in keys_of(tables.history.liked, user)[-_PREFETCHED_PAIRS:]:
+        prefetch(pairs.liked[pairs.slots[other]], item)
+        prefetch(pairs.liked[pairs.slots[item]], other)
 
 
 @step
@@ -102,43 +108,44 @@ def _judge(history: History, user: int, value: float, midpoint: float) -> int:
 
 
 @step
-def _like(tables: Tables, user: int, item: int, time: int, weight: float) -> None:
+def _like(tables: Tables, user: int, item: int, time: int, weight: float) -> int:
+    """Returns what `Rows.joined` is to hold."""
     history = tables.history
     position = find(history.liked, user, item)
     if position != ABSENT:
-        _repeat_like(tables, user, position, time, weight)
-        return
+        return _repeat_like(tables, user, position, time, weight)
     declined, shown = find(history.declined, user, item), find(history.shown, user, item)
     if declined != ABSENT:
         decline = history.declined.details[declined]
         if time < decline.time:
             decline.liked = max(decline.liked, time)
-            return
+            return iacf.IDLE
         remove_pass(history, history.declined, user, declined)
     if shown != ABSENT:
         remove_pass(history, history.shown, user, shown)
+    _prefetch_like(tables, user, item)
+    exchange(tables.acf, user, item, user, weight, weight)
     position = add_like(history, user, item, time)
     like = history.liked.details[position]
     like.time, like.followed_impression, like.cluster = time, shown != ABSENT, 0
     history.totals[0].followed_impression += shown != ABSENT
     count_first(tables.trending, item, like, time, weight)
-    exchange(tables.acf, user, item, user, weight, weight)
-    if tables.iacf.ready[0]:
-        iacf.join(tables.iacf, history, user, position, weight)
+    joined = iacf.join(tables.iacf, history, user, position) if tables.iacf.ready[0] else iacf.IDLE
     if history.liked.spans[user].size > history.window:
         _withdraw_like(tables, user, history.liked.spans[user].start)
+    return joined
 
 
 @step
-def _repeat_like(tables: Tables, user: int, position: int, time: int, weight: float) -> None:
+def _repeat_like(tables: Tables, user: int, position: int, time: int, weight: float) -> int:
     liked = tables.history.liked
     item = int64(liked.keys[position])
     count_repeat(tables.trending, item, liked.details[position], time, weight)
-    if time >= liked.details[position].time:
-        liked.details[move_to_end(liked, user, position)].time = time
-        update_user(tables.acf, user, item, weight)
-        if tables.iacf.ready[0]:
-            update_user(tables.iacf.colony, user, item, weight)
+    if time < liked.details[position].time:
+        return iacf.IDLE
+    liked.details[move_to_end(liked, user, position)].time = time
+    update_user(tables.acf, user, item, weight)
+    return iacf.REPEAT
 
 
 @step

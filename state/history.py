@@ -8,8 +8,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.bundles import ItemLists, Mark, PerItem, PerUser, UserLists
-from antrail.state.compiled import Array, int64, step
+from antrail.state.bundles import HintedItemLists, Mark, PerItem, PerUser, UserLists
+from antrail.state.compiled import Array, int64, step, uint64
 from antrail.state.keylog import NEVER
 from antrail.state.ragged import append, can_append, find, keys_of, new_ragged, remove
 from antrail.state.settings import LcfSettings
@@ -46,6 +46,8 @@ class PairRows(NamedTuple):
     """
 
     slots: PerItem
+    # Scratch space.
+    found: PerItem
     liked: Array
     passed: Array
 
@@ -55,8 +57,8 @@ class History(NamedTuple):
     declined: UserLists
     shown: UserLists
     users: PerUser
-    # A liker's detail is where the item was put in their list: a hint, since entries move.
-    likers: ItemLists
+    # A liker's detail is where the item was last found in their list.
+    likers: HintedItemLists
     first_liked: PerItem
     likes: PerItem
     passes: PerItem
@@ -77,7 +79,7 @@ def new_history(settings: LcfSettings) -> History:
         likes=np.zeros(0, np.int32),
         passes=np.zeros(0, np.int32),
         totals=np.zeros(1, TOTALS),
-        pairs=PairRows(np.zeros(0, np.uint32), *np.zeros((2, 0, 0), np.int32)),
+        pairs=PairRows(*np.zeros((2, 0), np.uint32), *np.zeros((2, 0, 0), np.int32)),
         window=settings.window,
         impression_window=settings.impression_window,
     )
@@ -111,10 +113,14 @@ def add_to_row(row: Array, items: Array, change: int) -> None:
 
 
 @step
-def _add_to_column(rows: Array, slots: Array, liked: Array, item: int, change: int) -> None:
+def _add_to_column(pairs: PairRows, rows: Array, liked: Array, item: int, change: int) -> None:
+    # Listing the stored rows first is quicker than a branch that cannot be predicted.
+    found = uint64(0)
     for other in liked:
-        if slots[other]:
-            rows[slots[other], item] += change
+        slot = pairs.found[found] = pairs.slots[other]
+        found += uint64(slot != 0)
+    for slot in pairs.found[:found]:
+        rows[slot, uint64(item)] += change
 
 
 @step
@@ -126,7 +132,7 @@ def _count_like(history: History, user: int, item: int, change: int) -> None:
     history.likes[item] += change
     history.totals[0].likes += change
     pairs, liked = history.pairs, keys_of(history.liked, user)
-    _add_to_column(pairs.liked, pairs.slots, liked, item, change)
+    _add_to_column(pairs, pairs.liked, liked, item, change)
     slot = pairs.slots[item]
     if slot:
         pairs.liked[slot, item] += change
@@ -142,7 +148,7 @@ def count_pass(history: History, user: int, item: int, change: int) -> None:
     history.totals[0].passes += change
     pairs = history.pairs
     if len(pairs.passed):
-        _add_to_column(pairs.passed, pairs.slots, keys_of(history.liked, user), item, change)
+        _add_to_column(pairs, pairs.passed, keys_of(history.liked, user), item, change)
 
 
 @step

@@ -10,14 +10,17 @@ import numpy as np
 
 from antrail.state import ragged
 from antrail.state.bundles import PerItem, Unsaved
-from antrail.state.compiled import Array, int64, kernel, step
+from antrail.state.compiled import Array, float64, int32, int64, kernel, step
 from antrail.state.history import History
-from antrail.state.pheromones import Colony, exchange, new_colony
+from antrail.state.pheromones import Colony, exchange, new_colony, prefetch_trail, update_user
 from antrail.state.ragged import keys_of
 from antrail.state.settings import ModelSettings
+from antrail.state.vectors import WIDTH, filled, load, store
 
 _ROUNDS = 10
-_RECENT_LIKES = 16
+RECENT_LIKES = 16
+# In place of a cluster: a repeated like, and a row that moves no pheromones.
+REPEAT, IDLE = -1, -2
 
 
 class Clusters(NamedTuple):
@@ -59,11 +62,11 @@ def count_in(clusters: Clusters, item: int, cluster: int, change: int) -> None:
 def nearest(clusters: Clusters, items: Array) -> int:
     """The centroid with the highest cosine, or the smallest one if none shares an item."""
     closeness, squares = clusters.closeness, clusters.squares
-    closeness[:] = 0
-    for item in items:
-        centroid = clusters.centroids[item]
-        for cluster in range(len(closeness)):
-            closeness[cluster] += centroid[cluster]
+    for start in range(0, len(closeness), WIDTH):
+        shared = filled(int32(0), WIDTH)
+        for item in items:
+            shared += load(clusters.centroids[item], start, WIDTH)
+        store(closeness, start, shared)
     best, best_score = 0, -np.inf
     for cluster in range(len(closeness)):
         size = squares[cluster] + 1.0
@@ -74,13 +77,29 @@ def nearest(clusters: Clusters, items: Array) -> int:
 
 
 @step
-def join(clusters: Clusters, history: History, user: int, position: int, weight: float) -> None:
-    """Learn the user's newest like, which is at `position`."""
-    item = int64(history.liked.keys[position])
-    cluster = nearest(clusters, keys_of(history.liked, user)[-_RECENT_LIKES:])
+def join(clusters: Clusters, history: History, user: int, position: int) -> int:
+    """Add the user's newest like, which is at `position`, to a centroid. Returns that cluster."""
+    cluster = nearest(clusters, keys_of(history.liked, user)[-RECENT_LIKES:])
     history.liked.details[position].cluster = cluster
-    count_in(clusters, item, cluster, 1)
-    exchange(clusters.colony, user, item, cluster, weight, weight)
+    count_in(clusters, int64(history.liked.keys[position]), cluster, 1)
+    return cluster
+
+
+@kernel
+def fold_pheromones(
+    colony: Colony, users: Array, items: Array, weights: Array, joined: Array
+) -> None:
+    """No other model reads these, so they can follow once the rows have been folded."""
+    for row, cluster in enumerate(joined):
+        if cluster == IDLE:
+            continue
+        ahead, weight = min(row + 2, len(joined) - 1), float64(weights[row])
+        prefetch_trail(colony.users, users[ahead])
+        prefetch_trail(colony.items, items[ahead])
+        if cluster == REPEAT:
+            update_user(colony, users[row], items[row], weight)
+        else:
+            exchange(colony, users[row], items[row], int64(cluster), weight, weight)
 
 
 def start(clusters: Clusters, history: History) -> None:
@@ -95,7 +114,9 @@ def start(clusters: Clusters, history: History) -> None:
     owners = np.repeat(users, sizes[users])
     history.liked.details["cluster"][positions] = membership[owners]
     order = np.argsort(history.liked.details["time"][positions], kind="stable")
-    _learn_warmup(clusters, history, owners[order], positions[order])
+    likes, items = history.liked.details[positions[order]], history.liked.keys[positions[order]]
+    meetings = owners[order], items.astype(np.int64), likes["weight"].copy()
+    fold_pheromones(clusters.colony, *meetings, likes["cluster"].astype(np.int16))
     clusters.ready[0] = True
 
 
@@ -110,11 +131,3 @@ def _k_means(clusters: Clusters, history: History, users: Array, membership: Arr
         if round_number < _ROUNDS:
             for user in users:
                 membership[user] = nearest(clusters, keys_of(history.liked, user))
-
-
-@kernel
-def _learn_warmup(clusters: Clusters, history: History, users: Array, positions: Array) -> None:
-    for index, position in enumerate(positions):
-        item, like = int64(history.liked.keys[position]), history.liked.details[position]
-        weight = np.float64(like.weight)
-        exchange(clusters.colony, users[index], item, int64(like.cluster), weight, weight)

@@ -25,10 +25,10 @@ def new_keylog(entries: Array) -> KeyLog:
 
 
 def since(log: KeyLog, oldest: int) -> Array:
-    """A copy of the entries that have not expired."""
+    """The entries that have not expired. An entry never changes, so it needs no copy."""
     entries = log.entries[: log.size[0]]
     kept = entries["stamp"] >= oldest
-    return entries.copy() if kept.all() else entries[kept]
+    return entries if kept.all() else entries[kept]
 
 
 def reserve(log: KeyLog, extra: int, oldest: int) -> KeyLog:

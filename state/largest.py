@@ -1,61 +1,78 @@
-"""Finds the largest magnitudes among float32 values, with loops that are vectorised."""
+"""Finds the largest magnitudes among float32 values."""
 
 import numpy as np
 
-from antrail.state.compiled import Array, float32, int32, int64, step
-
-
-@step
-def magnitude_bits(value: float) -> int:
-    """|value| as an integer that orders the same way. Float reductions would not be vectorised."""
-    return int32(np.float32(value).view(np.int32) & np.int32(0x7FFFFFFF))
+from antrail.state.compiled import Array, float32, int64, step
+from antrail.state.vectors import (
+    WIDTH,
+    compressed,
+    count_true,
+    filled,
+    highest,
+    larger,
+    load,
+    magnitudes,
+    store,
+)
 
 
 @step
 def largest(values: Array) -> float:
-    bits = int32(0)
-    for index in range(len(values)):
-        bits = max(bits, magnitude_bits(values[index]))
+    found = filled(float32(0), WIDTH)
+    for start in range(0, len(values), WIDTH):
+        found = larger(found, magnitudes(load(values, start, WIDTH)))
+    return float32(highest(found))
+
+
+@step
+def _bits(magnitude: float) -> int:
+    """As integers, magnitudes keep their order and can be bisected to the last digit."""
+    return int64(np.float32(magnitude).view(np.int32))
+
+
+@step
+def _magnitude(bits: int) -> float:
     return float32(np.int32(bits).view(np.float32))
 
 
 @step
-def _count_at_least(values: Array, bits: int) -> int:
-    count, bound = int32(0), int32(bits)
-    for index in range(len(values)):
-        count = int32(count + int32(magnitude_bits(values[index]) >= bound))
-    return int64(count)
+def _count_at_least(values: Array, bound: float) -> int:
+    count = 0
+    for start in range(0, len(values), WIDTH):
+        count += count_true(magnitudes(load(values, start, WIDTH)) >= bound)
+    return count
 
 
 @step
-def _bound(values: Array, lowest: float, most: int) -> tuple[int, int]:
-    """Bisect for the smallest magnitude kept. Returns its bits and how many equal to it fit."""
-    low = int64(magnitude_bits(lowest))
-    count = _count_at_least(values, low)
-    if count <= most:
-        return low, most
-    high, above = int64(magnitude_bits(largest(values))) + 1, 0
-    while count != most and high - low > 1:
+def _bound(values: Array, lowest: float, most: int) -> tuple[float, int]:
+    """The smallest magnitude to keep, and how many reach it: more than `most` only in a tie."""
+    low = max(_bits(lowest), 1)
+    count = _count_at_least(values, _magnitude(low))
+    high = _bits(largest(values)) + 1 if count > most else low
+    while count > most and high - low > 1:
         middle = (low + high) // 2
-        found = _count_at_least(values, middle)
-        if found >= most:
-            low, count = middle, found
-        else:
-            high, above = middle, found
-    return low, most - above
+        found = _count_at_least(values, _magnitude(middle))
+        low, high, count = (middle, high, found) if found >= most else (low, middle, count)
+    return _magnitude(low), count
 
 
 @step
 def keep_largest(keys: Array, values: Array, lowest: float, most: int) -> int:
     """Move to the front, in order, the `most` largest values of at least `lowest` and their keys.
 
-    In a tie the earlier ones stay. Returns how many there are.
+    In a tie the earlier ones stay, and zeros never do. Returns how many there are.
     """
-    bound, ties = _bound(values, lowest, most)
-    size = np.uint64(0)
-    for index in range(len(values)):
-        bits = magnitude_bits(values[index])
-        keys[size], values[size] = keys[index], values[index]
-        ties -= bits == bound
-        size += np.uint64((bits > bound) | ((bits == bound) & (ties >= 0)))
-    return int64(size)
+    bound, count = _bound(values, lowest, most)
+    last = len(values)
+    while count > most:
+        last -= 1
+        if abs(values[last]) == bound:
+            values[last], count = 0, count - 1
+    size = 0
+    for start in range(0, len(values), WIDTH):
+        some = load(values, start, WIDTH)
+        kept = magnitudes(some) >= bound
+        store(keys, size, compressed(load(keys, start, WIDTH), kept))
+        store(values, size, compressed(some, kept))
+        size += count_true(kept)
+    return size

@@ -113,24 +113,18 @@ def correlate(
         _tally(history, terms, desk, sources[row], -1)
 
 
-@kernel
-def score_user(history: History, terms: Terms, desk: Desk, user: int) -> None:
-    """Put the user's predicted click probabilities in `desk.scores`."""
+@step
+def score_by_logged_exposure(
+    history: History, terms: Terms, desk: Desk, user: int, scores: Array
+) -> None:
     liked = keys_of(history.liked, user)
-    scores, share = desk.scores[: terms.items], terms.p / max(len(liked), 1)
-    scores[:] = 0.0
-    if terms.logged:
-        for item in range(len(scores)):
-            desk.rates[item] = click_rate(history, terms, item)
-        for source in liked:
-            _add_logged_correlations(history, terms, desk, int64(source))
-        for item in range(len(scores)):
-            scores[item] = desk.rates[item] + share * scores[item]
-    else:
-        counted, unit = _add_shares(history, terms, desk, liked)
-        per_like, per_unit = (1 - share * counted) / max(history.totals[0].users, 1), share / unit
-        for item in range(len(scores)):
-            scores[item] = history.likes[item] * per_like + scores[item] * per_unit
+    for item in range(len(scores)):
+        desk.rates[item], desk.scores[item] = click_rate(history, terms, item), 0.0
+    for source in liked:
+        _add_logged_correlations(history, terms, desk, int64(source))
+    weight = terms.p / max(len(liked), 1)
+    for item in range(len(scores)):
+        scores[item] = desk.rates[item] + weight * desk.scores[item]
 
 
 @step
@@ -165,34 +159,3 @@ def _drain(terms: Terms, desk: Desk, items: Array) -> None:
         both = desk.liked_row[item]
         _add_term(terms, desk, item, both, both + desk.passed_row[item])
         desk.liked_row[item] = desk.passed_row[item] = 0
-
-
-@step
-def _add_shares(history: History, terms: Terms, desk: Desk, liked: Array) -> tuple[int, float]:
-    """Add Σ |L(i)∩L(j)| / |L(i)| to the scores. Returns the terms counted and the sum's unit.
-
-    Shares are whole numbers of units, so sums are exact and do not depend on which rows are stored.
-    Rows that are not stored are summed together, reading each of their users' histories once.
-    """
-    scores, pairs = desk.scores[: terms.items], history.pairs
-    unit = 2.0 ** (51 - np.ceil(np.log2(len(liked) + 1)))
-    counted = voters = 0
-    for source in liked:
-        if history.likes[source] <= terms.theta2:
-            continue
-        counted += 1
-        share = np.rint(unit / history.likes[source])
-        if pairs.slots[source]:
-            row = pairs.liked[pairs.slots[source]]
-            for item in range(len(scores)):
-                scores[item] += share * row[item]
-            continue
-        for user in keys_of(history.likers, source):
-            desk.touched_users[voters] = user
-            voters += desk.votes[user] == 0
-            desk.votes[user] += share
-    for user in desk.touched_users[:voters]:
-        vote, desk.votes[user] = desk.votes[user], 0
-        for item in keys_of(history.liked, user):
-            scores[item] += vote
-    return counted, unit

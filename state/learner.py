@@ -1,20 +1,31 @@
-"""Takes a batch of events through admission, the catalogue, removals and the fold."""
+"""Takes events through admission, the catalogue, removals and the fold.
 
+Large inputs keep two cores busy. While another thread folds a run of rows, the caller's moves the
+IACF pheromones of the run before, learns this run's ratings and looks up the next one's ids.
+Neither reads what the other writes.
+"""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.batch import Kind, filled
 from antrail.state import bundles, iacf, removal
-from antrail.state.admission import Outcome, arrivals, column
-from antrail.state.compiled import Array
-from antrail.state.fold import Rows, fold
+from antrail.state.admission import Outcome, arrivals
+from antrail.state.compiled import THREADS, Array
+from antrail.state.desk import Desk, Terms
+from antrail.state.fold import fold
 from antrail.state.keylog import NEVER
 from antrail.state.pair_store import PairStore
 from antrail.state.query import Query
-from antrail.state.ratings import ready_to_rate
+from antrail.state.ratings import Ratings, fold_ratings, ready_to_rate
+from antrail.state.rows import Rows
 from antrail.state.store import Store
+from antrail.state.tables import Tables
 
 # Expiry runs when the clock enters the next such fraction of the retention.
 SWEEPS_PER_RETENTION = 16
@@ -24,50 +35,64 @@ class Learner:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._pair_store = PairStore()
+        self._folding: Future[Tables] | None = None
+        # The rows whose IACF pheromones have yet to move.
+        self._lagging: Rows | None = None
         self._store_pair_rows()
 
-    def apply(self, batch: pa.RecordBatch) -> Array:
+    def apply(self, batches: Sequence[pa.RecordBatch]) -> list[Array]:
+        """Returns each batch's outcomes."""
+        with ThreadPoolExecutor(1) if min(len(batches), THREADS) > 1 else nullcontext() as helper:
+            try:
+                return [self._apply(batch, helper) for batch in batches]
+            finally:
+                self._settle()
+                # After an interruption too, every id needs a row that lists can read.
+                self._store.grow()
+                self._fit_pair_rows()
+
+    def _apply(self, batch: pa.RecordBatch, helper: Executor | None) -> Array:
         store = self._store
         clock, arrived = store.gate.clock, arrivals(batch)
         outcomes, times, clocks = store.gate.admit(arrived)
-        kinds, values, timed = arrived.kinds, arrived.values, arrived.times != NEVER
+        columns = [times, arrived.times != NEVER, clocks, arrived.kinds, arrived.values]
         applied = outcomes <= Outcome.LATE
         if not applied.all():
-            batch = batch.filter(applied)
-            times, timed, clocks, kinds, values = (
-                part[applied] for part in (times, timed, clocks, kinds, values)
-            )
-        retention = store.settings.retention.microseconds
-        sweeps = np.zeros(len(kinds), np.bool_)
+            batch, columns = batch.filter(applied), [column[applied] for column in columns]
+        for span, oldest in self._runs(columns[3], np.r_[clock, columns[2]]):
+            run = batch[span]
+            times, timed, clocks, kinds, values = (column[span] for column in columns)
+            if kinds[0] == Kind.FORGET:
+                self._settle()
+                removal.forget(store, run["user"][0].as_py(), int(times[0]))
+                continue
+            if oldest is not None:
+                self._settle()
+                removal.expire_before(store, oldest)
+            users, _ = store.users.intern(run["user"])
+            items, new_items = store.items.intern(run["item"])
+            weights = filled(run["weight"], 1)
+            joined = np.full(len(run), iacf.IDLE, np.int16)
+            rows = Rows(times, timed, clocks, kinds, users, items, values, weights, joined)
+            self._await_fold()
+            store.take_in(new_items)
+            self._update_catalogue(run, rows)
+            self._start_fold(rows, helper)
+        return outcomes
+
+    def _runs(self, kinds: Array, clocks: Array) -> Iterator[tuple[slice, int | None]]:
+        """Removals free rows for reuse, so the ids after one cannot be looked up before it.
+
+        Yields the runs between them, each with the time before which all expires first, if any.
+        `clocks` starts with the clock before the first row.
+        """
+        retention = self._store.settings.retention.microseconds
+        sweeps, forgets = np.zeros(len(kinds), np.bool_), kinds == Kind.FORGET
         if retention:
-            sweeps = np.diff(np.r_[clock, clocks] // (retention // SWEEPS_PER_RETENTION)) > 0
-        # Removals free rows for reuse, so the ids after one cannot be looked up before it.
-        forgets = kinds == Kind.FORGET
+            sweeps = np.diff(clocks // (retention // SWEEPS_PER_RETENTION)) > 0
         breaks = np.flatnonzero(sweeps[1:] | forgets[1:] | forgets[:-1]) + 1
         for start, stop in pairwise([0, *breaks.tolist(), len(kinds)] if len(kinds) else []):
-            run = batch.slice(start, stop - start)
-            if forgets[start]:
-                removal.forget(store, run.column("user")[0].as_py(), int(times[start]))
-                continue
-            if sweeps[start]:
-                removal.expire_before(store, int(clocks[start]) - retention)
-            users, items = store.intern(run.column("user"), run.column("item"))
-            span = slice(start, stop)
-            weights = column(run, "weight", 1)
-            rows = Rows(
-                times[span],
-                timed[span],
-                clocks[span],
-                kinds[span],
-                users,
-                items,
-                values[span],
-                weights,
-            )
-            self._update_catalogue(run, rows)
-            self._fold(rows)
-        self._store_pair_rows()
-        return outcomes
+            yield slice(start, stop), int(clocks[start + 1]) - retention if sweeps[start] else None
 
     def _update_catalogue(self, run: pa.RecordBatch, rows: Rows) -> None:
         store, listed = self._store, np.flatnonzero(rows.kinds == Kind.ITEM)
@@ -78,23 +103,64 @@ class Learner:
                 map(store.catalogue.upsert, items, events.to_pylist(), times)
             )
 
-    def _fold(self, rows: Rows) -> None:
+    def _start_fold(self, rows: Rows, helper: Executor | None) -> None:
         store = self._store
-        if store.tables.history.pairs.liked.shape[1] != len(store.tables.status):
-            self._store_pair_rows()
-        if Kind.RATING in rows.kinds:
-            store.tables = store.tables._replace(ratings=ready_to_rate(store.tables.ratings))
+        self._fit_pair_rows()
         midpoint = sum(store.settings.rating.scale or [np.nan]) / 2
-        terms, done = store.terms(Query()), 0
-        while done < len(rows.kinds):
-            done = fold(store.tables, terms, store.desk, rows, done, midpoint)
-            if iacf.is_due(store.tables.iacf, store.tables.history):
-                iacf.start(store.tables.iacf, store.tables.history)
-            elif done < len(rows.kinds):
-                store.tables = bundles.make_room(store.tables)
+        work = store.tables, store.terms(Query()), store.desk, rows, midpoint
+        if helper:
+            self._folding = helper.submit(_folded, *work)
+        else:
+            self._adopt(_folded(*work))
+        self._catch_up()
+        self._lagging = rows
+        if Kind.RATING in rows.kinds:
+            store.tables = store.tables._replace(ratings=_rated(store.tables.ratings, rows))
+
+    def _settle(self) -> None:
+        self._await_fold()
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        rows, self._lagging = self._lagging, None
+        if rows:
+            colony = self._store.tables.iacf.colony
+            iacf.fold_pheromones(colony, rows.users, rows.items, rows.weights, rows.joined)
+
+    def _await_fold(self) -> None:
+        if self._folding:
+            self._adopt(self._folding.result())
+
+    def _adopt(self, folded: Tables) -> None:
+        self._store.tables = folded._replace(ratings=self._store.tables.ratings)
+        self._folding = None
+        self._store_pair_rows()
+
+    def _fit_pair_rows(self) -> None:
+        tables = self._store.tables
+        if tables.history.pairs.liked.shape[1] != len(tables.status):
+            self._store_pair_rows()
 
     def _store_pair_rows(self) -> None:
         store = self._store
         logged = store.terms(Query()).logged
         history = self._pair_store.refreshed(store.tables.history, logged)
         store.tables = store.tables._replace(history=history)
+
+
+def _folded(tables: Tables, terms: Terms, desk: Desk, rows: Rows, midpoint: float) -> Tables:
+    done = 0
+    while done < len(rows.kinds):
+        done = fold(tables, terms, desk, rows, done, midpoint)
+        if iacf.is_due(tables.iacf, tables.history):
+            iacf.start(tables.iacf, tables.history)
+        elif done < len(rows.kinds):
+            tables = tables._replace(history=bundles.make_room(tables.history))
+    return tables
+
+
+def _rated(ratings: Ratings, rows: Rows) -> Ratings:
+    ratings, done = ready_to_rate(ratings), 0
+    while (done := fold_ratings(ratings, rows, done)) < len(rows.kinds):
+        ratings = bundles.make_room(ratings)
+    return ratings

@@ -58,18 +58,24 @@ class PairStore:
         self._floor = FEWEST_LIKES
 
     def refreshed(self, history: History, with_passes: bool) -> History:
-        width = len(history.likes)
         pairs = history.pairs
-        if pairs.liked.shape[1] != width or (with_passes and not len(pairs.passed)):
-            # Pages of these zeros take memory only once a row is stored in them.
-            rows = min(width, MOST_CELLS // max(width, 1)) + 1
-            liked = np.zeros((rows, width), np.int32)
-            passed = np.zeros((rows if with_passes else 0, width), np.int32)
-            pairs.slots[:] = 0
-            history = history._replace(pairs=PairRows(pairs.slots, liked, passed))
-            self._floor = FEWEST_LIKES
+        if pairs.liked.shape[1] != len(history.likes) or (with_passes and not len(pairs.passed)):
+            history = history._replace(pairs=self._resized(pairs, with_passes))
         self._store_popular(history)
         return history
+
+    def _resized(self, pairs: PairRows, with_passes: bool) -> PairRows:
+        """Pages of these zeros take memory only once a row is stored in them."""
+        width, used = len(pairs.slots), int(pairs.slots.max(initial=0)) + 1
+        rows = min(width, MOST_CELLS // max(width, 1)) + 1
+        liked = np.zeros((rows, width), np.int32)
+        passed = np.zeros((rows if with_passes else 0, width), np.int32)
+        # Copying is quicker than counting again, but a large table must not be held twice.
+        if not with_passes and 1 < used <= rows and used * width < MOST_CELLS // 8:
+            liked[:used, : pairs.liked.shape[1]] = pairs.liked[:used]
+        else:
+            pairs.slots[:], self._floor = 0, FEWEST_LIKES
+        return pairs._replace(liked=liked, passed=passed)
 
     def _store_popular(self, history: History) -> None:
         slots, room = history.pairs.slots, len(history.pairs.liked) - 1

@@ -9,10 +9,12 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from antrail.state.arithmetic import exp
 from antrail.state.bundles import Mark, Unsaved
 from antrail.state.compiled import Array, float32, int64, kernel, prefetch, step, uint64
 from antrail.state.largest import keep_largest, largest
 from antrail.state.settings import AcfSettings
+from antrail.state.vectors import WIDTH, filled, load, magnitudes, store, total
 
 # Under the paper's rule amounts grow without bound, so a vector is scaled down at this amount.
 CEILING = 1e6
@@ -77,21 +79,12 @@ def prefetch_trail(trails: Trails, row: int) -> None:
 
 
 @step
-def _exp(power: float) -> float:
-    """exp on [−1, 0] to float32's precision, in a form that is vectorised."""
-    series = float32(1)
-    for term in range(9, 0, -1):
-        series = float32(1) + series * (power * float32(1 / term))
-    return series
-
-
-@step
 def evaporate(amounts: Array, persistence: float, damping: float) -> None:
     kept, offset = float32(persistence), float32(damping)
     scale = float32(1) / (largest(amounts) * kept + offset)
-    for index in range(len(amounts)):
-        amount = amounts[index] * kept
-        amounts[index] = amount * _exp((abs(amount) + offset) * scale - float32(1))
+    for start in range(0, len(amounts), WIDTH):
+        left = load(amounts, start, WIDTH) * kept
+        store(amounts, start, left * exp((magnitudes(left) + offset) * scale - 1))
 
 
 @step
@@ -109,13 +102,16 @@ def transmit(colony: Colony, to: Trails, row: int, source: Trails, giver: int, r
         received = factor * new_amounts[new] * float32(take_new)
         amounts[size] = own_amounts[own] * float32(take_own) + received
         own, new, size = own + uint64(take_own), new + uint64(take_new), size + uint64(1)
-    for index in range(own, own_size):
-        types[size], amounts[size] = own_types[index], own_amounts[index]
-        size += uint64(1)
-    for index in range(new, new_size):
-        types[size], amounts[size] = new_types[index], factor * new_amounts[index]
-        size += uint64(1)
-    return int64(size)
+    merged = _append(colony, int64(size), own_types[own:own_size], own_amounts[own:own_size], 1.0)
+    return _append(colony, merged, new_types[new:new_size], new_amounts[new:new_size], factor)
+
+
+@step
+def _append(colony: Colony, size: int, types: Array, amounts: Array, factor: float) -> int:
+    for start in range(0, len(types), WIDTH):
+        store(colony.merged_types, size + start, load(types, start, WIDTH))
+        store(colony.merged_amounts, size + start, load(amounts, start, WIDTH) * factor)
+    return size + len(types)
 
 
 @step
@@ -132,14 +128,13 @@ def cut_off(colony: Colony, to: Trails, row: int, merged_size: int) -> None:
 
 @step
 def _store(to: Trails, row: int, types: Array, amounts: Array) -> None:
-    own_types, own_amounts = to.types[row], to.amounts[row]
-    squares = float32(0)
-    for index in range(len(types)):
-        own_types[index], own_amounts[index] = types[index], amounts[index]
-        squares += amounts[index] * amounts[index]
-    for index in range(len(types), to.sizes[row]):
-        own_types[index], own_amounts[index] = 0, 0
-    to.sizes[row], to.norms[row] = len(types), np.sqrt(squares)
+    squares = filled(float32(0), WIDTH)
+    for start in range(0, max(len(types), to.sizes[row]), WIDTH):
+        some = load(amounts, start, WIDTH)
+        store(to.types[row], start, load(types, start, WIDTH))
+        store(to.amounts[row], start, some)
+        squares += some * some
+    to.sizes[row], to.norms[row] = len(types), np.sqrt(total(squares))
 
 
 @step

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.compiled import Array, inline, int32, int64, kernel, step, uint64
+from antrail.state.compiled import Array, inline, int64, kernel, prefetch, step, uint64
+from antrail.state.room import Room
+from antrail.state.vectors import WIDTH, first_true, load
 
 SPAN = np.dtype([("start", np.int64), ("size", np.int32), ("capacity", np.int32)])
 NO_DETAILS = np.dtype(np.uint8)
 ABSENT = -1
-_BLOCK = 1024
 
 
 class Ragged(NamedTuple):
@@ -38,24 +39,27 @@ def details_of(lists: Ragged, row: int) -> Array:
 
 
 @step
+def prefetch_end(lists: Ragged, row: int) -> None:
+    span = lists.spans[row]
+    prefetch(lists.keys, span.start)
+    prefetch(lists.keys, span.start + span.size)
+    prefetch(lists.details, span.start + span.size)
+
+
+@step
 def index_of(keys: Array, key: int) -> int:
-    """Where `key` is among distinct `keys`. Without an early exit the scan is vectorised."""
-    wanted = np.uint32(key)
-    found = int32(ABSENT)
-    for index in range(len(keys)):
-        found = max(found, int32(index) if keys[index] == wanted else int32(ABSENT))
-    return int64(found)
+    for start in range(0, len(keys), WIDTH):
+        place = first_true(load(keys, start, WIDTH) == key)
+        if place < WIDTH:
+            return int64(start + place if start + place < len(keys) else ABSENT)
+    return ABSENT
 
 
 @step
 def find(lists: Ragged, row: int, key: int) -> int:
     """The position of a row's entry in `lists.keys` and `lists.details`, or ABSENT."""
-    keys = keys_of(lists, row)
-    for block in range(0, len(keys), _BLOCK):
-        index = index_of(keys[block : block + _BLOCK], key)
-        if index != ABSENT:
-            return int(lists.spans[row].start + block + index)
-    return ABSENT
+    index = index_of(keys_of(lists, row), key)
+    return ABSENT if index == ABSENT else int64(lists.spans[row].start + index)
 
 
 @step
@@ -121,10 +125,19 @@ def _copy(source: Ragged, start: int, target: Ragged, to: int, count: int) -> No
 
 
 @kernel
-def _copy_rows(source: Ragged, target: Ragged) -> None:
-    for row in range(len(target.spans)):
-        span = source.spans[row]
-        _copy(source, span.start, target, target.spans[row].start, int64(span.size))
+def _copy_rows(spans: Array, source: Array, starts: Array, target: Array, entry: int) -> None:
+    """`source` and `target` are bytes, `entry` of them for each entry."""
+    for row, span in enumerate(spans):
+        old, new = source[span.start * entry :], target[starts[row] * entry :]
+        for byte in range(span.size * entry):
+            new[byte] = old[byte]
+
+
+def _move(lists: Ragged, starts: Array, keys: Array, details: Array) -> None:
+    for source, target in ((lists.keys, keys), (lists.details, details)):
+        if len(source):
+            old, new = source.view(np.uint8), target.view(np.uint8)
+            _copy_rows(lists.spans, old, starts, new, source.itemsize)
 
 
 def _spans(sizes: Array, capacities: Array) -> Array:
@@ -134,21 +147,18 @@ def _spans(sizes: Array, capacities: Array) -> Array:
     return spans
 
 
-def _relaid(lists: Ragged, sizes: Array, capacities: Array, free: int) -> Ragged:
-    used = int(capacities.sum())
-    keys, details = np.zeros(used + free, np.uint32), np.zeros(used + free, lists.details.dtype)
-    target = Ragged(_spans(sizes, capacities), keys, details, np.array([used]))
-    _copy_rows(lists, target)
-    return target
-
-
 def with_room(lists: Ragged, extra: int = 0) -> Ragged:
     """The same lists, with room for any one of them to grow and for `extra` more entries."""
     sizes = lists.spans["size"]
     needed = _next_capacity(int(sizes.max(initial=0))) + extra
     if needed <= len(lists.keys) - lists.used[0]:
         return lists
-    return _relaid(lists, sizes, sizes + sizes // 4, needed + int(sizes.sum()) + 4096)
+    spans = _spans(sizes, sizes + sizes // 4)
+    used = int(spans["capacity"].sum())
+    length = used + needed + int(sizes.sum()) + 4096
+    keys, details = np.zeros(length, np.uint32), np.zeros(length, lists.details.dtype)
+    _move(lists, spans["start"].copy(), keys, details)
+    return Ragged(spans, keys, details, np.array([used]))
 
 
 def assign(lists: Ragged, rows: Array, sizes: Array, keys: Array) -> Ragged:
@@ -163,11 +173,20 @@ def assign(lists: Ragged, rows: Array, sizes: Array, keys: Array) -> Ragged:
     return lists
 
 
-def pack(lists: Ragged, rows: int) -> tuple[Array, Array, Array]:
-    """Copies of the first rows' sizes, keys and details, with no gaps."""
-    sizes = lists.spans["size"][:rows].copy()
-    packed = _relaid(lists, sizes, sizes, 0)
-    return sizes, packed.keys, packed.details
+def pack(lists: Ragged, room: Room) -> tuple[Array, Array, Array]:
+    """Copies of the sizes, the keys and any details, with no gaps."""
+    sizes = room.copy(lists.spans["size"])
+    entries = int(sizes.sum())
+    keys = room.take((entries,), lists.keys.dtype)
+    details = room.take((min(entries, len(lists.details)),), lists.details.dtype)
+    _move(lists, np.cumsum(sizes) - sizes, keys, details)
+    return sizes, keys, details
+
+
+def packed_bytes(lists: Ragged) -> int:
+    sizes = lists.spans["size"]
+    entries = int(sizes.sum())
+    return sizes.nbytes + lists.keys[:entries].nbytes + lists.details[:entries].nbytes
 
 
 def unpack(sizes: Array, keys: Array, details: Array) -> Ragged:

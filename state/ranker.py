@@ -1,21 +1,22 @@
 """Turns a query into a job for the ranking kernels, and their output into lists."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise, starmap
+from itertools import chain, pairwise
 
 import numpy as np
 
 from antrail.state import ragged
 from antrail.state.compiled import THREADS, Array, kernel
 from antrail.state.desk import Desk
-from antrail.state.lcf import score_user
+from antrail.state.lcf_scores import new_sheet, score_users
 from antrail.state.pheromones import Colony, update_user
 from antrail.state.query import Query, Scored
-from antrail.state.ranking import Job, Lists, Method, rank_for_items, rank_for_users
+from antrail.state.ranking import Job, Lists, Method, rank_by_lcf, rank_for_items, rank_for_users
 from antrail.state.sieve import BY_QUERY
 from antrail.state.store import Store
 from antrail.state.tables import VISITOR, Tables, sieve_of
@@ -24,6 +25,8 @@ from antrail.state.top import Top
 Kernel = Callable[[Tables, Job, Array], None]
 
 _LISTS_PER_THREAD = 256
+_SHARES_PER_THREAD = 4
+_LARGEST_SHARE = 512
 _scored = partial(tuple.__new__, Scored)
 
 
@@ -32,30 +35,26 @@ class Ranker:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._sized_desk = store.capacity, store.new_desk()
-
-    @property
-    def _desk(self) -> Desk:
-        if self._sized_desk[0] != self._store.capacity:
-            self._sized_desk = self._store.capacity, self._store.new_desk()
-        return self._sized_desk[1]
+        self._capacity = store.capacity
+        self._spare_desks: list[Desk] = []
 
     def for_users(self, users: Array, query: Query) -> list[list[Scored]]:
         method = Method[(query.model or self._store.settings.lists.model).upper()]
-        return self._named(self._rank(rank_for_users, users, query, method), query.offset)
+        rank = _rank_by_lcf if method == Method.LCF else rank_for_users
+        return self._lists(rank, users, query, method)
 
     def for_items(self, items: Array, query: Query) -> list[list[Scored]]:
-        method = Method[(query.model or "lcf").upper()]
-        return self._named(self._rank(rank_for_items, items, query, method), query.offset)
+        return self._lists(rank_for_items, items, query, Method[(query.model or "lcf").upper()])
 
     def click_probabilities(self, user: int, query: Query) -> tuple[Array, Array]:
         """The rows of all items that the user may get, and LCF's score for each."""
-        terms = self._store.terms(query)
-        everything = replace(query, n=terms.items)
-        lists = self._rank(rank_for_users, np.array([user]), everything, Method.POPULAR)
-        items = lists.items[0, : lists.sizes[0]]
-        score_user(self._store.tables.history, terms, self._desk, user)
-        return items, self._desk.scores[items]
+        terms, users = self._store.terms(query), np.array([user])
+        lists = self._rank(rank_for_users, users, replace(query, n=terms.items), Method.POPULAR)
+        items, history = lists.items[0, : lists.sizes[0]], self._store.tables.history
+        with self._desk() as desk:
+            sheet = new_sheet(history, terms, desk, users)
+            score_users(history, terms, desk, users, sheet)
+            return items, sheet.scores[0, items]
 
     @contextmanager
     def visitor(self, items: Sequence[str]) -> Iterator[int]:
@@ -76,31 +75,40 @@ class Ranker:
             for rows_by_user in (liked.spans, *colonies[0].users, *colonies[1].users):
                 rows_by_user[visitor] = 0
 
+    def _lists(
+        self, rank: Kernel, owners: Array, query: Query, method: Method
+    ) -> list[list[Scored]]:
+        def make(share: Array) -> list[list[Scored]]:
+            return self._named(self._rank(rank, share, query, method), query.offset)
+
+        if len(owners) < 2 * _LISTS_PER_THREAD:
+            return make(owners)
+        threads = min(len(owners) // _LISTS_PER_THREAD, THREADS)
+        # Small shares even out the work, and one is named while the next are ranked.
+        count = max(threads * _SHARES_PER_THREAD, len(owners) // _LARGEST_SHARE)
+        with _no_collections(), ThreadPoolExecutor(threads) as pool:
+            return list(chain.from_iterable(pool.map(make, np.array_split(owners, count))))
+
     def _rank(self, rank: Kernel, owners: Array, query: Query, method: Method) -> Lists:
         terms, tables = self._store.terms(query), self._store.tables
         shape = (len(owners), min(query.offset + query.n, terms.items))
         lists = Lists(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(len(owners), np.int64))
-        if shape[1] <= query.offset:
-            return lists
-
-        def rank_share(desk: Desk, share: slice) -> None:
-            top, own = self._top(desk, shape[1], query), Lists(*(part[share] for part in lists))
-            with self._filtered(desk.barred, query):
-                rank(
-                    tables,
-                    Job(method.value, query.is_default, terms, desk, top, own),
-                    owners[share],
-                )
-
-        threads = min(len(owners) // _LISTS_PER_THREAD, THREADS)
-        if threads <= 1:
-            rank_share(self._desk, slice(None))
-        else:
-            desks = [self._desk, *(self._store.new_desk() for _ in range(threads - 1))]
-            ends = [len(owners) * thread // threads for thread in range(threads + 1)]
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(rank_share, desks, starmap(slice, pairwise(ends))))
+        if shape[1] > query.offset:
+            with self._desk() as desk, self._filtered(desk.barred, query):
+                top = self._top(desk, shape[1], query)
+                rank(tables, Job(method.value, query.is_default, terms, desk, top, lists), owners)
         return lists
+
+    @contextmanager
+    def _desk(self) -> Iterator[Desk]:
+        if self._capacity != self._store.capacity:
+            self._spare_desks, self._capacity = [], self._store.capacity
+        try:
+            desk = self._spare_desks.pop()
+        except IndexError:
+            desk = self._store.new_desk()
+        yield desk
+        self._spare_desks.append(desk)
 
     def _top(self, desk: Desk, length: int, query: Query) -> Top:
         tables = self._store.tables
@@ -125,9 +133,25 @@ class Ranker:
         places = np.arange(lists.items.shape[1])
         wanted = (places >= offset) & (places < lists.sizes[:, None])
         names = map(self._store.items.names.__getitem__, lists.items[wanted].tolist())
-        entries = list(map(_scored, zip(names, lists.scores[wanted].tolist(), strict=True)))
         ends = wanted.sum(axis=1).cumsum().tolist()
+        entries = list(map(_scored, zip(names, lists.scores[wanted].tolist(), strict=True)))
         return [entries[start:end] for start, end in pairwise([0, *ends])]
+
+
+def _rank_by_lcf(tables: Tables, job: Job, users: Array) -> None:
+    rank_by_lcf(tables, job, users, new_sheet(tables.history, job.terms, job.desk, users))
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Many new tuples set off searches for cycles in the whole program, which outlast ranking."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @kernel

@@ -8,9 +8,10 @@ import numpy as np
 from antrail.state import acf, blend, lcf
 from antrail.state.compiled import Array, int64, kernel, step
 from antrail.state.desk import Desk, Terms
+from antrail.state.lcf_scores import Sheet, score_users
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import details_of, keys_of
-from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, bar_known
+from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, bar_all, bar_known
 from antrail.state.tables import Tables, colony_for
 from antrail.state.top import Top, finish, offer_all
 from antrail.state.trending import decay
@@ -47,18 +48,26 @@ class Job(NamedTuple):
 
 @kernel
 def rank_for_users(tables: Tables, job: Job, users: Array) -> None:
-    for index in range(len(users)):
-        user = users[index]
+    """By any method but LCF."""
+    for index, user in enumerate(users):
         _mark_user(tables, job, user, True)
         if job.method == Method.POPULAR:
             _offer_popular(tables, job)
         elif tables.history.liked.spans[user].size:
             _offer_personal(tables, job, user)
-        if job.top.size[0] == 0:
-            _offer_trending(tables, job)
-        _extend(job, index, np.inf)
-        _close(tables, job, index)
-        _mark_user(tables, job, user, False)
+        _finish_user(tables, job, index, user)
+
+
+@kernel
+def rank_by_lcf(tables: Tables, job: Job, users: Array, sheet: Sheet) -> None:
+    group = len(sheet.scores)
+    for index, user in enumerate(users):
+        if index % group == 0:
+            score_users(tables.history, job.terms, job.desk, users[index : index + group], sheet)
+        _mark_user(tables, job, user, True)
+        if tables.history.liked.spans[user].size:
+            offer_all(job.top, sheet.scores[index % group])
+        _finish_user(tables, job, index, user)
 
 
 @kernel
@@ -91,7 +100,9 @@ def rank_for_items(tables: Tables, job: Job, items: Array) -> None:
 def _mark_user(tables: Tables, job: Job, user: int, on: bool) -> None:
     """Bar the items that this user must not get and note their impressions, or undo both."""
     history = tables.history
-    bar_known(job.desk.barred, history, tables.ratings.by_user, user, job.terms.repeats, on)
+    bar_known(job.desk.barred, history, user, job.terms.repeats, on)
+    if not job.terms.repeats:
+        bar_all(job.desk.barred, keys_of(tables.ratings.by_user, user), on)
     showings = details_of(history.shown, user)
     for index, item in enumerate(keys_of(history.shown, user)):
         job.desk.impressions[item] = showings[index].impressions * on
@@ -104,9 +115,15 @@ def _offer_personal(tables: Tables, job: Job, user: int) -> None:
     elif job.method == Method.ACF or job.method == Method.IACF:
         source = colony_for(tables, job.method == Method.IACF).users
         _offer_by_pheromones(tables, job, source, user, job.terms.support)
-    elif job.method == Method.LCF:
-        lcf.score_user(tables.history, job.terms, job.desk, user)
-        offer_all(job.top, job.desk.scores[: job.terms.items])
+
+
+@step
+def _finish_user(tables: Tables, job: Job, index: int, user: int) -> None:
+    if job.top.size[0] == 0:
+        _offer_trending(tables, job)
+    _extend(job, index, np.inf)
+    _close(tables, job, index)
+    _mark_user(tables, job, user, False)
 
 
 @step

@@ -4,9 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from antrail.eventlog.batch import Kind
 from antrail.state.bundles import ItemLists, PerItem, PerUser, UserLists
-from antrail.state.compiled import Array, float32, float64, int64, step
-from antrail.state.pheromones import Colony, drop_type, exchange, new_colony, new_trails
+from antrail.state.compiled import Array, float32, float64, int64, kernel, step
+from antrail.state.pheromones import (
+    Colony,
+    drop_type,
+    exchange,
+    new_colony,
+    new_trails,
+    prefetch_trail,
+)
 from antrail.state.ragged import (
     ABSENT,
     Ragged,
@@ -18,6 +26,7 @@ from antrail.state.ragged import (
     new_ragged,
     remove,
 )
+from antrail.state.rows import Rows, coming
 from antrail.state.settings import ModelSettings
 
 RATING = np.dtype([("time", np.int64), ("value", np.float32)])
@@ -63,9 +72,19 @@ def ready_to_rate(ratings: Ratings) -> Ratings:
     return ratings._replace(signed=signed._replace(users=users, items=items))
 
 
-@step
-def can_rate(ratings: Ratings, user: int, item: int) -> bool:
-    return can_append(ratings.by_user, user) and can_append(ratings.by_item, item)
+@kernel
+def fold_ratings(ratings: Ratings, rows: Rows, start: int) -> int:
+    """Record the ratings from `start` on. Returns where it stopped: early if a list needs room."""
+    for row in range(start, len(rows.kinds)):
+        user, item = rows.users[row], rows.items[row]
+        if rows.kinds[row] == Kind.RATING:
+            if not (can_append(ratings.by_user, user) and can_append(ratings.by_item, item)):
+                return row
+            _, next_user, next_item = coming(rows, row, 2)
+            prefetch_trail(ratings.signed.users, next_user)
+            prefetch_trail(ratings.signed.items, next_item)
+            _rate(ratings, user, item, rows.times[row], rows.values[row])
+    return len(rows.kinds)
 
 
 @step
@@ -125,8 +144,8 @@ def remove_rating(ratings: Ratings, user: int, position: int) -> None:
 
 
 @step
-def rate(ratings: Ratings, user: int, item: int, time: int, value: float) -> None:
-    """Record a rating, unless the user has a newer one for the item. Needs `can_rate`."""
+def _rate(ratings: Ratings, user: int, item: int, time: int, value: float) -> None:
+    """Record a rating, unless the user has a newer one for the item."""
     earlier = find(ratings.by_user, user, item)
     if earlier != ABSENT and time < ratings.by_user.details[earlier].time:
         return

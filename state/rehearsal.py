@@ -25,7 +25,8 @@ def learning() -> None:
 def ranking() -> None:
     """Starts from ids alone, since learning is being compiled beside it."""
     store = Store(ModelSettings())
-    store.intern(pa.array(["user"]), pa.array(["a"]))
+    store.users.intern(pa.array(["user"]))
+    store.take_in(store.items.intern(pa.array(["a"]))[1])
     store.tables.history.likes[0] = 1
     engine = Engine(store.settings, store.snapshot())
     engine.recommend_for(["a"], Query())
@@ -33,6 +34,7 @@ def ranking() -> None:
     engine.explain_for(["a"], ["a"])
     engine.similarity("user", "a")
     engine.feed("user")
+    engine.recommend("user", Query(model="lcf"))
 
 
 if __name__ == "__main__":

@@ -32,8 +32,8 @@ def _renumbered(store: Store) -> Snapshot:
         _new_numbers(items, len(texts.items)),
     )
     for path, value, marks in bundles.leaves(store.tables):
-        if marks in (Mark.USER, Mark.ITEM):
-            kept, new_key = (users, new_item) if marks == Mark.USER else (items, new_user)
+        if marks & bundles.AXES and Mark.UNSAVED not in marks:
+            kept, new_key = (users, new_item) if Mark.USER in marks else (items, new_user)
             by_row = f"{path}.sizes" if isinstance(value, Ragged) else path
             arrays[by_row] = arrays[by_row][kept]
             if isinstance(value, Ragged) and path != "spellings":

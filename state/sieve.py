@@ -5,7 +5,7 @@ from typing import NamedTuple
 from antrail.state.catalogue import Status
 from antrail.state.compiled import Array, step
 from antrail.state.history import History, is_disliked
-from antrail.state.ragged import Ragged, details_of, keys_of
+from antrail.state.ragged import details_of, keys_of
 
 # Bits of `Sieve.barred`.
 BY_QUERY, BY_OWNER, ALREADY_LISTED = 1, 2, 4
@@ -21,10 +21,15 @@ class Sieve(NamedTuple):
 
 
 @step
+def admits_liked(sieve: Sieve, item: int) -> bool:
+    """For an item that is known to have a like."""
+    return bool((sieve.barred[item] == 0) & (sieve.status[item] != Status.UNAVAILABLE))
+
+
+@step
 def admits(sieve: Sieve, item: int) -> bool:
-    if sieve.barred[item] or sieve.status[item] == Status.UNAVAILABLE:
-        return False
-    return bool(sieve.status[item] + sieve.likes[item] + sieve.passes[item] > 0)
+    is_known = sieve.status[item] + sieve.likes[item] + sieve.passes[item] > 0
+    return bool(is_known and admits_liked(sieve, item))
 
 
 @step
@@ -33,15 +38,16 @@ def toggle(barred: Array, item: int, bit: int, on: bool) -> None:
 
 
 @step
-def bar_known(
-    barred: Array, history: History, rated: Ragged, user: int, repeats: bool, on: bool
-) -> None:
-    """Bar what the user has disliked and, without `repeats`, liked or rated. Or lift that."""
+def bar_all(barred: Array, items: Array, on: bool) -> None:
+    for item in items:
+        toggle(barred, item, BY_OWNER, on)
+
+
+@step
+def bar_known(barred: Array, history: History, user: int, repeats: bool, on: bool) -> None:
+    """Bar what the user has disliked and, without `repeats`, liked. Or lift that."""
     if not repeats:
-        for item in keys_of(history.liked, user):
-            toggle(barred, item, BY_OWNER, on)
-        for item in keys_of(rated, user):
-            toggle(barred, item, BY_OWNER, on)
+        bar_all(barred, keys_of(history.liked, user), on)
     declines = details_of(history.declined, user)
     for index, item in enumerate(keys_of(history.declined, user)):
         if is_disliked(declines[index]):

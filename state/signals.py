@@ -26,15 +26,19 @@ class Signal(IntEnum):
     NEAR_RECENT = 11
     NEAR_HISTORY = 12
     PEERS = 13
-    NEAR_PER_LIKE = 14
-    LCF_LIFT = 15
-    ACF_COSINE = 16
-    ACF_PER_LIKE = 17
-    # The signals from here on are not logarithms of their own.
+    BESIDE_HISTORY = 14
+    RECENT_MENTIONS = 15
+    MENTIONS = 16
+    NEAR_PER_LIKE = 17
+    # These four are not logarithms of their own.
     OWN = 18
     LIKES_MISMATCH = 19
     AGE_MISMATCH = 20
     TREND_MISMATCH = 21
+    # The costly ones.
+    LCF_LIFT = 22
+    ACF_COSINE = 23
+    ACF_PER_LIKE = 24
 
 
 class Context(IntEnum):
@@ -47,6 +51,7 @@ class Context(IntEnum):
 
 
 SIGNALS = len(Signal)
+CHEAP_SIGNALS = Signal.LCF_LIFT.value
 CONTEXTS = len(Context)
 
 # Signals that stand in for each other are added up in explanations.
@@ -59,12 +64,15 @@ GROUPS = {
         "co_likes": [
             Signal.NEAR_RECENT,
             Signal.NEAR_HISTORY,
+            Signal.BESIDE_HISTORY,
+            Signal.RECENT_MENTIONS,
+            Signal.MENTIONS,
             Signal.NEAR_PER_LIKE,
             Signal.LCF_LIFT,
         ],
         "similar_users": [Signal.PEERS],
         "pheromones": [Signal.ACF_COSINE, Signal.ACF_PER_LIKE],
-        "habits": list(Signal)[Signal.OWN :],
+        "habits": list(Signal)[Signal.OWN : CHEAP_SIGNALS],
     }.items()
     for signal in signals
 }

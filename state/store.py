@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 
 from antrail.state import bundles, ragged
 from antrail.state.admission import Gate
@@ -15,6 +14,7 @@ from antrail.state.desk import Desk, Exposure, Terms, new_desk
 from antrail.state.ids import Ids
 from antrail.state.lcf import is_logged
 from antrail.state.query import Query
+from antrail.state.room import Room
 from antrail.state.settings import ModelSettings
 from antrail.state.tables import VISITOR, new_tables
 from antrail.state.warmup import ensure_compiled
@@ -22,7 +22,7 @@ from antrail.state.warmup import ensure_compiled
 # What Python holds for one id: the text, its row number and the dictionary's entry.
 _BYTES_PER_ID = 170
 # Rows of pair counts are as wide as the items' capacity, so that grows more slowly.
-_GROWTH = {Mark.USER: 2.0, Mark.ITEM: 1.5}
+_GROWTH = {Mark.USER: 3.0, Mark.ITEM: 1.5}
 
 
 class Texts(msgspec.Struct):
@@ -68,7 +68,6 @@ class Store:
         self.tables = bundles.grow(
             bundles.restore(tables, arrays) if arrays else tables, self.capacity
         )
-
         self.desk = self.new_desk()
 
     def new_desk(self) -> Desk:
@@ -90,10 +89,9 @@ class Store:
             support=self.settings.acf.support,
         )
 
-    def intern(self, users: pa.Array, items: pa.Array) -> tuple[Array, Array]:
-        user_rows, _ = self.users.intern(users)
-        item_rows, new_items = self.items.intern(items)
-        self._grow()
+    def take_in(self, new_items: list[str]) -> None:
+        """Give rows in the tables to the users and items that were just interned."""
+        self.grow()
         if new_items:
             lengths = np.fromiter(map(len, new_items), np.int32)
             code_points = np.frombuffer("".join(new_items).encode("utf-32-le"), np.uint32)
@@ -103,7 +101,6 @@ class Store:
             for name in filter(self.catalogue.retired.__contains__, new_items):
                 self.catalogue.revive(self.items.rows[name], name)
                 self.tables.status[self.items.rows[name]] = Status.UNAVAILABLE
-        return user_rows, item_rows
 
     @property
     def nbytes(self) -> int:
@@ -113,16 +110,20 @@ class Store:
         tables = bundles.nbytes(self.tables, self._rows())
         return tables + pair_bytes + self.gate.nbytes + ids * _BYTES_PER_ID
 
-    def snapshot(self) -> Snapshot:
+    @property
+    def snapshot_bytes(self) -> int:
+        return bundles.dump_bytes(self.tables, self._rows())
+
+    def snapshot(self, room: Room | None = None) -> Snapshot:
         catalogue = self.catalogue.listings.copy(), self.catalogue.retired.copy()
         texts = Texts(self.users.names.copy(), self.items.names.copy(), *catalogue)
-        arrays = bundles.dump(self.tables, self._rows()) | self.gate.dump()
+        arrays = bundles.dump(self.tables, self._rows(), room or Room()) | self.gate.dump()
         return Snapshot(self.settings, texts, arrays)
 
     def _rows(self) -> dict[Mark, int]:
         return {Mark.USER: len(self.users.names), Mark.ITEM: len(self.items.names)}
 
-    def _grow(self) -> None:
+    def grow(self) -> None:
         short = {
             axis: int(rows * _GROWTH[axis]) + 64
             for axis, rows in self._rows().items()

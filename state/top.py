@@ -7,6 +7,7 @@ import numpy as np
 from antrail.state.compiled import Array, int64, step
 from antrail.state.ragged import Ragged, keys_of
 from antrail.state.sieve import Sieve, admits
+from antrail.state.vectors import WIDTH, count_true, load
 
 # Impressions that cost an item nothing in a user's list.
 FREE_IMPRESSIONS = 2
@@ -78,9 +79,11 @@ def offer(top: Top, item: int, score: float) -> float:
 def offer_all(top: Top, scores: Array) -> None:
     """Offer every item whose score is not NaN."""
     bar = -np.inf
-    for item in range(len(scores)):
-        if scores[item] >= bar:
-            bar = offer(top, item, scores[item])
+    for start in range(0, len(scores), WIDTH):
+        if count_true(load(scores, start, WIDTH) >= bar):
+            for item in range(start, min(start + WIDTH, len(scores))):
+                if scores[item] >= bar:
+                    bar = offer(top, item, scores[item])
 
 
 @step

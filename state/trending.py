@@ -73,7 +73,8 @@ def _promote(trending: Trending, item: int, scale: int) -> None:
     if old == ABSENT:
         old = min(count, _LEADERS - 1)
         trending.leader_counts[scale] = old + 1
-    new, below = 0, old
+    stays = old == 0 or trending.heat[leaders[old - 1], scale] >= heat
+    new, below = old * stays, old
     while new < below:
         middle = (new + below) // 2
         if trending.heat[leaders[middle], scale] >= heat:

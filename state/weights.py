@@ -9,18 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from antrail.state.arithmetic import exp
 from antrail.state.bundles import Unsaved
 from antrail.state.compiled import Array, float32, step
 from antrail.state.desk import Desk
 from antrail.state.signals import CONTEXTS, SIGNALS, Signal
 from antrail.state.starting_weights import STARTING_WEIGHTS
+from antrail.state.vectors import WIDTH, filled, larger, load, store, total
 
 # How far a log's own weights are expected to be from the starting ones.
-_STARTING_SPREAD = 0.25
+_STARTING_SPREAD = 0.3
 # Each step gives back this share of the starting variance, so that learning never stops.
 _DRIFT = 1e-4
 _WELL_TAUGHT = 4000
 _SLOWEST = 10
+# Odds are squared this often, so the lowest are e^−64 of the best.
+_SQUARINGS = 6
 
 
 class Weights(NamedTuple):
@@ -56,41 +60,48 @@ def spacing(weights: Weights) -> int:
 
 
 @step
-def weigh(weights: Weights, desk: Desk, count: int) -> None:
-    """Put the signals' weights for this user in `desk.weights` and fill `desk.utilities`."""
-    utilities = desk.utilities[:count]
-    utilities[:] = 0
-    for signal in range(SIGNALS):
+def weigh(weights: Weights, desk: Desk, count: int, signals: int) -> None:
+    """Fill `desk.weights` for this user and `desk.utilities`, from the first few signals."""
+    for signal in range(signals):
         weight = 0.0
         for context in range(CONTEXTS):
             weight += weights.values[signal * CONTEXTS + context] * desk.contexts[context]
-        desk.weights[signal], values = weight, desk.features[signal]
-        for column in range(count):
-            utilities[column] += float32(weight) * values[column]
+        desk.weights[signal] = weight
+    for start in range(0, count, WIDTH):
+        utilities = filled(float32(0), WIDTH)
+        for signal in range(signals):
+            utilities += load(desk.features[signal], start, WIDTH) * desk.weights[signal]
+        store(desk.utilities, start, utilities)
 
 
 @step
-def softmax(desk: Desk, start: int, stop: int) -> None:
-    """Fill `desk.chances` for a choice among the candidates from `start` to `stop`."""
-    highest, total = -np.inf, 0.0
-    for column in range(start, stop):
-        highest = max(highest, desk.utilities[column])
-    for column in range(start, stop):
-        desk.chances[column] = np.exp(float32(desk.utilities[column] - highest))
-        total += desk.chances[column]
-    for column in range(start, stop):
-        desk.chances[column] /= total
+def softmax(desk: Desk, first: int, stop: int) -> None:
+    """Fill `desk.chances` for a choice among the candidates from `first` to `stop`."""
+    utilities, chances = desk.utilities[first:stop], desk.chances[first:stop]
+    best, sums = float32(-np.inf), filled(float32(0), WIDTH)
+    for utility in utilities:
+        best = max(best, utility)
+    for start in range(0, len(chances), WIDTH):
+        odds = exp(larger((load(utilities, start, WIDTH) - best) * (1 / 2**_SQUARINGS), -1))
+        for _ in range(_SQUARINGS):
+            odds = odds * odds
+        store(chances, start, odds)
+        sums += load(chances, start, WIDTH)
+    whole = total(sums)
+    for column in range(len(chances)):
+        chances[column] /= whole
 
 
 @step
-def learn_choice(weights: Weights, desk: Desk, start: int, stop: int, chosen: int) -> None:
-    """Learn that the candidate `chosen` was liked from among those from `start` to `stop`."""
-    weigh(weights, desk, stop)
-    softmax(desk, start, stop)
+def learn_choice(weights: Weights, desk: Desk, first: int, stop: int, chosen: int) -> None:
+    """Learn that the candidate `chosen` was liked from among those from `first` to `stop`."""
+    softmax(desk, first, stop)
     for signal in range(SIGNALS):
-        surprise = float(desk.features[signal, chosen])
-        for column in range(start, stop):
-            surprise -= desk.chances[column] * desk.features[signal, column]
+        values, chances = desk.features[signal][first:stop], desk.chances[first:stop]
+        expected = filled(float32(0), WIDTH)
+        for start in range(0, len(values), WIDTH):
+            expected += load(values, start, WIDTH) * load(chances, start, WIDTH)
+        surprise = desk.features[signal, chosen] - total(expected)
         for context in range(CONTEXTS):
             weights.gradient[signal * CONTEXTS + context] = surprise * desk.contexts[context]
     _newton_step(weights)

@@ -3,11 +3,13 @@
 import random
 import tempfile
 from itertools import pairwise
+from unittest import mock
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from antrail.state import engine as engine_module
 from antrail.state import pair_store
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.query import MODELS, Query
@@ -171,7 +173,10 @@ def test_the_state_depends_on_the_events_alone(events, retention, repeats, windo
         "lists__repeats": repeats,
         "lcf__window": window,
     }
-    whole, pieces = engine_after(events, **chosen), learn_in_pieces(data, events, **chosen)
+    whole = engine_after(events, **chosen)
+    # Several chunks in one call are learned on two threads.
+    with mock.patch.object(engine_module, "_ROWS_AT_ONCE", data.draw(st.sampled_from([9, 1000]))):
+        pieces = learn_in_pieces(data, events, **chosen)
     before = pieces.snapshot()
     for model in (None, *MODELS):
         query = Query(4, model)
