@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
@@ -15,11 +16,14 @@ from antrail.consumers.service import Service
 from antrail.state.engine import Engine
 
 T = TypeVar("T")
+# Gives one answer for each subject, such as a user.
+Ask = Callable[[Engine, list[str]], list[T]]
 
 _BODY_SECONDS = 60
 _BODIES_IN_MEMORY = 16
 _WAITING_CALLS = 1000
 _LONGEST_TURN = 0.005
+_MOST_TOGETHER = 32
 
 
 class Budget:
@@ -53,45 +57,78 @@ class Lane:
             self._places.give_back(1)
 
 
+@dataclass(eq=False)
+class _Read:
+    ask: Ask[Any]
+    subject: str
+    answer: asyncio.Future[Any]
+
+
 class Reads:
-    """Runs queries between two batches: at once if the engine is free, or else on a thread."""
+    """Runs queries between two batches: on the event loop if the engine is free, or else on a
+    thread. Those that wait with the same question share one call, so a queue gets cheaper."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._places = Budget(_WAITING_CALLS, "reads")
         self._thread = ThreadPoolExecutor(1, "reads")
-        self._waiting: deque[tuple[Callable[[Engine], Any], Future[Any]]] = deque()
+        self._waiting: deque[_Read] = deque()
+        self._answering: asyncio.Task[None] | None = None
 
     async def run(self, query: Callable[[Engine], T]) -> T:
-        if not self._waiting and self._engine.lock.acquire(blocking=False):
-            try:
-                return query(self._engine)
-            finally:
-                self._engine.lock.release()
+        return await self.run_together(lambda engine, _: [query(engine)], "")
+
+    async def run_together(self, ask: Ask[T], subject: str) -> T:
         self._places.take(1)
         try:
-            answer: Future[T] = Future()
-            self._waiting.append((query, answer))
-            self._thread.submit(self._take_turn)
-            return await asyncio.wrap_future(answer)
+            answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+            self._waiting.append(_Read(ask, subject, answer))
+            if self._answering is None or self._answering.done():
+                self._answering = asyncio.create_task(self._answer_all())
+            return await answer
         finally:
             self._places.give_back(1)
 
-    def _take_turn(self) -> None:
+    async def _answer_all(self) -> None:
+        while self._waiting:
+            if self._engine.lock.acquire(blocking=False):
+                try:
+                    outcomes = self._take_turn()
+                finally:
+                    self._engine.lock.release()
+            else:
+                loop = asyncio.get_running_loop()
+                outcomes = await loop.run_in_executor(self._thread, self._take_turn)
+            for read, outcome in outcomes:
+                _settle(read.answer, outcome)
+            if self._waiting:
+                await asyncio.sleep(0)
+
+    def _take_turn(self) -> list[tuple[_Read, Any]]:
         """Answer all that wait. With one query a turn, a busy worker would starve them."""
-        if not self._waiting:
-            return
+        outcomes: list[tuple[_Read, Any]] = []
         with self._engine.lock:
             deadline = time.monotonic() + _LONGEST_TURN
-            while self._waiting:
-                query, answer = self._waiting.popleft()
-                if answer.set_running_or_notify_cancel():
-                    try:
-                        answer.set_result(query(self._engine))
-                    except Exception as error:
-                        answer.set_exception(error)
-                if time.monotonic() > deadline:
-                    return
+            while self._waiting and not (outcomes and time.monotonic() > deadline):
+                first, *others = list(self._waiting)[:_MOST_TOGETHER]
+                reads = [first, *(read for read in others if read.ask == first.ask)]
+                for read in reads:
+                    self._waiting.remove(read)
+                try:
+                    answers = first.ask(self._engine, [read.subject for read in reads])
+                except Exception as error:
+                    answers = [error] * len(reads)
+                outcomes += zip(reads, answers, strict=True)
+        return outcomes
+
+
+def _settle(answer: asyncio.Future[Any], outcome: Any) -> None:
+    if answer.cancelled():
+        return
+    if isinstance(outcome, Exception):
+        answer.set_exception(outcome)
+    else:
+        answer.set_result(outcome)
 
 
 class Backend:

@@ -1,6 +1,6 @@
 """Lists and ratings, computed from the live state."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import msgspec
@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from antrail.eventlog.lists import RankedList
 from antrail.serving.endpoints import Call, Endpoint, Options
+from antrail.state.engine import Engine
 from antrail.state.query import Query
 from antrail.state.replies import Replies
 from antrail.state.settings import Model
@@ -74,10 +75,20 @@ class Rating(msgspec.Struct):
     rating: float
 
 
+@dataclass(frozen=True)
+class _UserLists:
+    """Equal for equal options, so that waiting requests are ranked in one call."""
+
+    options: ModelPage
+
+    def __call__(self, engine: Engine, users: list[str]) -> list[RankedList]:
+        query = self.options.query(self.options.model)
+        return Replies(engine, self.options.explain).users(users, query)
+
+
 async def recommend(call: Call, options: ModelPage) -> RankedList:
     """Items for a user. An unknown user gets what is trending."""
-    query = options.query(options.model)
-    return await call.read(lambda engine: Replies(engine, options.explain).user(call.id(), query))
+    return await call.backend.reads.run_together(_UserLists(options), call.id())
 
 
 async def recommend_to_visitor(call: Call, options: Visitor) -> RankedList:

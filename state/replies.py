@@ -26,11 +26,16 @@ class Replies:
     titles: bool = False
 
     def user(self, user: str, query: Query) -> RankedList:
-        engine = self.engine
+        return self.users([user], query)[0]
+
+    def users(self, users: Sequence[str], query: Query) -> list[RankedList]:
+        engine, lists = self.engine, []
         with engine.lock:
-            scored = engine.recommend(user, query)
-            items = self._entries(scored, query, partial(engine.explain, user))
-            return self._list("user", user, query.model or engine.default_model("user"), items)
+            model = query.model or engine.default_model("user")
+            for user, scored in zip(users, engine.recommend_many(users, query), strict=True):
+                items = self._entries(scored, query, partial(engine.explain, user))
+                lists.append(self._list("user", user, model, items))
+        return lists
 
     def visitor(self, liked: Sequence[str], query: Query) -> RankedList:
         engine = self.engine

@@ -111,6 +111,26 @@ def test_queries_that_wait_for_the_engine_each_get_their_own_answer(shop_server)
         assert [reply.result().json().get("user") for reply in replies] == ["u1", None, "u2", "u3"]
 
 
+def test_lists_that_wait_are_ranked_together_and_equal_those_ranked_alone(shop_server, monkeypatch):
+    engine, sizes = shop_server.service.engine, []
+    paths = [
+        f"/v1/users/{user}/recommendations?n={n}" for user in ("u1", "u2", "x") for n in (2, 3)
+    ]
+    alone = [shop_server.get(path).json() for path in paths]
+    rank = engine.recommend_many
+    monkeypatch.setattr(
+        engine,
+        "recommend_many",
+        lambda users, query: sizes.append(len(users)) or rank(users, query),
+    )
+    with ThreadPoolExecutor(len(paths)) as pool:
+        with engine.lock:
+            replies = [pool.submit(shop_server.get, path) for path in paths]
+            assert not wait(replies, timeout=1).done
+        assert [reply.result().json() for reply in replies] == alone
+    assert max(sizes) > 1
+
+
 def test_the_docs_requests_give_lists(server):
     page = (Path(__file__).parents[2] / "docs" / "http.md").read_text("utf-8")
     commands = re.findall(r"^curl '?localhost:8000([^' ]+)'?(?: -d '([^']+)')?", page, re.M)
