@@ -21,19 +21,14 @@ from kafka import KafkaAdminClient
 
 from antrail.cli.serve import open_log, running_service, tune_interpreter
 from antrail.consumers.service import Service
-from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import build_settings
+from benchmarks.logs import simulated_likes
 from benchmarks.markdown import table
 from benchmarks.measure import in_own_process
 from benchmarks.peers.quix_counter import count_events
 from deploy.broker.local import LocalBroker
 
 ANTRAIL = Path(sys.executable).with_name("antrail")
-
-
-def simulated_likes(count: int) -> pa.Table:
-    plan = ShopPlan(users=count // 10, items=count // 50, likes=count, impressions=False)
-    return pa.Table.from_batches(Shop(plan).season()).select(["user", "item", "time"])
 
 
 def produce_json(address: str, folder: Path, prefix: str, likes: pa.Table) -> None:

@@ -1,12 +1,14 @@
-"""`Recommender.learn`, with every default model, against River and rtrec on the real logs.
+"""`Recommender.learn`, with every default model, against River and rtrec.
 
 antrail takes a pandas frame with text ids: the whole log at once, and then 1,000 rows a call.
 River's BiasedMF takes each event in turn. rtrec, being slow, fits half of the log and is then timed
 on a few calls of 1,000 events. The peers' input is prepared before their clock starts.
 """
 
+import math
 import statistics
 import warnings
+from functools import partial
 
 import pandas as pd
 from river.reco import BiasedMF
@@ -14,9 +16,9 @@ from rtrec.models import SLIM
 
 from antrail import Recommender
 from benchmarks import logs, markdown
-from benchmarks.measure import median_seconds, seconds
+from benchmarks.measure import medians_in_turn, seconds
 
-RUNS = 3
+RUNS = 5
 CALL = 1000
 
 Event = tuple[str, str, float, float]
@@ -27,25 +29,17 @@ def as_events(frame: pd.DataFrame) -> list[Event]:
     return list(zip(frame["user"], frame["item"], frame["time"] / 1e6, values, strict=True))
 
 
-def antrail_rate(frame: pd.DataFrame, rows_a_call: int) -> float:
-    calls = [frame[start : start + rows_a_call] for start in range(0, len(frame), rows_a_call)]
-
-    def learn() -> None:
-        model = Recommender()
-        for call in calls:
-            model.learn(call)
-        assert model.events == len(frame)
-
-    return len(frame) / median_seconds(learn, RUNS)
+def antrail_learns(calls: list[pd.DataFrame]) -> None:
+    model = Recommender()
+    for call in calls:
+        model.learn(call)
+    assert model.events == sum(map(len, calls))
 
 
-def river_rate(events: list[Event]) -> float:
-    def learn() -> None:
-        model = BiasedMF(seed=0)
-        for user, item, _, value in events:
-            model.learn_one(user, item, value)
-
-    return len(events) / median_seconds(learn, RUNS)
+def river_learns(events: list[Event]) -> None:
+    model = BiasedMF(seed=0)
+    for user, item, _, value in events:
+        model.learn_one(user, item, value)
 
 
 def rtrec_rate(events: list[Event]) -> float:
@@ -58,12 +52,16 @@ def rtrec_rate(events: list[Event]) -> float:
 
 def main() -> None:
     rows = []
-    for name in logs.TIMESTAMPED:
+    for name in logs.TIMED_ON:
         frame = logs.frame(name)
         Recommender().learn(frame)  # Loads the compiled code.
-        whole, by_calls = antrail_rate(frame, len(frame)), antrail_rate(frame, CALL)
         events = as_events(frame)
-        river, rtrec = river_rate(events), rtrec_rate(events)
+        calls = [frame[start : start + CALL] for start in range(0, len(frame), CALL)]
+        works = [partial(antrail_learns, [frame]), partial(antrail_learns, calls)]
+        times = medians_in_turn([*works, partial(river_learns, events)], RUNS)
+        whole, by_calls, river = (len(frame) / time for time in times)
+        # rtrec would need many minutes for half of the shop.
+        rtrec = rtrec_rate(events) if name in logs.TIMESTAMPED else math.nan
         rates = [f"{rate:,.0f}" for rate in (whole, by_calls, river, rtrec)]
         ratios = [f"{whole / river:.2f}", f"{whole / rtrec:.0f} ({by_calls / rtrec:.0f})"]
         rows.append([name, *rates, *ratios])

@@ -11,9 +11,12 @@ from antrail.evaluation.log import Log
 from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
+from antrail.producers.shop import Shop, ShopPlan
 
 RATED = ("movielens-small", "movietweetings")
 TIMESTAMPED = (*RATED, "deskdrop", "online-retail")
+# Speed is also measured on a million simulated likes.
+TIMED_ON = (*TIMESTAMPED, "shop")
 
 _FILES = {
     "movielens-small": "ratings.csv",
@@ -46,8 +49,15 @@ def first_likes(name: str) -> pa.Table:
     return Log(load(name)).first_likes()
 
 
+def simulated_likes(count: int) -> pa.Table:
+    plan = ShopPlan(users=count // 10, items=count // 50, likes=count, impressions=False)
+    return pa.Table.from_batches(Shop(plan).season()).select(["user", "item", "time"])
+
+
 def frame(name: str) -> pd.DataFrame:
     """The log as a user would hand it to `Recommender.learn`."""
+    if name == "shop":
+        return simulated_likes(1_000_000).to_pandas()
     events = load(name).rename_columns({"value": "rating"})
     columns = ["user", "item", "time", "rating"] if name in RATED else ["user", "item", "time"]
     return events.select(columns).to_pandas()

@@ -4,7 +4,7 @@ import multiprocessing
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +20,12 @@ def seconds(work: Callable[..., object], *arguments: Any) -> float:
 
 def median_seconds(work: Callable[[], object], runs: int) -> float:
     return statistics.median(seconds(work) for _ in range(runs))
+
+
+def medians_in_turn(works: Sequence[Callable[[], object]], runs: int) -> list[float]:
+    """The median seconds of each. They take turns, so that a slow spell hits them alike."""
+    rounds = [[seconds(work) for work in works] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def in_own_process(work: Callable[..., ResultT], *arguments: Any) -> ResultT:

@@ -5,6 +5,8 @@ and returns numbers where antrail returns ids.
 """
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,26 +15,20 @@ from scipy.sparse import csr_matrix
 
 from antrail import Recommender
 from benchmarks import logs, markdown
-from benchmarks.measure import median_seconds, seconds
+from benchmarks.measure import medians_in_turn, seconds
 
-RUNS = 3
+RUNS = 5
 MODELS = ("lcf", "blend")
 LIVE_EVENTS = 2000
 
 
-def implicit_rate(frame: pd.DataFrame) -> float:
+def implicit_ranking(frame: pd.DataFrame) -> Callable[[], object]:
     pairs = frame.drop_duplicates(["user", "item"])
     numbers = pairs["user"].factorize()[0], pairs["item"].factorize()[0]
     likes, model = csr_matrix((np.ones(len(pairs)), numbers)), CosineRecommender()
     with warnings.catch_warnings(action="ignore"):
         model.fit(likes, show_progress=False)
-    users = np.arange(likes.shape[0])
-    return len(users) / median_seconds(lambda: model.recommend(users, likes, N=10), RUNS)
-
-
-def antrail_rate(model: Recommender, users: list[str], name: str) -> float:
-    model.recommend_many(users[:100], model=name)
-    return len(users) / median_seconds(lambda: model.recommend_many(users, model=name), RUNS)
+    return partial(model.recommend, np.arange(likes.shape[0]), likes, N=10)
 
 
 def refresh_milliseconds(model: Recommender, frame: pd.DataFrame) -> np.ndarray:
@@ -50,14 +46,16 @@ def refresh_milliseconds(model: Recommender, frame: pd.DataFrame) -> np.ndarray:
 
 def main() -> None:
     bulk, live = [], []
-    for name in logs.TIMESTAMPED:
+    for name in logs.TIMED_ON:
         frame, model = logs.frame(name), Recommender()
         model.learn(frame[:-LIVE_EVENTS])
         live.append(
             [name, *(f"{ms:.2f}" for ms in refresh_milliseconds(model, frame[-LIVE_EVENTS:]))]
         )
         users = frame["user"].unique().tolist()
-        peer, ours = implicit_rate(frame), [antrail_rate(model, users, one) for one in MODELS]
+        works = [partial(model.recommend_many, users, model=one) for one in MODELS]
+        times = medians_in_turn([implicit_ranking(frame), *works], RUNS)
+        peer, *ours = (len(users) / time for time in times)
         rates = [f"{rate:,.0f}" for rate in (peer, *ours)]
         bulk.append([name, *rates, *(f"{rate / peer:.2f}" for rate in ours)])
     ratios = [f"{model} ÷ implicit (target 2)" for model in MODELS]
