@@ -29,7 +29,7 @@ def _judge(tables: Tables, terms: Terms, desk: Desk, user: int, count: int, extr
     features.measure(tables.history, tables.trending, terms, desk, user, count + extras)
     weigh(tables.weights, desk, count, CHEAP_SIGNALS)
     softmax(desk, 0, count)
-    chosen = candidates.choose_finalists(desk, count)
+    chosen = candidates.choose_finalists(desk, terms, count)
     for extra in range(extras):
         desk.finalists[chosen + extra] = count + extra
     columns = desk.finalists[: chosen + extras]

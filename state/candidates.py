@@ -1,7 +1,7 @@
 """Picks the items that the blend scores, so that a list never costs a pass over the catalogue."""
 
 from antrail.state.compiled import Array, float32, step, uint64
-from antrail.state.desk import LANES, Desk, Lane
+from antrail.state.desk import LANES, Desk, Lane, Terms
 from antrail.state.largest import keep_largest
 from antrail.state.sieve import Sieve, admits_liked
 from antrail.state.trending import HALF_LIFE_COUNT, MONTH, Trending
@@ -78,8 +78,10 @@ def choose(
 
 
 @step
-def choose_finalists(desk: Desk, count: int) -> int:
+def choose_finalists(desk: Desk, terms: Terms, count: int) -> int:
     """List in `desk.finalists` the columns of the candidates with the best chances so far."""
     for column in range(count):
         desk.finalists[column] = column
-    return keep_largest(desk.finalists[:count], desk.chances[:count], 0.0, _FINALISTS)
+    # With logged exposure LCF knows what the cheap signals cannot: what is liked when it is shown.
+    most = count if terms.logged else _FINALISTS
+    return keep_largest(desk.finalists[:count], desk.chances[:count], 0.0, most)

@@ -61,9 +61,11 @@ def test_an_explanation_names_the_item_that_led_there(model):
 
 
 def test_explained_signals_add_up_to_the_scores():
+    """Past the finalists too, where some signals are estimates."""
     engine = engine_after(list(in_sequence(range(300), random.Random(0))))
+    engine.apply(batch(likes({"u7": " ".join(f"i{n}" for n in range(0, 200, 10))})))
     for model, scale in ((None, np.log), ("lcf", np.array)):
-        items, scores = zip(*engine.recommend("u7", Query(30, model)), strict=True)
+        items, scores = zip(*engine.recommend("u7", Query(100, model)), strict=True)
         sums = np.array([sum(one.signals.values()) for one in engine.explain("u7", items, model)])
         assert sums - sums[0] == pytest.approx(scale(scores) - scale(scores)[0], abs=1e-3)
 
