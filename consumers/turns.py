@@ -12,7 +12,7 @@ from antrail.consumers.worker import Worker
 # Seconds in one turn.
 _APPLY = 0.1
 _PUBLISH = 0.05
-_SWEEP_WHILE_BUSY = 0.02
+_WHILE_BUSY = 0.02
 _POLL = 0.05
 _IDLE_AFTER = 0.5
 # So many events in one turn mean a backlog, in which lists get a turn only this often.
@@ -59,7 +59,7 @@ class Turns:
         if backlog and time.monotonic() < self._refreshed_at + _BACKLOG_PUBLISH_EVERY:
             self._hurried = False
             return
-        self._hurried = self._snapshotter.refresh(_PUBLISH)
+        self._hurried = self._snapshotter.refresh(_WHILE_BUSY if backlog else _PUBLISH)
         self._refreshed_at = time.monotonic()
         if not backlog:
             self._sweep()
@@ -94,5 +94,5 @@ class Turns:
         if self.idle:
             self._hurried = self._hurried or self._snapshotter.sweep_on(commit, _PUBLISH)
         elif started >= self._sweep_due:
-            self._snapshotter.sweep_on(commit, _SWEEP_WHILE_BUSY)
+            self._snapshotter.sweep_on(commit, _WHILE_BUSY)
             self._sweep_due = started + min((time.monotonic() - started) / self._sweep_share, 5)

@@ -18,8 +18,8 @@ from antrail.eventlog.rejects import Reject, reject_row
 from antrail.state.compiled import Array
 from antrail.state.engine import Engine, Outcome
 
-# Queries wait for the engine's lock, so in a backlog it is given up this often.
-_ROWS_AT_ONCE = 1 << 14
+# Enough to keep the engine's two threads busy. Queries wait for its lock, so not more.
+_ROWS_AT_ONCE = 1 << 15
 
 
 class Worker:
@@ -92,11 +92,12 @@ class Worker:
     def _begin_commit(self) -> bool:
         """Only once all of it is here, so that it can be finished without the log."""
         if any(entry.note for entry in self._fetched):
-            while self._last is None:
-                entry = self._fetched.popleft()
-                starts = range(0, len(entry.rows), _ROWS_AT_ONCE)
-                self._current += [entry.rows.slice(start, _ROWS_AT_ONCE) for start in starts]
-                self._last = entry if entry.note else None
+            entries = [self._fetched.popleft()]
+            while not entries[-1].note:
+                entries.append(self._fetched.popleft())
+            rows, self._last = pa.concat_batches([entry.rows for entry in entries]), entries[-1]
+            starts = range(0, len(rows), _ROWS_AT_ONCE)
+            self._current += [rows.slice(start, _ROWS_AT_ONCE) for start in starts]
         return self.mid_commit
 
     def _advance(self, last: Entry) -> None:
