@@ -21,7 +21,7 @@ from pyarrow import fs
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
-from antrail.state.compiled import THREADS, Array
+from antrail.state.compiled import THREADS, Array, start_numba
 from antrail.state.engine import Engine
 from antrail.state.settings import ModelSettings, retuned
 from antrail.state.store import Snapshot, Store, Texts
@@ -209,6 +209,7 @@ def _read_snapshot(archive: zipfile.ZipFile) -> tuple[Snapshot, dict[str, Any]]:
         stored = (name.removesuffix(".npy") for name in archive.namelist())
         members = {name: pool.submit(_read_member, archive, name) for name in stored}
         expected = Store(header.settings).snapshot().arrays
+        start_numba()
     texts = msgspec.json.decode(members["texts"].result().data, type=Texts)
     arrays = {name: members[name].result() for name in expected}
     return Snapshot(header.settings, texts, arrays), header.position

@@ -67,6 +67,11 @@ def inline(function: FunctionT) -> FunctionT:
     return cast(FunctionT, numba.njit(function, inline="always"))
 
 
+def start_numba() -> None:
+    """The first call of any kernel takes a third of a second, which can overlap with other work."""
+    _nothing()
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, index)` starts loading an element, so that cache misses overlap."""
@@ -96,3 +101,8 @@ def cache_folder() -> Path:
     digest = hashlib.sha256(b"".join([*sources, repr(machine).encode()]))
     root = Path(config.CACHE_DIR or platformdirs.user_cache_dir("antrail"))
     return root / f"kernels-{digest.hexdigest()[:16]}"
+
+
+@kernel
+def _nothing() -> None:
+    pass

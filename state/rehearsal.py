@@ -5,6 +5,7 @@ import sys
 import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, event_batch
+from antrail.state.compiled import start_numba
 from antrail.state.engine import Engine
 from antrail.state.query import Query
 from antrail.state.settings import IacfSettings, ModelSettings
@@ -20,6 +21,7 @@ def learning() -> None:
     engine.apply(event_batch(kind=[Kind.FORGET], user=["0"]))
     engine.predict("1", "a")
     engine.snapshot()
+    start_numba()
 
 
 def ranking() -> None:

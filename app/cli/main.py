@@ -1,5 +1,7 @@
 """The entry point: registers the commands and turns errors into one line."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -31,6 +33,10 @@ def _log_to_stderr() -> None:
 
 
 def main() -> None:
+    # Modules, ids, lists and records come by the ten thousand and form few cycles.
+    gc.set_threshold(50_000, 20, 20)
+    # Taking numba and the state apart at exit would add half to a read command's time.
+    atexit.register(gc.freeze)
     try:
         app()
     except AntrailError as error:
