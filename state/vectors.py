@@ -185,11 +185,13 @@ def first_true(_typing: Any, truths: Any) -> Any:
 
 @_instruction
 def compressed(_typing: Any, vector: Any, kept: Any) -> Any:
-    """`compressed(vector, kept)` has the kept elements first, and then zeros."""
+    """`compressed(vector, kept)` has the kept elements first. The rest may be anything."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = values[0].type
-        return _call(builder, "experimental.vector.compress", kind, kind, *values, kind(None))
+        # Asked to fill the rest with zeros, LLVM 22 aborts on processors without AVX-512.
+        rest = kind(ir.Undefined)
+        return _call(builder, "experimental.vector.compress", kind, kind, *values, rest)
 
     return vector(vector, kept), generate
 

@@ -1,5 +1,9 @@
 """The code that is written in vectors, against numpy, at lengths around whole vectors."""
 
+import os
+import subprocess
+import sys
+
 import numba
 import numpy as np
 import pytest
@@ -47,3 +51,9 @@ def test_aligned_zeros_start_a_cache_line():
     arrays = [aligned_zeros((rows, 3), np.float32) for rows in range(1, 9)]
     assert {array.ctypes.data % 64 for array in arrays} == {0}
     assert not any(array.any() for array in arrays)
+
+
+def test_they_work_on_a_processor_without_wide_vectors():
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    command = [sys.executable, "-m", "pytest", __file__, "-k", "not processor"]
+    assert subprocess.run(command, env=environment).returncode == 0
