@@ -5,7 +5,6 @@ River's BiasedMF takes each event in turn. rtrec, being slow, fits half of the l
 on a few calls of 1,000 events. The peers' input is prepared before their clock starts.
 """
 
-import math
 import statistics
 import warnings
 from functools import partial
@@ -60,13 +59,12 @@ def main() -> None:
         works = [partial(antrail_learns, [frame]), partial(antrail_learns, calls)]
         times = medians_in_turn([*works, partial(river_learns, events)], RUNS)
         whole, by_calls, river = (len(frame) / time for time in times)
+        rates = [f"{rate:,.0f}" for rate in (whole, by_calls, river)]
         # rtrec would need many minutes for half of the shop.
-        rtrec = rtrec_rate(events) if name in logs.TIMESTAMPED else math.nan
-        rates = [f"{rate:,.0f}" for rate in (whole, by_calls, river, rtrec)]
-        ratios = [f"{whole / river:.2f}", f"{whole / rtrec:.0f} ({by_calls / rtrec:.0f})"]
-        rows.append([name, *rates, *ratios])
-    headings = ["Events/s", "antrail", "1,000 a call", "River", "rtrec"]
-    targets = ["÷ River, target 3", "÷ rtrec, target 100 (1,000 a call)"]
+        against_rtrec = f"{whole / rtrec_rate(events):.0f}" if name in logs.TIMESTAMPED else ""
+        rows.append([name, *rates, f"{whole / river:.2f}", against_rtrec])
+    headings = ["Events/s", "antrail", "1,000 a call", "River"]
+    targets = ["÷ River, target 3", "÷ rtrec, target 100"]
     print(markdown.table(headings + targets, rows))
 
 
