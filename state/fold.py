@@ -55,8 +55,7 @@ def fold(tables: Tables, terms: Terms, desk: Desk, rows: Rows, start: int, midpo
         if kind == Kind.LIKE:
             if blend.is_lesson(tables, user, item, time, rows.timed[row], terms.repeats):
                 blend.learn(tables, terms, desk, user, item, rows.clocks[row])
-            joined = _like(tables, user, item, time, float64(rows.weights[row]))
-            rows.joined[row] = joined if tables.iacf.ready[0] else iacf.IDLE
+            rows.joined[row] = _like(tables, user, item, time, float64(rows.weights[row]))
         elif kind == Kind.IMPRESSION:
             _show(history, user, item, time)
         else:
@@ -145,7 +144,7 @@ def _repeat_like(tables: Tables, user: int, position: int, time: int, weight: fl
         return iacf.IDLE
     liked.details[move_to_end(liked, user, position)].time = time
     update_user(tables.acf, user, item, weight)
-    return iacf.REPEAT
+    return iacf.REPEAT if tables.iacf.ready[0] else iacf.IDLE
 
 
 @step

@@ -59,7 +59,7 @@ class Learner:
         applied = outcomes <= Outcome.LATE
         if not applied.all():
             batch, columns = batch.filter(applied), [column[applied] for column in columns]
-        for span, oldest in self._runs(columns[3], np.r_[clock, columns[2]]):
+        for span, oldest in self._runs(arrived.kinds[applied], np.r_[clock, clocks[applied]]):
             run = batch[span]
             times, timed, clocks, kinds, values = (column[span] for column in columns)
             if kinds[0] == Kind.FORGET:

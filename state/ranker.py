@@ -11,6 +11,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from antrail.state import ragged
+from antrail.state.bundles import Mark
 from antrail.state.compiled import THREADS, Array, kernel
 from antrail.state.desk import Desk
 from antrail.state.lcf_scores import new_sheet, score_users
@@ -49,7 +50,8 @@ class Ranker:
     def click_probabilities(self, user: int, query: Query) -> tuple[Array, Array]:
         """The rows of all items that the user may get, and LCF's score for each."""
         terms, users = self._store.terms(query), np.array([user])
-        lists = self._rank(rank_for_users, users, replace(query, n=terms.items), Method.POPULAR)
+        everything = replace(query, n=terms.items)
+        lists = self._rank(rank_for_users, users, everything, Method.POPULAR, self._bars(query))
         items, history = lists.items[0, : lists.sizes[0]], self._store.tables.history
         with self._desk() as desk:
             sheet = new_sheet(history, terms, desk, users)
@@ -78,8 +80,10 @@ class Ranker:
     def _lists(
         self, rank: Kernel, owners: Array, query: Query, method: Method
     ) -> list[list[Scored]]:
+        bars = self._bars(query)
+
         def make(share: Array) -> list[list[Scored]]:
-            return self._named(self._rank(rank, share, query, method), query.offset)
+            return self._named(self._rank(rank, share, query, method, bars), query.offset)
 
         if len(owners) < 2 * _LISTS_PER_THREAD:
             return make(owners)
@@ -89,25 +93,32 @@ class Ranker:
         with _no_collections(), ThreadPoolExecutor(threads) as pool:
             return list(chain.from_iterable(pool.map(make, np.array_split(owners, count))))
 
-    def _rank(self, rank: Kernel, owners: Array, query: Query, method: Method) -> Lists:
+    def _rank(
+        self, rank: Kernel, owners: Array, query: Query, method: Method, bars: Array | None
+    ) -> Lists:
         terms, tables = self._store.terms(query), self._store.tables
         shape = (len(owners), min(query.offset + query.n, terms.items))
         lists = Lists(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(len(owners), np.int64))
         if shape[1] > query.offset:
-            with self._desk() as desk, self._filtered(desk.barred, query):
+            with self._desk(bars) as desk:
                 top = self._top(desk, shape[1], query)
                 rank(tables, Job(method.value, query.is_default, terms, desk, top, lists), owners)
         return lists
 
     @contextmanager
-    def _desk(self) -> Iterator[Desk]:
+    def _desk(self, bars: Array | None = None) -> Iterator[Desk]:
+        """One that an error leaves untidy is not used again."""
         if self._capacity != self._store.capacity:
             self._spare_desks, self._capacity = [], self._store.capacity
         try:
             desk = self._spare_desks.pop()
         except IndexError:
             desk = self._store.new_desk()
+        if bars is not None:
+            desk.barred[:] = bars
         yield desk
+        if bars is not None:
+            desk.barred[:] = 0
         self._spare_desks.append(desk)
 
     def _top(self, desk: Desk, length: int, query: Query) -> Top:
@@ -116,18 +127,15 @@ class Ranker:
         fatigue = self._store.settings.lists.fatigue if query.is_default else 1.0
         return Top(*heap, sieve_of(tables, desk), tables.spellings, desk.impressions, fatigue)
 
-    @contextmanager
-    def _filtered(self, barred: Array, query: Query) -> Iterator[None]:
-        try:
-            if query.categories:
-                barred[:] = BY_QUERY
-                barred[list(self._store.catalogue.members(query.categories))] = 0
-            if query.exclude:
-                barred[self._store.items.known_rows(query.exclude)] = BY_QUERY
-            yield
-        finally:
-            if query.categories or query.exclude:
-                barred[:] = 0
+    def _bars(self, query: Query) -> Array | None:
+        """What the query's filters put in `Desk.barred`, if it has any."""
+        if not (query.categories or query.exclude):
+            return None
+        store = self._store
+        bars = np.full(store.capacity[Mark.ITEM], BY_QUERY if query.categories else 0, np.uint8)
+        bars[list(store.catalogue.members(query.categories))] = 0
+        bars[store.items.known_rows(query.exclude)] = BY_QUERY
+        return bars
 
     def _named(self, lists: Lists, offset: int) -> list[list[Scored]]:
         places = np.arange(lists.items.shape[1])
