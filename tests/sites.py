@@ -11,10 +11,10 @@ import pytest
 from antrail.cli.serve import open_log, running_service
 from antrail.consumers.journal import NO_ROWS, read_entry
 from antrail.consumers.position import Position
-from antrail.consumers.resend import read_to_end, stored_rejects
+from antrail.consumers.resend import stored_rejects
 from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.feed import Feed
-from antrail.eventlog.log import Message, Topic
+from antrail.eventlog.log import Message, Topic, read_to_end
 from antrail.settings import build_settings
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine

@@ -45,8 +45,13 @@ def test_fractions_are_kept():
 
 @pytest.mark.parametrize(
     "value",
-    [-1, True, float("nan"), float("inf"), 10**20, "", "02/01/2027", "1969-12-31", 20271301],
+    [-1, True, float("nan"), float("inf"), 10**20, "", "02/01/2027", "1969-12-31"],
 )
 def test_other_values_are_refused(value):
-    with pytest.raises(ValueError, match=r"^time "):
+    with pytest.raises(ValueError, match="time is"):
         parse_time(value)
+
+
+def test_digits_that_are_no_date_are_refused():
+    with pytest.raises(ValueError, match="is no date"):
+        parse_time(20271301)
