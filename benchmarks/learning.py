@@ -60,11 +60,14 @@ def main() -> None:
         times = medians_in_turn([*works, partial(river_learns, events)], RUNS)
         whole, by_calls, river = (len(frame) / time for time in times)
         rates = [f"{rate:,.0f}" for rate in (whole, by_calls, river)]
+        against_rtrec = ""
         # rtrec would need many minutes for half of the shop.
-        against_rtrec = f"{whole / rtrec_rate(events):.0f}" if name in logs.TIMESTAMPED else ""
+        if name in logs.TIMESTAMPED:
+            rtrec = rtrec_rate(events)
+            against_rtrec = f"{whole / rtrec:.0f} ({by_calls / rtrec:.0f})"
         rows.append([name, *rates, f"{whole / river:.2f}", against_rtrec])
     headings = ["Events/s", "antrail", "1,000 a call", "River"]
-    targets = ["÷ River, target 3", "÷ rtrec, target 100"]
+    targets = ["÷ River, target 3", "÷ rtrec, target 100 (1,000 a call)"]
     print(markdown.table(headings + targets, rows))
 
 
