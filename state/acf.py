@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from antrail.state.compiled import Array, float32, int64, kernel, step
+from antrail.state.compiled import Array, float32, int64, kernel, step, uint64
 from antrail.state.desk import Desk, Terms
 from antrail.state.history import History
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import keys_of
 from antrail.state.top import Top, offer
+
+_BUCKETS = 1 << 15
 
 
 @step
@@ -39,18 +41,36 @@ def cosine(by_type: Array, trails: Trails, row: int) -> float:
 def cosines(source: Trails, row: int, others: Trails, rows: Array, desk: Desk) -> Array:
     """The cosine of one vector with each of several."""
     found = np.zeros(len(rows))
-    _cosines(source, int(row), others, rows, desk.by_type, found)
-    return np.clip(found, -1, 1)
+    _cosines(source, int(row), others, rows, desk.by_type, np.zeros(_BUCKETS, np.uint8), found)
+    return found
 
 
 @kernel
 def _cosines(
-    source: Trails, row: int, others: Trails, rows: Array, by_type: Array, found: Array
+    source: Trails,
+    row: int,
+    others: Trails,
+    rows: Array,
+    by_type: Array,
+    buckets: Array,
+    found: Array,
 ) -> None:
+    """Few vectors share a type with this one. `buckets`, which fits the cache, tells which may."""
     spread(source, row, by_type)
-    for index in range(len(rows)):
-        found[index] = cosine(by_type, others, rows[index])
+    for own in source.types[row, : source.sizes[row]]:
+        buckets[own & (_BUCKETS - 1)] = 1
+    for index, other in enumerate(rows):
+        if _any_marked(buckets, others.types[other], others.sizes[other]):
+            found[index] = min(max(cosine(by_type, others, other), -1.0), 1.0)
     wipe(source, row, by_type)
+
+
+@step
+def _any_marked(buckets: Array, types: Array, size: int) -> bool:
+    marks = uint64(0)
+    for index in range(size):
+        marks |= buckets[uint64(types[index] & (_BUCKETS - 1))]
+    return marks != 0
 
 
 @step
@@ -84,9 +104,13 @@ def offer_by_cosine(
     top: Top, desk: Desk, items: Trails, candidates: int, users: int, support: float
 ) -> None:
     """Offer the touched items that resemble the vector spread in `desk.by_type`."""
-    bar = 0.0
+    bar, fewest = 0.0, 1
     for item in desk.touched_items[:candidates]:
         likes = top.sieve.likes[item]
-        similarity = min(float(cosine(desk.by_type, items, int64(item))), 1.0)
-        if likes and similarity > 0 and similarity >= bar:
-            bar = offer(top, int64(item), similarity * (likes / users) ** support)
+        if likes >= fewest:
+            similarity = min(float(cosine(desk.by_type, items, int64(item))), 1.0)
+            score = similarity * (likes / users) ** support if similarity >= bar else 0.0
+            if score > 0 and score >= bar:
+                bar = max(offer(top, int64(item), score), 0.0)
+                # With fewer likes, not even a cosine of 1 would reach the bar.
+                fewest = max(int64(users * bar ** (1 / support)), 1) if support else 1

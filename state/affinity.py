@@ -22,10 +22,10 @@ class Affinity:
         row, others = users.rows.get(user, VISITOR), np.arange(len(users.names))
         cosines = acf.cosines(trails, row, trails, others, self._store.desk)
         cosines[users.known_rows([user, *query.exclude])] = 0
-        wanted = min(query.offset + query.n, len(cosines))
-        bar = np.partition(cosines, -wanted)[-wanted]
-        found = np.flatnonzero((cosines > 0) & (cosines >= bar)).tolist()
-        scored = [Scored(users.name(other), float(cosines[other])) for other in found]
+        wanted, found = query.offset + query.n, np.flatnonzero(cosines > 0)
+        if len(found) > wanted:
+            found = found[cosines[found] >= np.partition(cosines[found], -wanted)[-wanted]]
+        scored = [Scored(users.name(other), float(cosines[other])) for other in found.tolist()]
         return sorted(scored, key=lambda entry: (-entry.score, entry.item))[query.offset : wanted]
 
     def similarity(self, user: str, item: str, model: str | None) -> float:
@@ -53,8 +53,8 @@ class Affinity:
         store = self._store
         items, scores = self._ranker.click_probabilities(store.users.rows.get(user, VISITOR), query)
         chosen = feed.sample(scores, query.n, store.settings.lcf.feed_exponent, seed)
-        clipped = np.clip(scores, 0, 1)
-        return [Scored(store.items.name(items[index]), float(clipped[index])) for index in chosen]
+        names = map(store.items.name, items[chosen].tolist())
+        return list(map(Scored, names, np.clip(scores[chosen], 0, 1).tolist()))
 
     def _colony(self, model: str | None) -> Colony:
         if model not in (None, "acf", "iacf"):

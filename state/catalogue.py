@@ -1,11 +1,14 @@
 """Titles, categories and availability, as `item` events give them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from enum import IntEnum
+from itertools import takewhile
 from typing import Any
 
 import msgspec
+import numpy as np
+
+from antrail.state.compiled import Array
 
 _FIELDS = ("title", "categories", "available")
 
@@ -16,26 +19,29 @@ class Status(IntEnum):
     UNAVAILABLE = 2
 
 
-class Listing(msgspec.Struct, frozen=True, gc=False):
+class Listing(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """`times` has the time at which each of the other fields was last set."""
 
     title: str | None = None
     categories: tuple[str, ...] = ()
     available: bool = True
     times: tuple[int | None, int | None, int | None] = (None, None, None)
+    retired_at: int = 0
 
 
 class Catalogue:
     """Listings by item row. Categories match whatever their letter case.
 
     `retired` holds, by id, the listings of unavailable items whose rows were freed, so that a stray
-    event cannot make one available again.
+    event cannot make one available again. They are in the order of their retirement.
     """
 
     def __init__(self, listings: dict[int, Listing], retired: dict[str, Listing]) -> None:
         self.retired = retired
         self.listings: dict[int, Listing] = {}
         self._members: defaultdict[str, set[int]] = defaultdict(set)
+        # The members of categories that were asked for and have not changed since.
+        self._rows: dict[str, Array] = {}
         for row, listing in listings.items():
             self._put(row, listing)
 
@@ -53,10 +59,14 @@ class Catalogue:
         self._put(row, Listing(title, tuple(categories), available, (times[0], times[1], times[2])))
         return Status.AVAILABLE if available else Status.UNAVAILABLE
 
-    def retire(self, row: int, name: str) -> None:
+    def retire(self, row: int, name: str, time: int) -> None:
         if row in self.listings:
-            self.retired[name] = self.listings[row]
+            self.retired[name] = msgspec.structs.replace(self.listings[row], retired_at=time)
             self._remove(row)
+
+    def drop_retired_before(self, time: int) -> None:
+        for name in list(takewhile(lambda old: self.retired[old].retired_at < time, self.retired)):
+            del self.retired[name]
 
     def revive(self, row: int, name: str) -> None:
         self._put(row, self.retired.pop(name))
@@ -64,16 +74,21 @@ class Catalogue:
     def _remove(self, row: int) -> None:
         for category in map(str.casefold, self.listings.pop(row, Listing()).categories):
             self._members[category].discard(row)
+            self._rows.pop(category, None)
             if not self._members[category]:
                 del self._members[category]
 
     def title(self, row: int) -> str | None:
         return self.listings[row].title if row in self.listings else None
 
-    def members(self, categories: Iterable[str]) -> set[int]:
-        return set().union(*(self._members.get(name.casefold(), ()) for name in categories))
+    def members(self, category: str) -> Array:
+        category = category.casefold()
+        if category in self._members and category not in self._rows:
+            self._rows[category] = np.fromiter(self._members[category], np.int64)
+        return self._rows.get(category, np.zeros(0, np.int64))
 
     def _put(self, row: int, listing: Listing) -> None:
         self.listings[row] = listing
-        for category in listing.categories:
-            self._members[category.casefold()].add(row)
+        for category in map(str.casefold, listing.categories):
+            self._members[category].add(row)
+            self._rows.pop(category, None)

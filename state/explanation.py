@@ -109,7 +109,11 @@ class Explainer:
         columns = [scored.get(item, count + extra) for extra, item in enumerate(items.tolist())]
         added = (desk.features[:, columns] - average) * desk.weights[:, None]
         nearness = np.diff(origins, axis=0, prepend=0)
-        found = self._correlations(sources, items, query)
+        # Each source costs a tally, and only an item that is near none needs them all.
+        needed = np.argsort(-nearness, axis=0, kind="stable")[:MOST_EVIDENCE]
+        needed = np.unique(needed) if nearness.any(axis=0).all() else np.arange(len(sources))
+        found = np.zeros((len(sources), len(items), 2))
+        found[needed] = self._correlations(sources[needed], items, query)
         explanations = []
         for column, item in enumerate(items):
             if not store.tables.history.likes[item]:

@@ -24,12 +24,17 @@ def acceptance(scores: Array, target_exponent: float) -> Array:
     if highest <= 0:
         return np.ones(len(scores))
     minimum = highest * LOWEST_SHARE
-    clipped = np.clip(scores, minimum, highest)
-    accepted: Array = (clipped / highest) ** (fit_exponent(clipped, minimum) + target_exponent)
+    above = np.flatnonzero(scores > minimum)
+    clipped = np.minimum(scores[above], highest)
+    exponent = fit_exponent(clipped, minimum) + target_exponent
+    accepted = np.full(len(scores), LOWEST_SHARE**exponent)
+    accepted[above] = (clipped / highest) ** exponent
     return accepted
 
 
 def sample(scores: Array, n: int, target_exponent: float, seed: int | None) -> Array:
     """The indexes of n distinct items, distributed as if drawn and accepted one at a time."""
-    waits = np.random.default_rng(seed).exponential(size=len(scores))
-    return np.argsort(waits / acceptance(scores, target_exponent))[:n]
+    waits = np.random.default_rng(seed).standard_exponential(len(scores))
+    waits /= acceptance(scores, target_exponent)
+    first = np.argpartition(waits, n)[:n] if n < len(waits) else np.arange(len(waits))
+    return first[np.argsort(waits[first])]

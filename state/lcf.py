@@ -11,6 +11,11 @@ from antrail.state.desk import Desk, Exposure, Terms
 from antrail.state.history import History
 from antrail.state.pair_store import tally_likes, tally_passes
 from antrail.state.ragged import keys_of
+from antrail.state.top import Top, offer
+from antrail.state.vectors import WIDTH, count_true, load
+
+# A pass over so many items takes about as long as reading one liker's history.
+_ITEMS_PER_HISTORY = 4096
 
 
 @step
@@ -55,11 +60,22 @@ def _rows(history: History, desk: Desk, source: int) -> tuple[Array, Array]:
 @step
 def _tally(history: History, terms: Terms, desk: Desk, source: int, change: int) -> None:
     """Count into the desk the rows that are not stored, or with a `change` of −1 clear them."""
-    slot = history.pairs.slots[source]
-    if not slot:
+    slot, wipe = history.pairs.slots[source], change < 0 and _is_dense(history, terms, source)
+    if not slot and wipe:
+        desk.liked_row[: terms.items] = 0
+    elif not slot:
         tally_likes(history, source, desk.liked_row, change)
     if terms.logged and not (slot and len(history.pairs.passed)):
-        tally_passes(history, source, desk.passed_row, change)
+        if wipe:
+            desk.passed_row[: terms.items] = 0
+        else:
+            tally_passes(history, source, desk.passed_row, change)
+
+
+@step
+def _is_dense(history: History, terms: Terms, source: int) -> bool:
+    """Whether a pass over all items is quicker than one over its likers' histories."""
+    return bool(history.likes[source] > terms.items // _ITEMS_PER_HISTORY)
 
 
 @step
@@ -89,13 +105,23 @@ def add_correlations_of(
 
 
 @step
-def score_neighbours(history: History, terms: Terms, desk: Desk, source: int) -> None:
-    """Put r_source(j) in `desk.scores`, or NaN where the sample is too small."""
+def offer_neighbours(
+    history: History, terms: Terms, desk: Desk, top: Top, source: int, positive: bool
+) -> None:
+    """Offer each item j at r_source(j), if its sample is larger than θ1."""
     _tally(history, terms, desk, source, 1)
     rows = _rows(history, desk, source)
-    for item in range(terms.items):
-        r, sample = _correlation(history, terms, rows, source, item)
-        desk.scores[item] = r if sample > terms.theta1 else np.nan
+    # r is at most the co-likes over the sample, so most items have too few to be looked at.
+    smallest_sample = terms.theta1 + 1 if terms.logged else history.likes[source]
+    co_likes, fewest, bar = rows[0][: terms.items], int64(positive), -np.inf
+    for start in range(0, terms.items, WIDTH):
+        if count_true(load(co_likes, start, WIDTH) >= fewest):
+            for item in range(start, min(start + WIDTH, terms.items)):
+                if co_likes[item] >= fewest:
+                    r, sample = _correlation(history, terms, rows, source, item)
+                    if sample > terms.theta1 and r >= bar and (r > 0 or not positive):
+                        bar = offer(top, item, r)
+                        fewest = max(fewest, int64(max(bar, 0.0) * smallest_sample))
     _tally(history, terms, desk, source, -1)
 
 
@@ -139,7 +165,7 @@ def _add_term(terms: Terms, desk: Desk, item: int, both: int, sample: int) -> No
 def _add_logged_correlations(history: History, terms: Terms, desk: Desk, source: int) -> None:
     """Add r_source(j) to the scores, given CTR(j) in `desk.rates`."""
     _tally(history, terms, desk, source, 1)
-    if history.pairs.slots[source]:
+    if history.pairs.slots[source] or _is_dense(history, terms, source):
         liked, passed = _rows(history, desk, source)
         for item in range(terms.items):
             _add_term(terms, desk, item, liked[item], liked[item] + passed[item])

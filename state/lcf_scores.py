@@ -13,7 +13,7 @@ from antrail.state.compiled import Array, int64, kernel, step, uint64
 from antrail.state.desk import Desk, Terms
 from antrail.state.history import History
 from antrail.state.lcf import score_by_logged_exposure
-from antrail.state.ragged import keys_of
+from antrail.state.ragged import keys_of, prefetch_ahead
 from antrail.state.vectors import (
     aligned_zeros,
     as_float64,
@@ -139,7 +139,8 @@ def _add_unstored_rows(
                 desk.touched_users[voters] = user
                 voters += desk.votes[user] == 0
                 desk.votes[user] += share
-    for user in desk.touched_users[:voters]:
+    for index, user in enumerate(desk.touched_users[:voters]):
+        prefetch_ahead(history.liked, desk.touched_users[:voters], index)
         vote, desk.votes[user] = desk.votes[user], 0
         for item in keys_of(history.liked, user):
             scores[item] += vote

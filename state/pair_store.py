@@ -4,7 +4,7 @@ import numpy as np
 
 from antrail.state.compiled import Array, kernel, step
 from antrail.state.history import History, PairRows, add_to_row
-from antrail.state.ragged import keys_of
+from antrail.state.ragged import keys_of, prefetch_ahead
 
 MOST_CELLS = 1 << 27
 FEWEST_LIKES = 16
@@ -27,14 +27,18 @@ def surely_stored_from(history: History) -> int:
 @step
 def tally_likes(history: History, item: int, row: Array, change: int) -> None:
     """Add |L(item)∩L(j)| to `row[j]`, or with a `change` of −1 take it away."""
-    for user in keys_of(history.likers, item):
+    likers = keys_of(history.likers, item)
+    for index, user in enumerate(likers):
+        prefetch_ahead(history.liked, likers, index)
         add_to_row(row, keys_of(history.liked, user), change)
 
 
 @step
 def tally_passes(history: History, item: int, row: Array, change: int) -> None:
     """Add to `row[j]` the users in L(item) who were exposed to j and did not like it."""
-    for user in keys_of(history.likers, item):
+    likers = keys_of(history.likers, item)
+    for index, user in enumerate(likers):
+        prefetch_ahead(history.shown, likers, index)
         add_to_row(row, keys_of(history.declined, user), change)
         add_to_row(row, keys_of(history.shown, user), change)
 

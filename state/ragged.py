@@ -47,6 +47,15 @@ def prefetch_end(lists: Ragged, row: int) -> None:
 
 
 @step
+def prefetch_ahead(lists: Ragged, rows: Array, index: int) -> None:
+    """For a loop that is about to read the keys of `rows[index]`, and then of the rows after it."""
+    prefetch(lists.spans, rows[min(index + 6, len(rows) - 1)])
+    span = lists.spans[rows[min(index + 3, len(rows) - 1)]]
+    for offset in range(0, min(span.size, 8 * WIDTH), WIDTH):
+        prefetch(lists.keys, span.start + offset)
+
+
+@step
 def index_of(keys: Array, key: int) -> int:
     for start in range(0, len(keys), WIDTH):
         place = first_true(load(keys, start, WIDTH) == key)

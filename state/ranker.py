@@ -4,7 +4,6 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 
@@ -17,7 +16,15 @@ from antrail.state.desk import Desk
 from antrail.state.lcf_scores import new_sheet, score_users
 from antrail.state.pheromones import Colony, update_user
 from antrail.state.query import Query, Scored
-from antrail.state.ranking import Job, Lists, Method, rank_by_lcf, rank_for_items, rank_for_users
+from antrail.state.ranking import (
+    Job,
+    Lists,
+    Method,
+    find_listable,
+    rank_by_lcf,
+    rank_for_items,
+    rank_for_users,
+)
 from antrail.state.sieve import BY_QUERY
 from antrail.state.store import Store
 from antrail.state.tables import VISITOR, Tables, sieve_of
@@ -49,14 +56,14 @@ class Ranker:
 
     def click_probabilities(self, user: int, query: Query) -> tuple[Array, Array]:
         """The rows of all items that the user may get, and LCF's score for each."""
-        terms, users = self._store.terms(query), np.array([user])
-        everything = replace(query, n=terms.items)
-        lists = self._rank(rank_for_users, users, everything, Method.POPULAR, self._bars(query))
-        items, history = lists.items[0, : lists.sizes[0]], self._store.tables.history
+        tables, terms, users = self._store.tables, self._store.terms(query), np.array([user])
+        listable = np.empty(terms.items, np.bool_)
         with self._desk() as desk:
-            sheet = new_sheet(history, terms, desk, users)
-            score_users(history, terms, desk, users, sheet)
-            return items, sheet.scores[0, items]
+            find_listable(tables, terms, desk, user, listable)
+            sheet = new_sheet(tables.history, terms, desk, users)
+            score_users(tables.history, terms, desk, users, sheet)
+            items = np.flatnonzero(listable)
+            return items, sheet.scores[0][items]
 
     @contextmanager
     def visitor(self, items: Sequence[str]) -> Iterator[int]:
@@ -133,7 +140,8 @@ class Ranker:
             return None
         store = self._store
         bars = np.full(store.capacity[Mark.ITEM], BY_QUERY if query.categories else 0, np.uint8)
-        bars[list(store.catalogue.members(query.categories))] = 0
+        for category in query.categories:
+            bars[store.catalogue.members(category)] = 0
         bars[store.items.known_rows(query.exclude)] = BY_QUERY
         return bars
 

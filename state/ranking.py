@@ -11,9 +11,9 @@ from antrail.state.desk import Desk, Terms
 from antrail.state.lcf_scores import Sheet, score_users
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import details_of, keys_of
-from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, bar_all, bar_known
-from antrail.state.tables import Tables, colony_for
-from antrail.state.top import Top, finish, offer_all
+from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, admits, bar_all, bar_known
+from antrail.state.tables import Tables, colony_for, sieve_of
+from antrail.state.top import Top, finish, offer, offer_all
 from antrail.state.trending import decay
 
 # Orders items by their likes where trending counts have decayed to nothing.
@@ -85,8 +85,8 @@ def rank_for_items(tables: Tables, job: Job, items: Array) -> None:
         elif item >= 0 and (job.method == Method.ACF or job.method == Method.IACF):
             source = colony_for(tables, job.method == Method.IACF).items
             _offer_by_pheromones(tables, job, source, item, 0.0)
-        elif item >= 0:
-            _offer_correlated(tables, job, item)
+        elif item >= 0 and tables.history.likes[item] > job.terms.theta1:
+            lcf.offer_neighbours(tables.history, job.terms, job.desk, job.top, item, job.topped_up)
         _extend(job, index, np.inf)
         if item >= 0 and _needs_more(job, index):
             _offer_by_pheromones(tables, job, tables.acf.items, item, job.terms.support)
@@ -96,13 +96,27 @@ def rank_for_items(tables: Tables, job: Job, items: Array) -> None:
             barred[item] &= ~BY_OWNER
 
 
+@kernel
+def find_listable(tables: Tables, terms: Terms, desk: Desk, user: int, listable: Array) -> None:
+    _bar_for_user(tables, terms, desk, user, True)
+    sieve = sieve_of(tables, desk)
+    for item in range(len(listable)):
+        listable[item] = admits(sieve, item)
+    _bar_for_user(tables, terms, desk, user, False)
+
+
+@step
+def _bar_for_user(tables: Tables, terms: Terms, desk: Desk, user: int, on: bool) -> None:
+    bar_known(desk.barred, tables.history, user, terms.repeats, on)
+    if not terms.repeats:
+        bar_all(desk.barred, keys_of(tables.ratings.by_user, user), on)
+
+
 @step
 def _mark_user(tables: Tables, job: Job, user: int, on: bool) -> None:
     """Bar the items that this user must not get and note their impressions, or undo both."""
     history = tables.history
-    bar_known(job.desk.barred, history, user, job.terms.repeats, on)
-    if not job.terms.repeats:
-        bar_all(job.desk.barred, keys_of(tables.ratings.by_user, user), on)
+    _bar_for_user(tables, job.terms, job.desk, user, on)
     showings = details_of(history.shown, user)
     for index, item in enumerate(keys_of(history.shown, user)):
         job.desk.impressions[item] = showings[index].impressions * on
@@ -136,23 +150,24 @@ def _offer_popular(tables: Tables, job: Job) -> None:
 
 @step
 def _offer_trending(tables: Tables, job: Job) -> None:
-    scores, fade = job.desk.scores[: job.terms.items], decay(tables.trending, 0, job.terms.now)
-    heat, likes = tables.trending.heat, tables.history.likes
-    for item in range(len(scores)):
-        scores[item] = heat[item, 0] * fade + likes[item] * _TRACE_OF_A_LIKE
-    offer_all(job.top, scores)
+    """Only the leaders, unless another item might beat the last of those that are listed."""
+    trending, likes = tables.trending, tables.history.likes
+    fade, bar = decay(trending, 0, job.terms.now), -np.inf
+    for leader in trending.leaders[0][: trending.leader_counts[0]]:
+        score = _trend(trending.heat[leader, 0], fade, likes[leader])
+        if score >= bar:
+            bar = offer(job.top, int64(leader), score)
+    if bar <= _trend(trending.ceilings[0], fade, tables.history.totals[0].likes):
+        job.top.size[0] = 0
+        scores = job.desk.scores[: job.terms.items]
+        for item in range(len(scores)):
+            scores[item] = _trend(trending.heat[item, 0], fade, likes[item])
+        offer_all(job.top, scores)
 
 
 @step
-def _offer_correlated(tables: Tables, job: Job, source: int) -> None:
-    if tables.history.likes[source] <= job.terms.theta1:
-        return
-    lcf.score_neighbours(tables.history, job.terms, job.desk, source)
-    scores = job.desk.scores[: job.terms.items]
-    if job.topped_up:
-        for item in range(len(scores)):
-            scores[item] = scores[item] if scores[item] > 0 else np.nan
-    offer_all(job.top, scores)
+def _trend(heat: float, fade: float, likes: int) -> float:
+    return heat * fade + likes * _TRACE_OF_A_LIKE
 
 
 @step

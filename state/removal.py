@@ -10,6 +10,9 @@ from antrail.state.fold import expire
 from antrail.state.pheromones import purge
 from antrail.state.store import Store
 
+# How long a dead item is remembered as unavailable, in multiples of the retention.
+RETIRED_RETENTIONS = 10
+
 
 def forget(store: Store, user: str, time: int) -> None:
     """Erase a user. If the forget is late, what they did after its time stays."""
@@ -19,7 +22,7 @@ def forget(store: Store, user: str, time: int) -> None:
         for colony in (tables.acf, tables.iacf.colony, tables.ratings.signed):
             bundles.clear(colony, Mark.USER, rows)
         _release_idle_users(store, rows)
-        _release_dead_items(store, [Status.UNLISTED])
+        _release_items(store, _dead_items(store, [Status.UNLISTED]))
 
 
 def expire_before(store: Store, oldest: int) -> None:
@@ -27,7 +30,12 @@ def expire_before(store: Store, oldest: int) -> None:
     users = store.users.live()
     expire(store.tables, users, oldest)
     _release_idle_users(store, users)
-    _release_dead_items(store, [Status.UNLISTED, Status.UNAVAILABLE])
+    dead = _dead_items(store, [Status.UNLISTED, Status.UNAVAILABLE])
+    for row in dead.tolist():
+        store.catalogue.retire(row, store.items.name(row), oldest)
+    _release_items(store, dead)
+    kept_for = RETIRED_RETENTIONS * store.settings.retention.microseconds
+    store.catalogue.drop_retired_before(oldest - kept_for)
 
 
 def _release_idle_users(store: Store, among: Array) -> None:
@@ -44,11 +52,13 @@ def _release_idle_users(store: Store, among: Array) -> None:
     store.users.release(rows.tolist())
 
 
-def _release_dead_items(store: Store, statuses: list[Status]) -> None:
+def _dead_items(store: Store, statuses: list[Status]) -> Array:
     tables, rows = store.tables, store.items.live()
     uses = tables.history.likes + tables.history.passes + tables.ratings.by_item.spans["size"]
-    dead = rows[(uses[rows] == 0) & np.isin(tables.status[rows], statuses)]
-    for row in dead.tolist():
-        store.catalogue.retire(row, store.items.name(row))
-    bundles.clear(tables, Mark.ITEM, dead)
-    store.items.release(dead.tolist())
+    dead: Array = rows[(uses[rows] == 0) & np.isin(tables.status[rows], statuses)]
+    return dead
+
+
+def _release_items(store: Store, rows: Array) -> None:
+    bundles.clear(store.tables, Mark.ITEM, rows)
+    store.items.release(rows.tolist())

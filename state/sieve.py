@@ -29,7 +29,7 @@ def admits_liked(sieve: Sieve, item: int) -> bool:
 @step
 def admits(sieve: Sieve, item: int) -> bool:
     is_known = sieve.status[item] + sieve.likes[item] + sieve.passes[item] > 0
-    return bool(is_known and admits_liked(sieve, item))
+    return bool(is_known & admits_liked(sieve, item))
 
 
 @step

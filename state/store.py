@@ -17,6 +17,7 @@ from antrail.state.query import Query
 from antrail.state.room import Room
 from antrail.state.settings import ModelSettings
 from antrail.state.tables import VISITOR, new_tables
+from antrail.state.trending import find_ceilings
 from antrail.state.warmup import ensure_compiled
 
 # What Python holds for one id: the text, its row number and the dictionary's entry.
@@ -68,6 +69,7 @@ class Store:
         self.tables = bundles.grow(
             bundles.restore(tables, arrays) if arrays else tables, self.capacity
         )
+        find_ceilings(self.tables.trending)
         self.desk = self.new_desk()
 
     def new_desk(self) -> Desk:

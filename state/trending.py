@@ -22,13 +22,17 @@ _MOST_HALVINGS = 900
 
 
 class Trending(NamedTuple):
-    """`leaders` lists the hottest items at each half-life, as candidates for the blend."""
+    """`leaders` lists the hottest items at each half-life, as candidates for the blend.
+
+    No other item has more heat than `ceilings` says.
+    """
 
     heat: PerItem
     leaders: Array
     leader_counts: Array
     landmarks: Array
     half_lives: Unsaved
+    ceilings: Unsaved
     cooldown: int
 
 
@@ -39,8 +43,15 @@ def new_trending(settings: TrendingSettings) -> Trending:
         leader_counts=np.zeros(HALF_LIFE_COUNT, np.int64),
         landmarks=np.zeros(HALF_LIFE_COUNT, np.int64),
         half_lives=np.array([settings.half_life_hours * HOUR, *_BLEND_HALF_LIVES], np.float64),
+        ceilings=np.zeros(HALF_LIFE_COUNT),
         cooldown=int(settings.cooldown_hours * HOUR),
     )
+
+
+def find_ceilings(trending: Trending) -> None:
+    for scale, count in enumerate(trending.leader_counts):
+        others = np.delete(trending.heat[:, scale], trending.leaders[scale, :count])
+        trending.ceilings[scale] = others.max(initial=0)
 
 
 @step
@@ -56,10 +67,16 @@ def _add(trending: Trending, item: int, scale: int, time: int, amount: float) ->
         shrink = np.exp2(-halvings)
         for other in range(len(trending.heat)):
             trending.heat[other, scale] *= shrink
+        trending.ceilings[scale] *= shrink
         trending.landmarks[scale], halvings = time, 0.0
     trending.heat[item, scale] = max(trending.heat[item, scale] + amount * np.exp2(halvings), 0.0)
     if amount > 0:
         _promote(trending, item, scale)
+
+
+@step
+def _leave_out(trending: Trending, item: int, scale: int) -> None:
+    trending.ceilings[scale] = max(trending.ceilings[scale], trending.heat[item, scale])
 
 
 @step
@@ -68,9 +85,12 @@ def _promote(trending: Trending, item: int, scale: int) -> None:
     leaders, count = trending.leaders[scale], trending.leader_counts[scale]
     heat = trending.heat[item, scale]
     if count == _LEADERS and heat < trending.heat[leaders[-1], scale]:
+        _leave_out(trending, item, scale)
         return
     old = index_of(leaders[:count], item)
     if old == ABSENT:
+        if count == _LEADERS:
+            _leave_out(trending, leaders[-1], scale)
         old = min(count, _LEADERS - 1)
         trending.leader_counts[scale] = old + 1
     stays = old == 0 or trending.heat[leaders[old - 1], scale] >= heat

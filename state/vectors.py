@@ -243,7 +243,8 @@ def _add(builder: Any, left: Any, right: Any) -> Any:
 
 
 def _at_least(builder: Any, left: Any, right: Any) -> Any:
-    return builder.fcmp_ordered(">=", left, right)
+    is_integer = isinstance(left.type.element, ir.IntType)
+    return (builder.icmp_signed if is_integer else builder.fcmp_ordered)(">=", left, right)
 
 
 def _equal(builder: Any, left: Any, right: Any) -> Any:
@@ -258,7 +259,7 @@ def magnitudes(_typing: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
-# Integers have + and ==, and floats all but ==.
+# Integers have +, == and a signed >=. Floats have all but ==.
 total, highest, larger = _reduction(_add), _reduction(_larger), _elementwise(_larger)
 _give_vectors([operator.add, operator.iadd], _elementwise(_add))
 _give_vectors([operator.sub, operator.isub], _elementwise(ir.IRBuilder.fsub))

@@ -107,6 +107,16 @@ def test_filters_hold_for_every_model(model):
     assert engine.recommend("ann", Query(model=model, categories=["no such"])) == []
 
 
+def test_a_category_follows_its_items_changes():
+    engine = engine_after([*TWO_CAMPS, event("item", item="poem", categories=["Books"])])
+    books = Query(categories=["BOOKS"])
+    assert ids(engine.trending(books)) == ["poem"]
+    engine.apply(batch([event("item", item="atlas", categories=["books"])]))
+    assert ids(engine.trending(books)) == ["atlas", "poem"]
+    engine.apply(batch([event("item", item="poem", categories=["Verse"])]))
+    assert ids(engine.trending(books)) == ["atlas"]
+
+
 def test_catalogue_fields_resolve_by_event_time():
     engine = engine_after(
         [

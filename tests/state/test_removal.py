@@ -77,3 +77,11 @@ def test_an_expired_item_stays_unavailable():
     assert "old" not in dict(engine.trending())
     engine.apply(batch([event("item", item="old", available=True)]))
     assert ("old" in dict(engine.trending()), engine.title("old")) == (True, "Old")
+
+
+def test_an_expired_items_entry_goes_after_ten_retentions():
+    withdrawn = event("item", item="old", available=False)
+    engine = engine_after([withdrawn, *OLD, *NEW], retention__days=10)
+    for day, retired in ((119, ["old"]), (122, [])):
+        engine.apply(batch(likes({"later": "new"}, START + day * DAY)))
+        assert list(engine.snapshot().texts.retired) == retired
