@@ -4,7 +4,6 @@ Every like is a new user's, so each one must lead to a list.
 """
 
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -14,9 +13,9 @@ from pathlib import Path
 from antrail.cli.serve import open_log
 from antrail.eventlog.log import Log, Message, Topic
 from antrail.settings import Settings
+from benchmarks.commands import ANTRAIL
 from deploy.broker.local import LocalBroker
 
-ANTRAIL = Path(sys.executable).with_name("antrail")
 LIKES_A_ROUND = 24
 TARGET_SECONDS = 15
 

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import httptools
 import uvloop
@@ -27,6 +28,12 @@ def send(
     server shows in every request that it held up. It is infinite for one still unanswered
     `patience` seconds after the last was due. Any status but 200 is an error."""
     return uvloop.run(_Load(requests).run(port, rate, connections, patience))
+
+
+def in_turn(port: int, requests: Sequence[bytes]) -> list[float]:
+    """The latencies of one client, which sends each request once it has the last reply."""
+    ends = send(port, requests, math.inf, connections=1, patience=600)
+    return [end - start for start, end in pairwise([0, *ends])]
 
 
 class _Load:

@@ -8,8 +8,6 @@ Lists are being published all the while.
 import argparse
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -22,13 +20,12 @@ from kafka import KafkaAdminClient
 from antrail.cli.serve import open_log, running_service, tune_interpreter
 from antrail.consumers.service import Service
 from antrail.settings import build_settings
+from benchmarks.commands import command_seconds
 from benchmarks.logs import simulated_likes
 from benchmarks.markdown import table
 from benchmarks.measure import in_own_process
 from benchmarks.peers.quix_counter import count_events
 from deploy.broker.local import LocalBroker
-
-ANTRAIL = Path(sys.executable).with_name("antrail")
 
 
 def produce_json(address: str, folder: Path, prefix: str, likes: pa.Table) -> None:
@@ -61,16 +58,12 @@ def serve_json(address: str, folder: Path, prefix: str, count: int) -> float:
     return seconds
 
 
-def replay(file: Path, *arguments: str | Path) -> float:
-    started = time.perf_counter()
-    subprocess.run([ANTRAIL, "replay", file, *arguments], check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
 def replay_through_kafka(address: str, folder: Path, file: Path, count: int) -> float:
     with running_service(folder, {"kafka.prefix": folder.name}, address) as service:
         started = await_start(service)
-        replay(file, "--kafka", address, "--set", f"kafka.prefix={folder.name}")
+        command_seconds(
+            1, "replay", file, "--kafka", address, "--set", f"kafka.prefix={folder.name}"
+        )
         await_events(service, count)
     return time.perf_counter() - started
 
@@ -108,7 +101,7 @@ def main() -> None:
         pairs = [
             (
                 replay_through_kafka(address, root / f"packed-{run}", file, count),
-                replay(file, "--state", root / f"direct-{run}"),
+                command_seconds(1, "replay", file, "--state", root / f"direct-{run}"),
             )
             for run in runs
         ]

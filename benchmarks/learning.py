@@ -19,12 +19,16 @@ from benchmarks.measure import medians_in_turn, seconds
 
 RUNS = 5
 CALL = 1000
+# A turn on so many events takes minutes.
+LARGE = 5_000_000
 
 Event = tuple[str, str, float, float]
 
 
 def as_events(frame: pd.DataFrame) -> list[Event]:
-    values = frame["rating"] if "rating" in frame else [1.0] * len(frame)
+    """A like is a rating of 1, and an impression one of 0."""
+    is_like = frame["type"] == "like" if "type" in frame else pd.Series(True, frame.index)
+    values = frame["rating"] if "rating" in frame else is_like.astype(float)
     return list(zip(frame["user"], frame["item"], frame["time"] / 1e6, values, strict=True))
 
 
@@ -51,13 +55,14 @@ def rtrec_rate(events: list[Event]) -> float:
 
 def main() -> None:
     rows = []
-    for name in logs.TIMED_ON:
+    for name in logs.chosen(__doc__):
         frame = logs.frame(name)
-        Recommender().learn(frame)  # Loads the compiled code.
+        Recommender().learn(frame[:LARGE])  # Loads the compiled code.
         events = as_events(frame)
         calls = [frame[start : start + CALL] for start in range(0, len(frame), CALL)]
         works = [partial(antrail_learns, [frame]), partial(antrail_learns, calls)]
-        times = medians_in_turn([*works, partial(river_learns, events)], RUNS)
+        runs = RUNS if len(frame) < LARGE else 1
+        times = medians_in_turn([*works, partial(river_learns, events)], runs)
         whole, by_calls, river = (len(frame) / time for time in times)
         rates = [f"{rate:,.0f}" for rate in (whole, by_calls, river)]
         against_rtrec = ""

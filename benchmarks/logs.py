@@ -1,13 +1,16 @@
-"""The public logs, from the folder that ANTRAIL_DATA names, as tables of EVENT_SCHEMA."""
+"""The public logs, from the folder that ANTRAIL_DATA names, and simulated ones."""
 
+import argparse
 import os
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from antrail.evaluation.log import Log
+from antrail.eventlog.batch import Kind
 from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
@@ -15,8 +18,15 @@ from antrail.producers.shop import Shop, ShopPlan
 
 RATED = ("movielens-small", "movietweetings")
 TIMESTAMPED = (*RATED, "deskdrop", "online-retail")
-# Speed is also measured on a million simulated likes.
-TIMED_ON = (*TIMESTAMPED, "shop")
+# Speed is also measured on simulated logs of one and ten million events.
+_SHOPS = {
+    "shop": ShopPlan(users=100_000, items=20_000, likes=1_000_000, impressions=False),
+    "shop, impressions": ShopPlan(users=10_000, items=20_000, likes=100_000),
+}
+_LARGE_SHOPS = {
+    "large shop": ShopPlan(users=1_000_000, items=200_000, likes=10_000_000, impressions=False),
+    "large shop, impressions": ShopPlan(users=100_000, items=200_000, likes=1_000_000),
+}
 
 _FILES = {
     "movielens-small": "ratings.csv",
@@ -54,10 +64,23 @@ def simulated_likes(count: int) -> pa.Table:
     return pa.Table.from_batches(Shop(plan).season()).select(["user", "item", "time"])
 
 
+def chosen(description: str | None) -> list[str]:
+    """The logs that the command line asks to be timed."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--large", action="store_true", help="add ten million events")
+    parser.add_argument("--logs", nargs="+", choices=[*TIMESTAMPED, *_SHOPS, *_LARGE_SHOPS])
+    options = parser.parse_args()
+    return options.logs or [*TIMESTAMPED, *_SHOPS, *(_LARGE_SHOPS if options.large else ())]
+
+
 def frame(name: str) -> pd.DataFrame:
     """The log as a user would hand it to `Recommender.learn`."""
-    if name == "shop":
-        return simulated_likes(1_000_000).to_pandas()
+    columns = ["user", "item", "time"]
+    if plan := (_SHOPS | _LARGE_SHOPS).get(name):
+        events = pa.Table.from_batches(Shop(plan).season())
+        if plan.impressions:
+            types = pc.if_else(pc.equal(events["kind"], Kind.LIKE.value), "like", "impression")
+            return events.select(columns).append_column("type", types).to_pandas()
+        return events.select(columns).to_pandas()
     events = load(name).rename_columns({"value": "rating"})
-    columns = ["user", "item", "time", "rating"] if name in RATED else ["user", "item", "time"]
-    return events.select(columns).to_pandas()
+    return events.select([*columns, "rating"] if name in RATED else columns).to_pandas()

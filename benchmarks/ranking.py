@@ -1,7 +1,7 @@
 """User lists in bulk against implicit's cosine kNN, and the time from a like to its new list.
 
-Each side ranks ten items for every user, and may use every core. implicit has its default K of 20,
-and returns numbers where antrail returns ids.
+Each side ranks ten items for every user, or on large logs for evenly spaced ones, and may use every
+core. implicit has its default K of 20, and returns numbers where antrail returns ids.
 """
 
 import warnings
@@ -20,15 +20,16 @@ from benchmarks.measure import medians_in_turn, seconds
 RUNS = 5
 MODELS = ("lcf", "blend")
 LIVE_EVENTS = 2000
+LARGE_LOG_SPACING = 50
 
 
-def implicit_ranking(frame: pd.DataFrame) -> Callable[[], object]:
+def implicit_ranking(frame: pd.DataFrame, spacing: int) -> Callable[[], object]:
     pairs = frame.drop_duplicates(["user", "item"])
     numbers = pairs["user"].factorize()[0], pairs["item"].factorize()[0]
     likes, model = csr_matrix((np.ones(len(pairs)), numbers)), CosineRecommender()
     with warnings.catch_warnings(action="ignore"):
         model.fit(likes, show_progress=False)
-    return partial(model.recommend, np.arange(likes.shape[0]), likes, N=10)
+    return partial(model.recommend, np.arange(likes.shape[0])[::spacing], likes[::spacing], N=10)
 
 
 def refresh_milliseconds(model: Recommender, frame: pd.DataFrame) -> np.ndarray:
@@ -46,15 +47,17 @@ def refresh_milliseconds(model: Recommender, frame: pd.DataFrame) -> np.ndarray:
 
 def main() -> None:
     bulk, live = [], []
-    for name in logs.TIMED_ON:
+    for name in logs.chosen(__doc__):
         frame, model = logs.frame(name), Recommender()
         model.learn(frame[:-LIVE_EVENTS])
         live.append(
             [name, *(f"{ms:.2f}" for ms in refresh_milliseconds(model, frame[-LIVE_EVENTS:]))]
         )
-        users = frame["user"].unique().tolist()
+        likes = frame[frame["type"] == "like"] if "type" in frame else frame
+        spacing = LARGE_LOG_SPACING if name.startswith("large") else 1
+        users = likes["user"].unique().tolist()[::spacing]
         works = [partial(model.recommend_many, users, model=one) for one in MODELS]
-        times = medians_in_turn([implicit_ranking(frame), *works], RUNS)
+        times = medians_in_turn([implicit_ranking(likes, spacing), *works], RUNS)
         peer, *ours = (len(users) / time for time in times)
         rates = [f"{rate:,.0f}" for rate in (peer, *ours)]
         bulk.append([name, *rates, *(f"{rate / peer:.2f}" for rate in ours)])

@@ -7,29 +7,21 @@ which needs 16 GB and many minutes.
 
 import argparse
 import contextlib
-import subprocess
 import sys
 import tempfile
-from functools import partial
-from pathlib import Path
-
-import numpy as np
 
 from antrail import Recommender
 from antrail.cli.main import app
-from antrail.eventlog.batch import Kind
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
-from antrail.state.query import Query
 from benchmarks import logs, markdown
-from benchmarks.measure import in_own_process, median_seconds, peak_bytes, seconds
+from benchmarks.commands import command_seconds
+from benchmarks.measure import in_own_process, peak_bytes, seconds
+from benchmarks.states import ITEMS
 
-ITEMS = 200_000
 MILLION = 1_000_000
-LISTS = 300
-QUERIES = (Query(), Query(model="lcf"))
 RUNS = 5
 
 TARGETS = {
@@ -40,10 +32,6 @@ TARGETS = {
     "Checkpoint stalls intake, s": "1",
     "Checkpoint written, s": "",
     "Restart to the first list, s": "10",
-    "One list, median, ms": "5",
-    "One list, p99, ms": "5",
-    "One lcf list, p99, ms": "5",
-    "One item's list, p99, ms": "5",
     "antrail recommend, s": "1.5 at 1M likes",
 }
 
@@ -62,20 +50,11 @@ def build(likes: int, impressions: bool, state: str) -> dict[str, float]:
     learning = 0.0
     for batch in shop.season():
         learning += seconds(engine.apply, batch)
-    # The latest visitors, since long histories ask more often and cost more.
-    latest = batch.filter(batch["kind"].to_numpy() == Kind.LIKE)[-LISTS:]
-    users, items = latest["user"].to_pylist(), latest["item"].to_pylist()
-    similar = [seconds(engine.similar, item) for item in items]
-    default, lcf = ([seconds(engine.recommend, user, query) for user in users] for query in QUERIES)
     # The service makes this room on another thread, while events are applied.
     snapshots, room = [], engine.room_for_snapshot()
     return {
         "Time per event, µs": 1e6 * learning / (engine.events - ITEMS),
         "State, GB": engine.nbytes / 1e9,
-        "One list, median, ms": 1000 * np.median(default),
-        "One list, p99, ms": 1000 * np.percentile(default, 99),
-        "One lcf list, p99, ms": 1000 * np.percentile(lcf, 99),
-        "One item's list, p99, ms": 1000 * np.percentile(similar, 99),
         "Checkpoint stalls intake, s": seconds(lambda: snapshots.append(engine.snapshot(room))),
         "Checkpoint written, s": seconds(Checkpoints(state).write, snapshots[0], {}),
         "Peak memory with a checkpoint, GB": peak_bytes() / 1e9,
@@ -86,11 +65,6 @@ def restart(state: str) -> None:
     model = Recommender.load(state)
     model.learn([{"user": "u0", "item": "p0"}])
     model.recommend("u0")
-
-
-def command_seconds(runs: int, *arguments: str) -> float:
-    command = [Path(sys.executable).with_name("antrail"), *arguments]
-    return median_seconds(partial(subprocess.run, command, check=True, capture_output=True), runs)
 
 
 def measure_size(likes: int, impressions: bool) -> dict[str, float]:

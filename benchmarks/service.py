@@ -9,15 +9,11 @@ import json
 import math
 import multiprocessing
 import random
-import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +29,7 @@ from antrail.settings import Settings
 from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
 from benchmarks import http_load
+from benchmarks.commands import serve
 from benchmarks.markdown import table
 from deploy.broker.local import LocalBroker
 
@@ -62,21 +59,6 @@ def build_state(plan: ShopPlan, folder: str) -> list[Event]:
     Checkpoints(folder).write(engine.snapshot(), {})
     rows = pa.Table.from_batches(shop.season()).select(["user", "item", "kind"])[: 2 * BULK_EVENTS]
     return [{"type": Kind(row.pop("kind")).name.lower(), **row} for row in rows.to_pylist()]
-
-
-@contextmanager
-def serve(state: Path, kafka: str | None) -> Iterator[int]:
-    command = [Path(sys.executable).with_name("antrail"), "serve", "--state", state, "--port", "0"]
-    command += ["--kafka", kafka] if kafka else []
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            ports = (re.search(r"http://.*:(\d+)", line) for line in process.stderr)
-            port = int(next(filter(None, ports))[1])
-            warm = http_load.post("/v1/events?wait=true", b'{"user": "u0", "item": "p0"}')
-            http_load.send(port, [warm], 1, connections=1, patience=120)
-            yield port
-        finally:
-            process.kill()
 
 
 def send_events(groups: list[list[Event]], port: int, kafka: str | None, start: float) -> None:
@@ -155,7 +137,7 @@ def measure(saved: str, on_kafka: bool, events: list[Event], seconds: int) -> li
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         state = shutil.copytree(saved, folder / "state")
         kafka = stack.enter_context(LocalBroker(folder)).address if on_kafka else None
-        port = stack.enter_context(serve(state, kafka))
+        port = stack.enter_context(serve(state, *(["--kafka", kafka] if kafka else [])))
         log = stack.enter_context(open_log(state, kafka, Settings()))
         delays, latencies = steady_load(log, port, kafka, events, seconds)
         rate = bulk_ingest(port, events[-BULK_EVENTS:])
