@@ -1,7 +1,5 @@
 """Writes lists to a file: JSON Lines, CSV or Parquet, by the file's ending."""
 
-import csv
-import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +8,9 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 import msgspec
+import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 
 from antrail.eventlog.errors import AntrailError
@@ -34,8 +34,8 @@ TABLE_SCHEMA = pa.schema(
     ]
 )
 
-_GROUP_ROWS = 1 << 16
-_RANKED_AT_ONCE = 1024
+_LISTS_PER_GROUP = 4096
+_RANKED_AT_ONCE = 4096
 
 
 def current_lists(engine: Engine) -> Iterator[RankedList]:
@@ -114,30 +114,44 @@ def _write_json_lines(lists: Iterable[RankedList], file: IO[bytes]) -> None:
     file.writelines(encode(ranked) + b"\n" for ranked in lists)
 
 
+def _entry_rows(lists: Iterable[RankedList]) -> Iterator[pa.RecordBatch]:
+    remaining = iter(lists)
+    while group := list(islice(remaining, _LISTS_PER_GROUP)):
+        sizes = np.array([len(each.items) for each in group])
+        owners = np.repeat(np.arange(len(group)), sizes)
+        listed = [entry for each in group for entry in each.items]
+        columns = {
+            "rank": np.arange(1, len(listed) + 1) - (sizes.cumsum() - sizes)[owners],
+            "item": [entry.item for entry in listed],
+            "score": [entry.score for entry in listed],
+        }
+        for name in ("kind", "id", "model", "as_of", "events"):
+            values = [getattr(each, name) for each in group]
+            columns[name] = pa.array(values, TABLE_SCHEMA.field(name).type).take(owners)
+        yield pa.RecordBatch.from_pydict(columns, TABLE_SCHEMA)
+
+
+def _as_cells(rows: pa.RecordBatch) -> pa.RecordBatch:
+    for name, spell in (("id", inert), ("item", inert), ("as_of", msgspec.to_builtins)):
+        encoded = rows[name].dictionary_encode()
+        cells = pa.array(map(spell, encoded.dictionary.to_pylist()), pa.string())
+        rows = rows.set_column(TABLE_SCHEMA.names.index(name), name, cells.take(encoded.indices))
+    return rows
+
+
 def _write_csv(lists: Iterable[RankedList], file: IO[bytes]) -> None:
-    # The byte-order mark makes Excel read UTF-8. The quotes keep a semicolon in an id from
-    # starting a cell where that is the separator.
-    with io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
-        csv.writer(text).writerow(TABLE_SCHEMA.names)
-        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        for ranked in lists:
-            head = ranked.kind, inert(ranked.id or ""), ranked.model
-            tail = msgspec.to_builtins(ranked.as_of), ranked.events
-            writer.writerows(
-                (*head, rank, inert(entry.item), entry.score, *tail)
-                for rank, entry in enumerate(ranked.items, 1)
-            )
+    # The byte-order mark makes Excel read UTF-8. Arrow quotes all text, which keeps a semicolon
+    # in an id from starting a cell where that is the separator.
+    file.write(f"{','.join(TABLE_SCHEMA.names)}\r\n".encode("utf-8-sig"))
+    options = pyarrow.csv.WriteOptions(include_header=False, eol="\r\n")
+    for rows in _entry_rows(lists):
+        pyarrow.csv.write_csv(_as_cells(rows), file, options)
 
 
 def _write_parquet(lists: Iterable[RankedList], file: IO[bytes]) -> None:
-    rows = (
-        (each.kind, each.id, each.model, rank, entry.item, entry.score, each.as_of, each.events)
-        for each in lists
-        for rank, entry in enumerate(each.items, 1)
-    )
     with pyarrow.parquet.ParquetWriter(file, TABLE_SCHEMA) as writer:
-        while group := list(islice(rows, _GROUP_ROWS)):
-            writer.write_batch(pa.record_batch(list(zip(*group, strict=True)), TABLE_SCHEMA))
+        for rows in _entry_rows(lists):
+            writer.write_batch(rows)
 
 
 _WRITERS: dict[str, Callable[[Iterable[RankedList], IO[bytes]], Any]] = {

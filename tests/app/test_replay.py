@@ -3,11 +3,13 @@ import json
 import signal
 from pathlib import Path
 
+import msgspec
 import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
 from antrail.cli.main import app
+from antrail.consumers.export import TABLE_SCHEMA
 from antrail.eventlog.errors import AntrailError
 from antrail.producers.files import sorting
 from antrail.producers.state_destination import StateDestination
@@ -124,12 +126,27 @@ def test_the_export_formats_agree_with_the_read_commands():
     assert len(lists) == 1 + 7 + 6
     assert json.loads(run("recommend", "u1", "--json").stdout) in lists
     assert json.loads(run("similar", "i1", "--json").stdout) in lists
-    rows = [(each["id"] or "", entry["item"]) for each in lists for entry in each["items"]]
-    run("export", "lists.csv")
+    rows = [
+        {**each, "rank": rank, **entry}
+        for each in lists
+        for rank, entry in enumerate(each.pop("items"), 1)
+    ]
     run("export", "lists.parquet")
+    assert msgspec.to_builtins(pq.read_table("lists.parquet").to_pylist()) == rows
+    run("export", "lists.csv")
     with Path("lists.csv").open(encoding="utf-8-sig") as file:
-        for table in (csv.DictReader(file), pq.read_table("lists.parquet").to_pylist()):
-            assert [(row["id"] or "", row["item"]) for row in table] == rows
+        for cells, row in zip(csv.DictReader(file), rows, strict=True):
+            assert float(cells.pop("score")) == row.pop("score")
+            assert cells == {name: str(value or "") for name, value in row.items()}
+
+
+def test_lists_without_items_export_as_a_table_without_rows():
+    Path("items.csv").write_text("item,available\ni1,false\n")
+    replay(write("one.csv", ["u1,i1,5"]), "--items", "items.csv")
+    for ending in ("csv", "parquet"):
+        run("export", f"lists.{ending}")
+    assert Path("lists.csv").read_text("utf-8-sig").split() == [",".join(TABLE_SCHEMA.names)]
+    assert pq.read_table("lists.parquet") == TABLE_SCHEMA.empty_table()
 
 
 def test_csv_holds_no_formulas():
