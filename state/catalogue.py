@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from enum import IntEnum
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -38,12 +39,18 @@ class Catalogue:
 
     def __init__(self, listings: dict[int, Listing], retired: dict[str, Listing]) -> None:
         self.retired = retired
-        self.listings: dict[int, Listing] = {}
-        self._members: defaultdict[str, set[int]] = defaultdict(set)
+        self.listings = listings
         # The members of categories that were asked for and have not changed since.
         self._rows: dict[str, Array] = {}
-        for row, listing in listings.items():
-            self._put(row, listing)
+
+    @cached_property
+    def _members(self) -> defaultdict[str, set[int]]:
+        """Made at first use, since most commands never ask."""
+        members = defaultdict(set)
+        for row, listing in self.listings.items():
+            for category in listing.categories:
+                members[category.casefold()].add(row)
+        return members
 
     def upsert(self, row: int, event: dict[str, Any], clock: int) -> Status:
         """Set the fields that an event gives, except those that a newer event has set."""
@@ -72,11 +79,12 @@ class Catalogue:
         self._put(row, self.retired.pop(name))
 
     def _remove(self, row: int) -> None:
-        for category in map(str.casefold, self.listings.pop(row, Listing()).categories):
+        for category in map(str.casefold, self.listings.get(row, Listing()).categories):
             self._members[category].discard(row)
             self._rows.pop(category, None)
             if not self._members[category]:
                 del self._members[category]
+        self.listings.pop(row, None)
 
     def title(self, row: int) -> str | None:
         return self.listings[row].title if row in self.listings else None

@@ -210,6 +210,6 @@ def _read_snapshot(archive: zipfile.ZipFile) -> tuple[Snapshot, dict[str, Any]]:
         members = {name: pool.submit(_read_member, archive, name) for name in stored}
         expected = Store(header.settings).snapshot().arrays
         start_numba()
-    texts = msgspec.json.decode(members["texts"].result().data, type=Texts)
+        texts = msgspec.json.decode(members["texts"].result().data, type=Texts)
     arrays = {name: members[name].result() for name in expected}
     return Snapshot(header.settings, texts, arrays), header.position
