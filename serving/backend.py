@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
@@ -110,7 +111,7 @@ class Reads:
         with self._engine.lock:
             deadline = time.monotonic() + _LONGEST_TURN
             while self._waiting and not (outcomes and time.monotonic() > deadline):
-                first, *others = list(self._waiting)[:_MOST_TOGETHER]
+                first, *others = list(islice(self._waiting, _MOST_TOGETHER))
                 reads = [first, *(read for read in others if read.ask == first.ask)]
                 for read in reads:
                     self._waiting.remove(read)
