@@ -6,7 +6,7 @@ A user's score for j is CTR(j) + p/n · Σ r_i(j) over their n liked items.
 
 import numpy as np
 
-from antrail.state.compiled import Array, inline, int64, kernel, step
+from antrail.state.compiled import Array, float64, inline, int64, kernel, step
 from antrail.state.desk import Desk, Exposure, Terms
 from antrail.state.history import History
 from antrail.state.pair_store import tally_likes, tally_passes
@@ -42,7 +42,7 @@ def click_rate(history: History, terms: Terms, item: int) -> float:
     if not terms.logged:
         return float(likes / max(totals["users"], 1))
     overall = totals["likes"] / max(totals["likes"] + totals["passes"], 1)
-    return _rate(likes, likes + history.passes[item], overall, terms.smoothing)
+    return _rate(likes, float64(likes) + history.passes[item], overall, terms.smoothing)
 
 
 def click_rates(history: History, terms: Terms, items: Array) -> Array:
@@ -154,8 +154,9 @@ def score_by_logged_exposure(
 
 
 @step
-def _add_term(terms: Terms, desk: Desk, item: int, both: int, sample: int) -> None:
-    rate = desk.rates[item]
+def _add_term(terms: Terms, desk: Desk, item: int, both: int, passes: int) -> None:
+    # A sum of integers would be an int64, which few processors convert a vector at a time.
+    rate, sample = desk.rates[item], float64(both) + passes
     desk.scores[item] += (_rate(both, sample, rate, terms.smoothing) - rate) * (
         sample > terms.theta2
     )
@@ -168,7 +169,7 @@ def _add_logged_correlations(history: History, terms: Terms, desk: Desk, source:
     if history.pairs.slots[source] or _is_dense(history, terms, source):
         liked, passed = _rows(history, desk, source)
         for item in range(terms.items):
-            _add_term(terms, desk, item, liked[item], liked[item] + passed[item])
+            _add_term(terms, desk, item, liked[item], passed[item])
         _tally(history, terms, desk, source, -1)
         return
     # Only what the source's few users have seen has a sample.
@@ -182,6 +183,5 @@ def _add_logged_correlations(history: History, terms: Terms, desk: Desk, source:
 def _drain(terms: Terms, desk: Desk, items: Array) -> None:
     """Add these items' tallied terms and clear them, so that each is added once."""
     for item in items:
-        both = desk.liked_row[item]
-        _add_term(terms, desk, item, both, both + desk.passed_row[item])
+        _add_term(terms, desk, item, desk.liked_row[item], desk.passed_row[item])
         desk.liked_row[item] = desk.passed_row[item] = 0

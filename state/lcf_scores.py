@@ -8,84 +8,72 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state import ragged
 from antrail.state.compiled import Array, int64, kernel, step, uint64
 from antrail.state.desk import Desk, Terms
 from antrail.state.history import History
 from antrail.state.lcf import score_by_logged_exposure
 from antrail.state.ragged import keys_of, prefetch_ahead
-from antrail.state.vectors import (
-    aligned_zeros,
-    as_float64,
-    element,
-    filled,
-    load,
-    row_of,
-    set_row,
-    store,
-)
+from antrail.state.vectors import aligned_zeros, element, filled, row_of
 
-# The columns of the stored rows that all users of a group add up while they are in the cache.
-_TILE = 64
-_MOST_SCORES = 1 << 20
-# With fewer stored rows each than this, users share too few to make up for a large sheet.
-_FEW_ROWS = 16
-# The users who share one pass over all likes. It pays once the likers of each one's unstored items
-# are more than this share of all users.
+# The scores that stay in the nearest cache while stored rows are added to them.
+_COLUMNS = 2048
+# The users who share one pass over all likes.
 _ABREAST = 16
-_WIDE_REACH = 1 / 48
-_SAMPLE = 32
+# Measured costs, in cells of a stored row. Alone, a user pays for each liker of an unstored item.
+_PER_LIKER = 180
+# Abreast, they pay for each like, item and user of the whole state.
+_PER_LIKE, _PER_ITEM, _PER_USER = 0.4, 7, 3
 
 
 class Sheet(NamedTuple):
-    """A row of scores for each user of a group, and the scratch space to fill them."""
+    """A row of scores for each user of a group."""
 
     scores: Array
-    # The stored rows to add up, user after user.
-    slots: Array
-    shares: Array
-    ends: Array
-    # A copy of some columns of all stored rows, which stays in the cache. Empty for a lone user.
-    tile: Array
-    # For users abreast, what each other user's likes count. Else it has no rows.
+    # For users abreast, what each other user's likes count. For a user alone it has no rows.
     votes: Array
 
 
-def new_sheet(history: History, terms: Terms, desk: Desk, users: Array) -> Sheet:
-    """Laid out for the quickest way to score these users."""
-    group, voters, slots = 1, 0, 0
+def lone_sheet(terms: Terms, desk: Desk) -> Sheet:
+    return Sheet(desk.scores[None, : terms.items], np.zeros((0, _ABREAST)))
+
+
+def sheets_for(
+    history: History, terms: Terms, desk: Desk, users: Array, user_rows: int
+) -> list[tuple[Array, Sheet]]:
+    """The quickest way to score these users: places in `users`, and the sheet for them."""
+    places, abreast = np.arange(len(users)), 0
     if len(users) >= _ABREAST and not terms.logged:
-        sample = users[:: 1 + len(users) // _SAMPLE]
-        sources = history.liked.keys[ragged.positions(history.liked, sample)]
-        unstored = sources[history.pairs.slots[sources] == 0]
-        reach = history.likes[unstored].sum() / len(sample)
-        if reach > _WIDE_REACH * history.totals["users"][0]:
-            group, voters = _ABREAST, len(history.users)
-        elif len(sources) - len(unstored) > _FEW_ROWS * len(sample):
-            group = min(len(users), 1 + _MOST_SCORES // terms.items)
-            slots = int(history.pairs.slots.max()) + 1
-            slots *= slots < group * _FEW_ROWS
-    scores = np.empty((group, terms.items)) if group > 1 else desk.scores[None, : terms.items]
-    most = int(np.sort(history.liked.spans["size"][users])[-group:].sum())
-    rows = np.empty(most, np.uint32), np.empty(most), np.zeros(group + 1, np.int64)
-    tile = aligned_zeros((slots, _TILE), np.int32)
-    return Sheet(scores, *rows, tile, aligned_zeros((voters, _ABREAST), np.float64))
+        sizes = history.liked.spans["size"][users]
+        places = np.argsort(-sizes)
+        long = np.count_nonzero(sizes > _longest_alone(history, terms))
+        abreast = _ABREAST * round(long / _ABREAST)
+    sheets = [(places[abreast:], lone_sheet(terms, desk))]
+    if abreast:
+        votes = aligned_zeros((user_rows, _ABREAST), np.float64)
+        sheets.append((places[:abreast], Sheet(np.empty((_ABREAST, terms.items)), votes)))
+    return sheets
+
+
+def _longest_alone(history: History, terms: Terms) -> float:
+    """The length of history at which scoring it alone costs as much as abreast."""
+    likes, totals = history.likes.astype(np.float64), history.totals[0]
+    alone = (likes * np.where(history.pairs.slots, terms.items, _PER_LIKER * likes)).sum()
+    abreast = _PER_LIKE * totals["likes"] + _PER_ITEM * terms.items + _PER_USER * totals["users"]
+    return float(abreast * totals["likes"] / max(alone, 1))
 
 
 @kernel
 def score_users(history: History, terms: Terms, desk: Desk, users: Array, sheet: Sheet) -> None:
     """Fill a row of the sheet with each user's predicted click probabilities."""
-    if terms.logged:
-        for index, user in enumerate(users):
-            score_by_logged_exposure(history, terms, desk, user, sheet.scores[index])
-        return
     if len(sheet.votes):
         _sum_abreast(history, terms, users, sheet)
-    else:
-        _sum_stored_rows(history, terms, users, sheet)
     for index, user in enumerate(users):
         liked, scores = keys_of(history.liked, user), sheet.scores[index]
+        if terms.logged:
+            score_by_logged_exposure(history, terms, desk, user, scores)
+            continue
         if not len(sheet.votes):
+            _sum_stored_rows(history, terms, liked, scores)
             _add_unstored_rows(history, terms, desk, liked, scores)
         _finish(history, terms, liked, scores)
 
@@ -104,26 +92,17 @@ def _share(history: History, terms: Terms, source: int, unit: float) -> float:
 
 
 @step
-def _sum_stored_rows(history: History, terms: Terms, users: Array, sheet: Sheet) -> None:
-    pairs, count = history.pairs, 0
-    for index, user in enumerate(users):
-        liked = keys_of(history.liked, user)
-        unit = _unit(liked)
+def _sum_stored_rows(history: History, terms: Terms, liked: Array, scores: Array) -> None:
+    pairs, unit = history.pairs, _unit(liked)
+    for start in range(0, len(scores), _COLUMNS):
+        sums = scores[start : start + _COLUMNS]
+        sums[:] = 0
         for source in liked:
-            sheet.slots[count] = pairs.slots[source]
-            sheet.shares[count] = _share(history, terms, source, unit)
-            count += pairs.slots[source] != 0
-        sheet.ends[index + 1] = count
-    for start in range(0, terms.items, _TILE):
-        for slot in range(len(sheet.tile)):
-            set_row(sheet.tile, slot, load(pairs.liked[slot], start, _TILE))
-        rows, column = (sheet.tile, 0) if len(sheet.tile) else (pairs.liked, start)
-        for index in range(len(users)):
-            sums = filled(0.0, _TILE)
-            for term in range(uint64(sheet.ends[index]), uint64(sheet.ends[index + 1])):
-                counts = load(rows[sheet.slots[term]], column, _TILE)
-                sums += as_float64(counts) * sheet.shares[term]
-            store(sheet.scores[index], start, sums)
+            if pairs.slots[source]:
+                share = _share(history, terms, source, unit)
+                counts = pairs.liked[pairs.slots[source]][start:]
+                for column in range(len(sums)):
+                    sums[column] += counts[column] * share
 
 
 @step

@@ -13,7 +13,7 @@ from antrail.state import ragged
 from antrail.state.bundles import Mark
 from antrail.state.compiled import THREADS, Array, kernel
 from antrail.state.desk import Desk
-from antrail.state.lcf_scores import new_sheet, score_users
+from antrail.state.lcf_scores import lone_sheet, score_users, sheets_for
 from antrail.state.pheromones import Colony, update_user
 from antrail.state.query import Query, Scored
 from antrail.state.ranking import (
@@ -48,7 +48,7 @@ class Ranker:
 
     def for_users(self, users: Array, query: Query) -> list[list[Scored]]:
         method = Method[(query.model or self._store.settings.lists.model).upper()]
-        rank = _rank_by_lcf if method == Method.LCF else rank_for_users
+        rank = self._rank_by_lcf if method == Method.LCF else rank_for_users
         return self._lists(rank, users, query, method)
 
     def for_items(self, items: Array, query: Query) -> list[list[Scored]]:
@@ -60,7 +60,7 @@ class Ranker:
         listable = np.empty(terms.items, np.bool_)
         with self._desk() as desk:
             find_listable(tables, terms, desk, user, listable)
-            sheet = new_sheet(tables.history, terms, desk, users)
+            sheet = lone_sheet(terms, desk)
             score_users(tables.history, terms, desk, users, sheet)
             items = np.flatnonzero(listable)
             return items, sheet.scores[0][items]
@@ -112,6 +112,11 @@ class Ranker:
                 rank(tables, Job(method.value, query.is_default, terms, desk, top, lists), owners)
         return lists
 
+    def _rank_by_lcf(self, tables: Tables, job: Job, users: Array) -> None:
+        user_rows = len(self._store.users.names)
+        for places, sheet in sheets_for(tables.history, job.terms, job.desk, users, user_rows):
+            rank_by_lcf(tables, job, users[places], places, sheet)
+
     @contextmanager
     def _desk(self, bars: Array | None = None) -> Iterator[Desk]:
         """One that an error leaves untidy is not used again."""
@@ -152,10 +157,6 @@ class Ranker:
         ends = wanted.sum(axis=1).cumsum().tolist()
         entries = list(map(_scored, zip(names, lists.scores[wanted].tolist(), strict=True)))
         return [entries[start:end] for start, end in pairwise([0, *ends])]
-
-
-def _rank_by_lcf(tables: Tables, job: Job, users: Array) -> None:
-    rank_by_lcf(tables, job, users, new_sheet(tables.history, job.terms, job.desk, users))
 
 
 @contextmanager

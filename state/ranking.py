@@ -59,7 +59,8 @@ def rank_for_users(tables: Tables, job: Job, users: Array) -> None:
 
 
 @kernel
-def rank_by_lcf(tables: Tables, job: Job, users: Array, sheet: Sheet) -> None:
+def rank_by_lcf(tables: Tables, job: Job, users: Array, places: Array, sheet: Sheet) -> None:
+    """`places` says which of the job's lists is each user's."""
     group = len(sheet.scores)
     for index, user in enumerate(users):
         if index % group == 0:
@@ -67,7 +68,7 @@ def rank_by_lcf(tables: Tables, job: Job, users: Array, sheet: Sheet) -> None:
         _mark_user(tables, job, user, True)
         if tables.history.liked.spans[user].size:
             offer_all(job.top, sheet.scores[index % group])
-        _finish_user(tables, job, index, user)
+        _finish_user(tables, job, places[index], user)
 
 
 @kernel

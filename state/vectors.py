@@ -156,14 +156,6 @@ def element(_typing: Any, vector: Any, index: Any) -> Any:
 
 
 @_instruction
-def as_float64(_typing: Any, integers: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.sitofp(values[0], context.get_value_type(signature.return_type))
-
-    return _VectorType(types.float64, integers.width)(integers), generate
-
-
-@_instruction
 def count_true(_typing: Any, truths: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(values[0], ir.IntType(truths.width))

@@ -17,37 +17,30 @@ def ratings(count, users, items, skew):
     rng = np.random.default_rng(0)
     return event_batch(
         kind=np.full(count, Kind.RATING, np.uint8),
-        user=rng.integers(0, users, count).astype(str),
+        user=(users * rng.random(count) ** skew).astype(int).astype(str),
         item=(items * rng.random(count) ** skew).astype(int).astype(str),
         time=START + np.arange(count) * 10**8,
         value=rng.integers(2, 6, count).astype(float),
     )
 
 
-@pytest.mark.parametrize(
-    ("route", "shape"),
-    [
-        ("abreast", (30_000, 600, 3000, 3)),
-        ("tiled", (40_000, 600, 300, 1)),
-        ("alone", (9000, 3000, 500, 3)),
-    ],
-)
-def test_lists_in_bulk_equal_those_made_one_by_one(route, shape, monkeypatch):
-    engine, routes, new_sheet = engine_after(), set(), ranker.new_sheet
+@pytest.mark.parametrize("shape", [(20_000, 900, 3000, 3), (12_000, 1500, 500, 2)])
+def test_lists_in_bulk_equal_those_made_one_by_one(shape, monkeypatch):
+    engine, routes, sheets_for = engine_after(), set(), ranker.sheets_for
     engine.apply(ratings(*shape))
 
     def noted(*arguments):
-        sheet = new_sheet(*arguments)
-        routes.add("abreast" if len(sheet.votes) else "tiled" if len(sheet.tile) else "alone")
-        return sheet
+        sheets = sheets_for(*arguments)
+        routes.update(len(sheet.scores) for places, sheet in sheets if len(places))
+        return sheets
 
     users = [*engine.users(), "unknown"]
     for query in (Query(model="lcf", exclude=["1"]), Query(offset=3)):
         with monkeypatch.context() as patch:
-            patch.setattr(ranker, "new_sheet", noted)
+            patch.setattr(ranker, "sheets_for", noted)
             together = engine.recommend_many(users, query)
         assert together == [engine.recommend(user, query) for user in users]
-    assert route in routes
+    assert routes == {1, 16}
     assert gc.isenabled()
 
 
