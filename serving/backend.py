@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
@@ -62,12 +61,14 @@ class Lane:
 class _Read:
     ask: Ask[Any]
     subject: str
+    is_slow: bool
     answer: asyncio.Future[Any]
 
 
 class Reads:
-    """Runs queries between two batches: on the event loop if the engine is free, or else on a
-    thread. Those that wait with the same question share one call, so a queue gets cheaper."""
+    """Runs queries between two batches: on the event loop if the engine is free and none is
+    slow, or else on a thread. Those that wait with the same question share one call, so a queue
+    gets cheaper."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -76,14 +77,14 @@ class Reads:
         self._waiting: deque[_Read] = deque()
         self._answering: asyncio.Task[None] | None = None
 
-    async def run(self, query: Callable[[Engine], T]) -> T:
-        return await self.run_together(lambda engine, _: [query(engine)], "")
+    async def run(self, query: Callable[[Engine], T], is_slow: bool) -> T:
+        return await self.run_together(lambda engine, _: [query(engine)], "", is_slow)
 
-    async def run_together(self, ask: Ask[T], subject: str) -> T:
+    async def run_together(self, ask: Ask[T], subject: str, is_slow: bool) -> T:
         self._places.take(1)
         try:
             answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-            self._waiting.append(_Read(ask, subject, answer))
+            self._waiting.append(_Read(ask, subject, is_slow, answer))
             if self._answering is None or self._answering.done():
                 self._answering = asyncio.create_task(self._answer_all())
             return await answer
@@ -92,7 +93,8 @@ class Reads:
 
     async def _answer_all(self) -> None:
         while self._waiting:
-            if self._engine.lock.acquire(blocking=False):
+            are_quick = not any(read.is_slow for read in self._waiting)
+            if are_quick and self._engine.lock.acquire(blocking=False):
                 try:
                     outcomes = self._take_turn()
                 finally:
@@ -111,7 +113,8 @@ class Reads:
         with self._engine.lock:
             deadline = time.monotonic() + _LONGEST_TURN
             while self._waiting and not (outcomes and time.monotonic() > deadline):
-                first, *others = list(islice(self._waiting, _MOST_TOGETHER))
+                # One call copies it, as the event loop may add to it between two.
+                first, *others = list(self._waiting)[:_MOST_TOGETHER]
                 reads = [first, *(read for read in others if read.ask == first.ask)]
                 for read in reads:
                     self._waiting.remove(read)

@@ -44,8 +44,9 @@ class Call(NamedTuple):
     def id(self, name: str = "id") -> str:
         return unquote(self.request.path_params[name], errors="strict")
 
-    async def read(self, query: Callable[[Engine], T]) -> T:
-        return await self.backend.reads.run(query)
+    async def read(self, query: Callable[[Engine], T], *, is_slow: bool = False) -> T:
+        """A query is slow if it may read most of the state."""
+        return await self.backend.reads.run(query, is_slow)
 
 
 @dataclass(frozen=True)

@@ -86,15 +86,23 @@ class _UserLists:
         return Replies(engine, self.options.explain).users(users, query)
 
 
+def _is_by_lcf(call: Call, options: ModelPage) -> bool:
+    return (options.model or call.backend.service.engine.default_model("user")) == "lcf"
+
+
 async def recommend(call: Call, options: ModelPage) -> RankedList:
     """Items for a user. An unknown user gets what is trending."""
-    return await call.backend.reads.run_together(_UserLists(options), call.id())
+    ask, is_slow = _UserLists(options), _is_by_lcf(call, options)
+    return await call.backend.reads.run_together(ask, call.id(), is_slow)
 
 
 async def recommend_to_visitor(call: Call, options: Visitor) -> RankedList:
     """Items for an anonymous visitor, from a few that they liked."""
     liked, query = [str(item) for item in options.items], options.query(options.model)
-    return await call.read(lambda engine: Replies(engine, options.explain).visitor(liked, query))
+    return await call.read(
+        lambda engine: Replies(engine, options.explain).visitor(liked, query),
+        is_slow=_is_by_lcf(call, options),
+    )
 
 
 async def similar_items(call: Call, options: ModelPage) -> RankedList:
@@ -112,13 +120,16 @@ async def trending(call: Call, options: ItemPage) -> RankedList:
 async def similar_users(call: Call, options: UserPage) -> RankedList:
     """Users who resemble a user. Each `item` of the reply is a user's id."""
     query = options.query(options.model)
-    return await call.read(lambda engine: Replies(engine).similar_users(call.id(), query))
+    return await call.read(
+        lambda engine: Replies(engine).similar_users(call.id(), query), is_slow=True
+    )
 
 
 async def feed(call: Call, options: FeedOptions) -> RankedList:
     """A random feed that mixes sure picks with long shots."""
     return await call.read(
-        lambda engine: Replies(engine, options.explain).feed(call.id(), options.n, options.seed)
+        lambda engine: Replies(engine, options.explain).feed(call.id(), options.n, options.seed),
+        is_slow=True,
     )
 
 

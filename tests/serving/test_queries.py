@@ -1,4 +1,5 @@
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from urllib.parse import quote
@@ -129,6 +130,32 @@ def test_lists_that_wait_are_ranked_together_and_equal_those_ranked_alone(shop_s
             assert not wait(replies, timeout=1).done
         assert [reply.result().json() for reply in replies] == alone
     assert max(sizes) > 1
+
+
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [
+        ("feed", "/v1/users/u1/feed"),
+        ("similar_users", "/v1/users/u1/similar"),
+        ("recommend_many", USER_LIST + "?model=lcf"),
+    ],
+)
+def test_a_slow_query_does_not_hold_up_the_probes(shop_server, monkeypatch, method, path):
+    began, probed = threading.Event(), threading.Event()
+    answer = getattr(shop_server.service.engine, method)
+
+    def answer_after_the_probe(*arguments):
+        began.set()
+        assert probed.wait(5)
+        return answer(*arguments)
+
+    monkeypatch.setattr(shop_server.service.engine, method, answer_after_the_probe)
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(shop_server.get, path)
+        assert began.wait(5)
+        assert shop_server.get("/healthz").status_code == 200
+        probed.set()
+        assert reply.result().json()["items"]
 
 
 def test_the_docs_requests_give_lists(server):
