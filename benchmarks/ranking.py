@@ -33,7 +33,7 @@ def implicit_ranking(frame: pd.DataFrame, spacing: int) -> Callable[[], object]:
 
 
 def refresh_milliseconds(model: Recommender, frame: pd.DataFrame) -> np.ndarray:
-    """The median and 99th percentile of learning one event and then ranking for its user."""
+    """The median and 99th percentile of learning one like and then ranking for its user."""
 
     def refresh(event: dict[str, object]) -> None:
         model.learn([event])
@@ -42,7 +42,8 @@ def refresh_milliseconds(model: Recommender, frame: pd.DataFrame) -> np.ndarray:
     if "rating" in frame:
         frame = frame.rename(columns={"rating": "value"}).assign(type="rating")
     times = [seconds(refresh, event) for event in frame.to_dict("records")]
-    return 1000 * np.percentile(times, [50, 99])
+    is_like = frame["type"] != "impression" if "type" in frame else slice(None)
+    return 1000 * np.percentile(np.array(times)[is_like], [50, 99])
 
 
 def main() -> None:
