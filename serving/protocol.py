@@ -11,7 +11,7 @@ _MAX_HEADER_BYTES = 1 << 20
 class BoundedProtocol(HttpToolsProtocol):
     _bytes_outside_body = 0
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._bytes_outside_body += len(data)
         super().data_received(data)
         if self._bytes_outside_body > _MAX_HEADER_BYTES and not self.transport.is_closing():
