@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -34,7 +33,7 @@ TABLE_SCHEMA = pa.schema(
     ]
 )
 
-_LISTS_PER_GROUP = 4096
+_GROUP_ROWS = 1 << 16
 _RANKED_AT_ONCE = 4096
 
 
@@ -114,9 +113,21 @@ def _write_json_lines(lists: Iterable[RankedList], file: IO[bytes]) -> None:
     file.writelines(encode(ranked) + b"\n" for ranked in lists)
 
 
+def _groups(lists: Iterable[RankedList]) -> Iterator[list[RankedList]]:
+    """Whole lists, with about `_GROUP_ROWS` entries in all."""
+    group, rows = [], 0
+    for ranked in lists:
+        group.append(ranked)
+        rows += len(ranked.items)
+        if rows >= _GROUP_ROWS:
+            yield group
+            group, rows = [], 0
+    if group:
+        yield group
+
+
 def _entry_rows(lists: Iterable[RankedList]) -> Iterator[pa.RecordBatch]:
-    remaining = iter(lists)
-    while group := list(islice(remaining, _LISTS_PER_GROUP)):
+    for group in _groups(lists):
         sizes = np.array([len(each.items) for each in group])
         owners = np.repeat(np.arange(len(group)), sizes)
         listed = [entry for each in group for entry in each.items]

@@ -121,7 +121,9 @@ def test_the_catalogue_follows_the_last_file():
         assert Checkpoints("antrail-state").load().engine.title("i1") == title
 
 
-def test_the_export_formats_agree_with_the_read_commands():
+@pytest.mark.parametrize("group_rows", [7, 1 << 16])
+def test_the_export_formats_agree_with_the_read_commands(group_rows, monkeypatch):
+    monkeypatch.setattr("antrail.consumers.export._GROUP_ROWS", group_rows)
     lists = [json.loads(line) for line in replay("all.csv", "--out", "-").stdout.splitlines()]
     assert len(lists) == 1 + 7 + 6
     assert json.loads(run("recommend", "u1", "--json").stdout) in lists
