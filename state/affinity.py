@@ -51,7 +51,7 @@ class Affinity:
         if seed is not None and seed < 0:
             raise AntrailError(f"The seed cannot be negative: got {seed}.")
         store = self._store
-        items, scores = self._ranker.click_probabilities(store.users.rows.get(user, VISITOR), query)
+        items, scores = self._ranker.click_probabilities(store.users.rows.get(user, VISITOR))
         chosen = feed.sample(scores, query.n, store.settings.lcf.feed_exponent, seed)
         names = map(store.items.name, items[chosen].tolist())
         return list(map(Scored, names, np.clip(scores[chosen], 0, 1).tolist()))

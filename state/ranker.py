@@ -54,9 +54,9 @@ class Ranker:
     def for_items(self, items: Array, query: Query) -> list[list[Scored]]:
         return self._lists(rank_for_items, items, query, Method[(query.model or "lcf").upper()])
 
-    def click_probabilities(self, user: int, query: Query) -> tuple[Array, Array]:
+    def click_probabilities(self, user: int) -> tuple[Array, Array]:
         """The rows of all items that the user may get, and LCF's score for each."""
-        tables, terms, users = self._store.tables, self._store.terms(query), np.array([user])
+        tables, terms, users = self._store.tables, self._store.terms(Query()), np.array([user])
         listable = np.empty(terms.items, np.bool_)
         with self._desk() as desk:
             find_listable(tables, terms, desk, user, listable)
