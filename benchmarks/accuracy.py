@@ -148,9 +148,8 @@ def _spelled(tuned: Tuned) -> str:
 
 
 def _by_log(names: tuple[str, ...], column: Callable[[str], Column]) -> str:
-    columns = [column(name) for name in names]
-    rows = [[label, *(cells[label] for cells in columns)] for label in columns[0]]
-    return markdown.table(["", *names], rows)
+    columns = {name: column(name) for name in names}
+    return markdown.by_columns("", list(columns[names[0]]), columns)
 
 
 def _update(name: str, table: str) -> None:

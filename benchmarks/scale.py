@@ -82,12 +82,9 @@ def shop_table(sizes: list[int]) -> str:
         runs = [measure_size(likes, impressions) for likes in sizes]
         for likes, run in zip(sizes, runs, strict=True):
             run["Growth from 1M likes"] = run["Time per event, µs"] / runs[0]["Time per event, µs"]
-            columns[f"{likes // MILLION}M likes{' + impressions' if impressions else ''}"] = run
-    rows = [
-        [label, *(f"{run[label]:.2f}" for run in columns.values()), target]
-        for label, target in TARGETS.items()
-    ]
-    return markdown.table(["", *columns, "Target, under"], rows)
+            name = f"{likes // MILLION}M likes{' + impressions' if impressions else ''}"
+            columns[name] = {label: f"{figure:.2f}" for label, figure in run.items()}
+    return markdown.by_columns("", list(TARGETS), columns | {"Target, under": TARGETS})
 
 
 def replay_peak(log: str, state: str) -> int:
