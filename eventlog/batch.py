@@ -43,6 +43,11 @@ EVENT_SCHEMA = pa.schema(
         ("title", pa.string()),
         ("categories", pa.list_(pa.string())),
         ("available", pa.bool_()),
+        # The sender's type, in lower case without separators, where that alone gave the kind and
+        # the weight. With it, a rebuild can give the type another meaning or weight.
+        ("type", pa.string()),
+        # In place of `user` in an erasure that comes back from the archive, which keeps no id.
+        ("user_hash", pa.uint64()),
     ]
 )
 

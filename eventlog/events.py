@@ -67,9 +67,9 @@ class EventRules:
             raise ValueError(FUTURE)
         retry = None if event.id is None or event.id == "" else _text("id", event.id)
         if kind is Kind.ITEM:
-            user, details = None, (event.title, event.categories, event.available)
+            user, details = None, (event.title, event.categories, event.available, None, None)
         else:
-            user, details = _text("user", event.user), (None, None, None)
+            user, details = _text("user", event.user), (None,) * 5
         value = _rating(event.value) if kind is Kind.RATING else None
         if event.items is None or kind in (Kind.FORGET, Kind.ITEM):
             item = None if kind is Kind.FORGET else _text("item", event.item)

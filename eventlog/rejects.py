@@ -56,7 +56,8 @@ def reject_row(reason: str, row: dict[str, Any], source: Source) -> Reject:
     fields = {name: row[name] for name in Event.__struct_fields__ if name in row}
     if row["time"] is not None and 0 <= row["time"] < END_OF_TIME:
         fields["time"] = as_datetime(row["time"])
-    event = Event(**fields, type=_TYPE_NAMES.get(row["kind"], str(row["kind"])))
+    fields["type"] = _TYPE_NAMES.get(row["kind"], str(row["kind"]))
+    event = Event(**fields)
     reject = reject_text(reason, msgspec.json.encode(event), source, None)
     return msgspec.structs.replace(reject, fingerprint=row["fingerprint"])
 

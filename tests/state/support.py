@@ -22,7 +22,8 @@ def likes(histories, time=None):
 
 
 def batch(events):
-    columns = {name: [e.get(name) for e in events] for name in EVENT_SCHEMA.names if name != "kind"}
+    names = set(EVENT_SCHEMA.names) - {"kind", "type"}
+    columns = {name: [e.get(name) for e in events] for name in names}
     return event_batch(kind=[Kind[e["type"].upper()] for e in events], **columns)
 
 
