@@ -2,6 +2,7 @@
 
 import operator
 import os
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -11,12 +12,14 @@ from typing import Any, Self, SupportsIndex
 
 from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning
+from antrail.producers.files.frames import _is_table as is_table
 from antrail.settings import build_settings, flatten
-from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine, Outcome
 from antrail.state.explanation import Explanation
 from antrail.state.folder import claim
 from antrail.state.query import Query, Scored
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 
 Id = str | SupportsIndex
 Ids = Id | Iterable[Id]
@@ -37,11 +40,12 @@ class Recommender:
 
     def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
         """`settings` has dotted names, such as `{"lcf.p": 1.5}`. No file or variable is read."""
-        self._overrides = flatten(settings or {})
-        built = build_settings(self._overrides)
-        self._engine = Engine(built)
-        self._reader = ObjectReader(built.events)
-        self._position: dict[str, Any] = {}
+        self._start(StateWriter(Engine(build_settings(flatten(settings or {}))), None))
+
+    def _start(self, writer: StateWriter) -> None:
+        self._writer, self._engine = writer, writer.engine
+        self._reader = ObjectReader(self._engine.settings.events)
+        self._saving = threading.Lock()
 
     @property
     def events(self) -> int:
@@ -61,7 +65,7 @@ class Recommender:
         """
         refused: Counter[int] = Counter()
         for batch in self._reader.read(events, columns, day_first):
-            outcomes = self._engine.apply(batch)
+            outcomes = self._engine.apply(batch, from_the_past=is_table(events))
             refused.update(outcomes[outcomes > Outcome.DUPLICATE].tolist())
         if refused:
             reasons = (f"{count:,} because {Outcome(why).reason}" for why, count in refused.items())
@@ -160,23 +164,28 @@ class Recommender:
         """The learned weight of each signal in each context."""
         return self._engine.blend_weights()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a checkpoint to a folder, which the command line takes as `--state`."""
-        types = {
-            name: value for name, value in self._overrides.items() if name.startswith("events.")
-        }
-        position = self._position | {"replayed": True, "event_settings": types}
-        with nullcontext() if "://" in os.fspath(path) else claim(Path(path)):
-            Checkpoints(path).write(self._engine.snapshot(), position)
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the state to a folder, which the command line takes as `--state`.
+
+        A state that is there already must be the one that this was loaded from or saved as, unless
+        `overwrite` allows it to be lost.
+        """
+        saved = SavedState(path)
+        with self._saving, nullcontext() if "://" in os.fspath(path) else claim(Path(path)):
+            if not (overwrite or self._writer.is_ahead_of(saved)):
+                raise AntrailError(
+                    f"{saved.path} holds a different or newer state, which saving would lose. Load"
+                    " that one and learn on top of it, save elsewhere, or pass overwrite=True."
+                )
+            self._writer.save(saved)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Self:
         """Open a saved state with the settings that it had, changed by `settings`."""
         given = flatten(settings or {})
         build_settings(given)  # A misspelt setting shows before a long load.
-        engine, position = Checkpoints(path).require(given)
-        model = cls(position.get("event_settings", {}) | given)
-        model._engine, model._position = engine, position
+        model = cls.__new__(cls)
+        model._start(StateWriter.resume(SavedState(path).require(given), None))
         return model
 
 

@@ -28,6 +28,13 @@ def build_settings(overrides: Mapping[str, Any]) -> Settings:
     return override(Settings(), overrides)
 
 
+def with_stored(state: Path, overrides: Mapping[str, Any]) -> Settings:
+    """The settings that a saved state has, if there is one, changed by `overrides`."""
+    from antrail.state.storage.saved_state import SavedState
+
+    return build_settings({**SavedState(state).stored_settings(), **overrides})
+
+
 def read_settings(assignments: Iterable[str] | None = None) -> Settings:
     return build_settings(read_overrides(assignments))
 

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from antrail import Recommender
-from antrail.state.checkpoint import Checkpoints
+from antrail.state.storage.saved_state import SavedState
 from benchmarks import markdown
 from benchmarks.commands import command_seconds
 from benchmarks.measure import in_own_process, seconds
@@ -18,7 +18,7 @@ KEPT_DAYS = 10
 def in_python(state: State, scratch: Path) -> dict[str, float]:
     Recommender()  # Loads the compiled code.
     times = {"`Recommender.load`": seconds(Recommender.load, state.folder)}
-    users = list(filter(None, Checkpoints(state.folder).require_snapshot()[0].texts.users))
+    users = list(filter(None, SavedState(state.folder).require_checkpoint().snapshot.texts.users))
     model = Recommender.load(state.folder)
     times["`Recommender.save`"] = seconds(model.save, scratch / "saved")
     times["`recommend_many`, all users"] = seconds(model.recommend_many, users)

@@ -14,8 +14,9 @@ from antrail import Recommender
 from antrail.cli.main import app
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
-from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 from benchmarks import logs, markdown
 from benchmarks.commands import command_seconds
 from benchmarks.measure import in_own_process, peak_bytes, seconds
@@ -45,18 +46,19 @@ def load_kernels() -> None:
 def build(likes: int, impressions: bool, state: str) -> dict[str, float]:
     load_kernels()
     shop = Shop(ShopPlan(users=likes // 10, items=ITEMS, likes=likes, impressions=impressions))
-    engine = Engine(Settings())
+    engine, saved = Engine(Settings()), SavedState(state)
+    writer = StateWriter(engine, saved)
     engine.apply(shop.catalogue())
     learning = 0.0
     for batch in shop.season():
         learning += seconds(engine.apply, batch)
     # The service makes this room on another thread, while events are applied.
-    snapshots, room = [], engine.room_for_snapshot()
+    copies, room = [], engine.room_for_snapshot()
     return {
         "Time per event, µs": 1e6 * learning / (engine.events - ITEMS),
         "State, GB": engine.nbytes / 1e9,
-        "Checkpoint stalls intake, s": seconds(lambda: snapshots.append(engine.snapshot(room))),
-        "Checkpoint written, s": seconds(Checkpoints(state).write, snapshots[0], {}),
+        "Checkpoint stalls intake, s": seconds(lambda: copies.append(writer.copy({}, room))),
+        "Checkpoint written, s": seconds(writer.write, copies[0], saved),
         "Peak memory with a checkpoint, GB": peak_bytes() / 1e9,
     }
 

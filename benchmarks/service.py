@@ -26,8 +26,9 @@ from antrail.eventlog.events import now
 from antrail.eventlog.log import Log, Topic
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
-from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 from benchmarks import http_load
 from benchmarks.commands import serve
 from benchmarks.markdown import table
@@ -53,10 +54,11 @@ Event = dict[str, str]
 def build_state(plan: ShopPlan, folder: str) -> list[Event]:
     """Save a season's state, ending now. Returns the next season's first events, with no times."""
     shop = Shop(dataclasses.replace(plan, start=now() - round(plan.days * 86_400e6)))
-    engine = Engine(Settings())
+    engine, saved = Engine(Settings()), SavedState(folder)
+    writer = StateWriter(engine, saved)
     for batch in (shop.catalogue(), *shop.season()):
         engine.apply(batch)
-    Checkpoints(folder).write(engine.snapshot(), {})
+    writer.save(saved)
     rows = pa.Table.from_batches(shop.season()).select(["user", "item", "kind"])[: 2 * BULK_EVENTS]
     return [{"type": Kind(row.pop("kind")).name.lower(), **row} for row in rows.to_pylist()]
 

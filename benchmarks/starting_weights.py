@@ -48,14 +48,14 @@ def fit(taught: Lessons) -> np.ndarray:
         shared.lessons[0] = 0  # Keeps the lessons evenly spaced.
         for learner, log in learners:
             start, stop = len(log) * turn // TURNS, len(log) * (turn + 1) // TURNS
-            learner.apply(log[start:stop].to_batches())
+            learner.apply(log[start:stop].to_batches(), from_the_past=True)
     return shared.values.reshape(SIGNALS, CONTEXTS)
 
 
 def _learner(shared: Weights, overrides: dict[str, object]) -> Learner:
     store = Store(override(ModelSettings(), overrides))
     own = store.tables.weights
-    weights = shared._replace(waits=own.waits, sample_every=own.sample_every)
+    weights = shared._replace(waits=own.waits, teachers=own.teachers, sample_every=own.sample_every)
     store.tables = store.tables._replace(weights=weights)
     return Learner(store)
 

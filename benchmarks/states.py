@@ -13,8 +13,9 @@ import pyarrow as pa
 from antrail.eventlog.batch import Kind, with_column
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
-from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 from benchmarks import logs
 from benchmarks.measure import in_own_process
 
@@ -59,13 +60,14 @@ def chosen_states(description: str | None) -> Iterator[State]:
 
 
 def build(name: str, folder: Path) -> State:
-    engine, likes = Engine(Settings()), []
+    engine, saved, likes = Engine(Settings()), SavedState(folder), []
+    writer = StateWriter(engine, saved)
     for batch in _shop(*_SHOPS[name]) if name in _SHOPS else logs.load(name).to_batches():
         engine.apply(batch)
         likes.append(batch.filter(np.isin(batch["kind"], [Kind.LIKE, Kind.RATING])))
         while sum(map(len, likes[1:])) > _SAMPLED_FROM:
             del likes[0]
-    Checkpoints(folder).write(engine.snapshot(), {})
+    writer.save(saved)
     subjects = _subjects(engine, pa.concat_batches(likes)[-_SAMPLED_FROM:])
     return State(name, folder, subjects, name in (*_SHOPS, *logs.RATED))
 

@@ -12,6 +12,7 @@ from antrail.consumers.cursor import source, token
 from antrail.consumers.journal import JOURNAL_SCHEMA, NO_ROWS
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind, filled, with_column
 from antrail.eventlog.decoding import EventDecoder
+from antrail.eventlog.erasures import LiveErasures
 from antrail.eventlog.feed import KEEP_ORDER
 from antrail.eventlog.log import Record
 from antrail.eventlog.packing import PREFIX, unpack
@@ -42,6 +43,7 @@ class Intake:
         self._topic = topic
         self._partition = partition
         self._ordered_time = self._newest = 0
+        self._erasures = LiveErasures()
 
     def read(self, records: Sequence[Record], now: int) -> Iterator[Arrivals]:
         packed = [(record.value or b"").startswith(PREFIX) for record in records]
@@ -63,7 +65,8 @@ class Intake:
         sent = stamps[decoded.records]
         # A stamp that is further behind than a clock may be fast is not the time of sending.
         is_fast = (claimed - sent > _WITHIN_STAMP) & (claimed - sent <= self._decoder.max_ahead)
-        batch, keys, times = self._not_after(decoded.batch, np.where(is_fast, sent, claimed), now)
+        claimed = np.where(is_fast, sent, claimed)
+        batch, keys, times = self._live(decoded.batch, claimed, now, sent, decoded.records)
         rows = self._placed(batch, token(offsets[decoded.records], decoded.events))
         return Arrivals(rows, keys, times, rejects)
 
@@ -84,7 +87,8 @@ class Intake:
             rejects.append((first, reject))
         tokens = first + np.arange(len(batch))
         # antrail stamped this record when it took the events in.
-        sent = min(now, int(_stamps([record], now)[0]) + _WITHIN_STAMP)
+        stamp = int(_stamps([record], now)[0])
+        sent = min(now, stamp + _WITHIN_STAMP)
         if faults := faulty_rows(batch, sent + self._decoder.max_ahead):
             for row, values in zip(faults, batch.take([*faults]).to_pylist(), strict=True):
                 reject = reject_row(faults[row], values, self._source(first + row))
@@ -95,16 +99,25 @@ class Intake:
             times = self._never_falling(batch, sent)
             keys = np.minimum(times, now)
         else:
-            batch, keys, times = self._not_after(batch, filled(batch["time"], sent), sent)
+            claimed, records = filled(batch["time"], sent), np.zeros(len(batch), np.int64)
+            batch, keys, times = self._live(batch, claimed, sent, records + stamp, records)
         return Arrivals(self._placed(batch, tokens), keys, times, rejects)
 
-    def _not_after(
-        self, batch: pa.RecordBatch, claimed: Array, arrival: int
+    def _live(
+        self, batch: pa.RecordBatch, claimed: Array, arrival: int, stamps: Array, records: Array
     ) -> tuple[pa.RecordBatch, Array, Array]:
         """No event happened after it arrived. Believing a fast clock would make all others late.
-        Returns the batch with its new times, those times, and the claimed ones."""
-        times = np.minimum(claimed, arrival)
-        self._newest = np.minimum(claimed, arrival + 1).max(initial=self._newest)
+
+        Returns the batch with its new times, those times, and the ones that break their ties.
+        """
+        believed, stamps = np.minimum(claimed, arrival), np.minimum(stamps, arrival)
+        kinds = batch["kind"].to_numpy()
+        times = self._erasures.place(kinds, believed, stamps, records, self._newest)
+        if batch["fingerprint"].null_count < len(batch):
+            # A resent event is older than its record, and must stay behind an erasure.
+            times = np.where(kinds == Kind.FORGET, times, believed)
+        claimed = np.where(times == believed, claimed, times)
+        self._newest = np.minimum(claimed, times + 1).max(initial=self._newest)
         return with_column(batch, "time", times), times, claimed
 
     def _never_falling(self, batch: pa.RecordBatch, sent: int) -> Array:

@@ -25,8 +25,9 @@ class Position(msgspec.Struct, frozen=True):
     cursor: Cursor = Cursor("")
     # The engine's refusals that may not be in the rejected topic yet, each with its commit.
     unreported: tuple[tuple[int, Reject], ...] = ()
-    # Either means that the events topic alone cannot give this state again.
-    replayed: bool = False
+    # How many of the state's events did not come through this journal, as in an offline replay.
+    unlogged_events: int = 0
+    # Whether it holds others that the events topic has never had, or no longer has.
     skipped: bool = False
 
     @classmethod
@@ -47,6 +48,13 @@ class Position(msgspec.Struct, frozen=True):
         rebuilt = self.journal != log.inspect(Topic.JOURNAL).id
         trimmed = self.offset < log.starts(Topic.JOURNAL)[0]
         return self.cluster == log.cluster and (rebuilt or trimmed)
+
+    def can_reach(self, later: "Position", log: Log) -> bool:
+        """Whether this log's journal has all that lies between the two."""
+        is_same = (self.lineage, self.unlogged_events) == (later.lineage, later.unlogged_events)
+        ends = log.inspect(Topic.JOURNAL).ends
+        is_kept = not self.is_left_behind(log) and later.offset <= ends[0]
+        return is_same and self.cluster == log.cluster and is_kept
 
     def attached(self, log: Log) -> Self:
         """Check that the journal goes on from here. A state with no log takes this one."""

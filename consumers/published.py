@@ -13,8 +13,19 @@ from sys import intern
 
 import msgspec
 
+from antrail.consumers.heartbeat import Heartbeat
 from antrail.eventlog.lists import RankedList
-from antrail.eventlog.log import NOTHING, Gap, Log, Message, Ownership, Record, Topic, has_reached
+from antrail.eventlog.log import (
+    NOTHING,
+    Gap,
+    Headers,
+    Log,
+    Message,
+    Ownership,
+    Record,
+    Topic,
+    has_reached,
+)
 
 Items = tuple[str, ...]
 
@@ -23,6 +34,8 @@ _UNSURE: Items = ("",)
 _DRY_AFTER_POLLS = 1000
 _READ_BACK_EVERY = 0.2
 _MANY = 5000
+# The key of a user that cannot exist, whose tombstone changes nothing for a reader.
+NOBODY = b"user:"
 
 
 class _Entry(msgspec.Struct, gc=False):
@@ -49,6 +62,7 @@ class Published:
         self._ends: dict[int, int] = {}
         self._empty_polls = 0
         self._read_due = 0.0
+        self._heartbeat = Heartbeat(log, Topic.LISTS)
         self.ownership = NOTHING
         self.loaded = False
 
@@ -117,7 +131,7 @@ class Published:
 
     def _is_list_key(self, key: str, partition: int) -> bool:
         known = key == "trending" or key.startswith(("user:", "item:"))
-        return known and self._partition(key) == partition
+        return known and key.encode() != NOBODY and self._partition(key) == partition
 
     def owns(self, key: str) -> bool:
         return self._partition(key) in self._lists
@@ -139,7 +153,7 @@ class Published:
         return self._lists[self._partition(key)].get(key) != items
 
     def write(self, changes: Sequence[tuple[str, RankedList | None]], version: int) -> None:
-        headers = [("events", b"%d" % version), ("writer", self._writer)]
+        headers = self._headers(version)
         messages = []
         for key, ranked in changes:
             partition = self._partition(key)
@@ -152,6 +166,16 @@ class Published:
                 self._lists[message.partition].pop(key, None)
             else:
                 self._lists[message.partition][key] = tuple([e.item for e in ranked.items])
+
+    def close_old_segments(self, version: int) -> None:
+        """Kafka compacts a segment only after a later record has closed it. Without these records,
+        an erased user's list would stay in a quiet partition for ever."""
+        if self._heartbeat.is_due():
+            headers = self._headers(version)
+            self._log.append([Message(Topic.LISTS, None, NOBODY, n, headers) for n in self._lists])
+
+    def _headers(self, version: int) -> Headers:
+        return [("events", b"%d" % version), ("writer", self._writer)]
 
     def close(self) -> None:
         self._reader.close()

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from antrail.consumers.cursor import token
 from antrail.consumers.intake import Intake, with_fingerprints
-from antrail.eventlog.batch import EVENT_SCHEMA, with_column
+from antrail.eventlog.batch import EVENT_SCHEMA, filled, with_column
 from antrail.eventlog.decoding import EventDecoder
-from antrail.eventlog.events import now
+from antrail.eventlog.events import FUTURE, now
 from antrail.eventlog.feed import event_messages
 from antrail.eventlog.log import Gap, Log, Topic, read_to_end
 from antrail.eventlog.rejects import Reject, Source, read_reject
-from antrail.state.engine import Outcome
+from antrail.eventlog.times import parse_time
+from antrail.state.engine import Engine, Outcome
 
 # No setting brings these back.
 _FINAL = (Outcome.BEFORE_FORGET.reason, Outcome.EXPIRED.reason)
@@ -28,25 +29,42 @@ def stored_rejects(log: Log) -> Iterator[tuple[int, Reject]]:
             yield record.offset, reject
 
 
-def resend(log: Log, decoder: EventDecoder) -> tuple[int, Counter[str]]:
+def resend(
+    log: Log, decoder: EventDecoder, engine: Engine | None, *, only_new: bool = False
+) -> tuple[int, Counter[str]]:
     """Returns the number of events sent, and the reasons of those that are still refused.
-    Each is sent with a fingerprint, so running this twice applies nothing twice."""
+
+    Each is sent with a fingerprint, so running this twice applies nothing twice. Nothing is sent of
+    a user whom `engine` has erased since. With `only_new`, neither is anything else that it would
+    leave out, nor an event whose time lay in the future.
+    """
     rejected_topic = log.inspect(Topic.REJECTED).id
     sent, refused = 0, Counter[str]()
     rejects = stored_rejects(log)
     while some := list(islice(rejects, 1000)):
         batches = []
         for offset, reject in some:
-            rows = _rows(log, decoder, reject)
+            rows = FUTURE if only_new and reject.reason == FUTURE else _rows(log, decoder, reject)
             if isinstance(rows, str):
                 refused[rows] += 1
             elif len(rows):
                 origin = reject.source or Source(rejected_topic, 0, offset, 0)
-                batches.append(with_fingerprints(rows, [origin] * len(rows)))
+                rows = with_fingerprints(_before_refusal(rows, reject), [origin] * len(rows))
+                outcome = Outcome(engine.screen(rows).min() if engine else Outcome.APPLIED)
+                if outcome == Outcome.BEFORE_FORGET or (only_new and outcome):
+                    refused[outcome.reason] += 1
+                else:
+                    batches.append(rows)
         if batches:
             log.append(event_messages(pa.concat_batches(batches)))
             sent += len(batches)
     return sent, refused
+
+
+def _before_refusal(rows: pa.RecordBatch, reject: Reject) -> pa.RecordBatch:
+    """No event happened after it arrived. A later time could carry it past an erasure."""
+    arrived = (reject.reason == FUTURE and reject.default_time) or parse_time(reject.at)
+    return with_column(rows, "time", np.minimum(filled(rows["time"], arrived), arrived))
 
 
 def _rows(log: Log, decoder: EventDecoder, reject: Reject) -> pa.RecordBatch | str:

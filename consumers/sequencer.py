@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from antrail.consumers import stops
 from antrail.consumers.cursor import Cursor, onwards, source, token
+from antrail.consumers.heartbeat import Heartbeat
 from antrail.consumers.intake import Intake, with_fingerprints
 from antrail.consumers.journal import Note, journal_messages
 from antrail.consumers.position import Position
@@ -61,6 +62,7 @@ class Sequencer:
         self._ends: dict[int, int] = {}
         self._probed_at = self._complete_at = self._clock_offset = 0
         self.buffered = 0
+        self._heartbeat = Heartbeat(log, Topic.JOURNAL)
         with ExitStack() as resources:
             self._committer = log.committer()
             resources.callback(self._committer.close)
@@ -147,7 +149,9 @@ class Sequencer:
             for partition, offset in self._reader.positions.items()
         }
         # While events are held, a change of the cursor alone can wait for their commit.
-        if not (len(released.rows) or rejects or (todo != last.todo and not len(self._buffer))):
+        has_news = len(released.rows) or rejects or (todo != last.todo and not len(self._buffer))
+        # An empty commit closes the journal's last segment, so that it can be trimmed.
+        if not (self._heartbeat.is_due() or has_news):
             return
         reported = from_engine[-1][0] if from_engine else last.reported
         rows = self._revisited(released.rows)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 import pyarrow as pa
 
 from antrail.consumers import stops
@@ -17,6 +18,7 @@ from antrail.consumers.checkpointer import Checkpointer
 from antrail.consumers.ingest import Ingest
 from antrail.consumers.metrics import Metrics
 from antrail.consumers.published import Published
+from antrail.consumers.restore import restore
 from antrail.consumers.roles import Roles
 from antrail.consumers.sequencer import Sequencer
 from antrail.consumers.settings import PipelineSettings
@@ -27,8 +29,9 @@ from antrail.consumers.worker import Worker
 from antrail.eventlog.decoding import EventDecoder, Refusal
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
-from antrail.eventlog.log import OWN_PARTITION, Gap, Log, Progress
+from antrail.eventlog.log import OWN_PARTITION, Gap, Log, Progress, Topic
 from antrail.eventlog.rejects import Reject, reject_text
+from antrail.state.storage.saved_state import SavedState
 
 _TRIM_EVERY = 60
 
@@ -46,12 +49,15 @@ class Service:
     ) -> None:
         self.log = log
         self.metrics = Metrics()
-        self.decoder = EventDecoder(settings.events)
-        self._settings = settings
-        self._checkpointer = Checkpointer(folder, settings.checkpoint)
+        saved = SavedState(folder)
         with stops.naming(log):
-            self.engine, position = self._checkpointer.restore(log, settings, overrides)
-        self._agreement = Agreement(log, position.journal, self.engine.settings)
+            writer, position = restore(log, saved, settings, overrides)
+        self.engine = writer.engine
+        self._settings = msgspec.structs.replace(settings, events=self.engine.settings.events)
+        self.decoder = EventDecoder(self._settings.events)
+        self._checkpointer = Checkpointer(writer, saved, settings.checkpoint)
+        self._journal_end_at_start = log.inspect(Topic.JOURNAL).ends[0]
+        self._agreement = Agreement(log, position, self.engine.settings)
         self._agreement.check_before_joining()
         self._roles = Roles()
         self.stopping = self._roles.stopping
@@ -75,7 +81,7 @@ class Service:
 
     def __exit__(self, *error: object) -> None:
         self._roles.stop("worker")
-        leading = self._leading
+        leading = self._leading and not self.has_failed
         with ThreadPoolExecutor(1, "leave") as thread:
             leaving = thread.submit(self._leave)
             if isinstance(self._roles.failure, AntrailError | None):
@@ -101,6 +107,17 @@ class Service:
             if time.monotonic() > deadline or self.stopping.wait(0.01):
                 return False
         return True
+
+    @property
+    def has_failed(self) -> bool:
+        return self._roles.failure is not None
+
+    @property
+    def is_restored(self) -> bool:
+        """Whether the state has all that was applied before this start. Until then it may hold a
+        user whose erasure was acknowledged."""
+        is_there = self._worker.position.offset >= self._journal_end_at_start
+        return is_there or bool(self._turns.halted)
 
     def recent_rejects(self) -> list[Reject]:
         return self._watch.recent_rejects
@@ -138,9 +155,10 @@ class Service:
             self._end_sequencer()
 
     def _keep_membership(self) -> None:
-        journal, commit = self._worker.position.journal, self._snapshotter.sweep.commit
-        offsets, second = self._published.offsets, int(time.time())
-        report = (journal, commit, second, self._agreement.settings, self._agreement.started)
+        position, agreement = self._worker.position, self._agreement
+        offsets, commit = self._published.offsets, self._snapshotter.sweep.commit
+        about_state = agreement.settings, agreement.started, position.unlogged_events
+        report = (position.journal, commit, int(time.time()), *about_state)
         self._membership.renew({share: Progress(at, *report) for share, at in offsets.items()})
 
     def _sequence(self) -> None:

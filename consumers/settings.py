@@ -4,7 +4,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from antrail.eventlog.event_types import EventSettings
 from antrail.eventlog.kafka_settings import KafkaSettings
 from antrail.eventlog.log import LogSettings
 from antrail.eventlog.sections import Section
@@ -54,7 +53,6 @@ class IngestSettings(Section, frozen=True):
 
 
 class PipelineSettings(ModelSettings, frozen=True):
-    events: EventSettings = EventSettings()
     order: OrderSettings = OrderSettings()
     publish: PublishSettings = PublishSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()

@@ -66,6 +66,10 @@ class Snapshotter:
     def is_behind_published(self) -> bool:
         return self._published.loaded and self._engine.events < self._published.floor
 
+    @property
+    def has_caught_up_with_published(self) -> bool:
+        return self._published.loaded and self._engine.events >= self._published.floor
+
     def refresh(self, budget: float) -> bool:
         """Serve the queue for up to `budget` seconds. Returns whether more is due already."""
         self._ready = False
@@ -80,6 +84,7 @@ class Snapshotter:
         if not self._published.loaded or self.is_behind_published:
             return not self._published.loaded
         self._ready = True
+        self._published.close_old_segments(self._engine.events)
         self._search_withdrawn()
         self._serve_queue(budget)
         return self.due.any_due()

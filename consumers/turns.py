@@ -53,9 +53,7 @@ class Turns:
         if applied or backlog:
             self._busy_at = time.monotonic()
         if not worker.mid_commit and self._can_checkpoint():
-            self._checkpointer.offer(
-                worker.engine, worker.position, idle=self.idle, leading=leading
-            )
+            self._checkpointer.offer(worker.position, idle=self.idle, sharing=self._shares(leading))
         if backlog and time.monotonic() < self._refreshed_at + _BACKLOG_PUBLISH_EVERY:
             self._hurried = False
             return
@@ -70,7 +68,12 @@ class Turns:
         worker.finish_commit()
         self._checkpointer.wait()
         if self._can_checkpoint():
-            self._checkpointer.write_last(worker.engine, worker.position, leading=leading)
+            self._checkpointer.write_last(worker.position, sharing=self._shares(leading))
+
+    def _shares(self, leading: bool) -> bool:
+        """New workers start from the shared checkpoint, so a state that may lack history must not
+        go there."""
+        return leading and self._snapshotter.has_caught_up_with_published
 
     def _apply(self, timeout: float) -> bool:
         if not (self.halted or self._worker.mid_commit):

@@ -125,7 +125,9 @@ class Worker:
 
 def _refusals(rows: pa.RecordBatch, outcomes: Array, topic: str) -> list[Reject]:
     refused = np.flatnonzero(outcomes > Outcome.DUPLICATE)
-    return [
-        reject_row(Outcome(outcome).reason, row, source(topic, row["partition"], row["token"]))
-        for row, outcome in zip(rows.take(refused).to_pylist(), outcomes[refused], strict=True)
-    ]
+    rejects = []
+    for row, outcome in zip(rows.take(refused).to_pylist(), outcomes[refused], strict=True):
+        origin = source(topic, row["partition"], row["token"])
+        reject = reject_row(Outcome(outcome).reason, row, origin)
+        rejects.append(reject.without_text() if outcome == Outcome.BEFORE_FORGET else reject)
+    return rejects

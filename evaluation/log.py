@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from antrail.eventlog.batch import Kind, event_batch, is_interaction
+from antrail.state.rating_scale import lowest_like, scale_of
 from antrail.state.settings import LARGEST_RATING
 
 Rows = NDArray[np.int64]
@@ -84,12 +85,10 @@ class Log:
         return first
 
     def _good_ratings(self) -> Mask:
-        """The engine's rule for one rating, on a whole log. A test holds the two together."""
+        """By the scale that the engine finds in the whole log."""
         rows = np.flatnonzero(self.ratings)
-        values = self._values[rows]
-        bar = sum(self._scale) if self._scale else _highest_so_far(self.users[rows], values)
-        good = np.zeros(len(self), bool)
-        good[rows] = 2 * values >= bar
+        bar = lowest_like(scale_of(self.users[rows], self._values[rows]), self._scale)
+        good: Mask = self.ratings & (self._values >= bar)
         return good
 
 
@@ -97,13 +96,3 @@ def _codes(texts: pa.ChunkedArray) -> Rows:
     encoded = texts.combine_chunks().dictionary_encode(null_encoding="encode")
     codes: Rows = encoded.indices.to_numpy().astype(np.int64)
     return codes
-
-
-def _highest_so_far(users: Rows, values: NDArray[np.float64]) -> NDArray[np.float64]:
-    levels, ranks = np.unique(values, return_inverse=True)
-    order = np.argsort(users, kind="stable")
-    # Each user's ranks are lifted above the previous user's, so one running maximum serves all.
-    lift = users[order] * len(levels)
-    highest = np.empty_like(values)
-    highest[order] = levels[np.maximum.accumulate(ranks[order] + lift) - lift]
-    return highest

@@ -21,6 +21,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 _DECIDE_QUESTIONS = ("rating.scale", "lists.repeats")
 _SPLITS = ("random", "time")
 _UNUSED = {"next": ("split", "folds"), "holdout": ("folds",), "kfold": ("split", "test_share")}
+_MODEL_SECTIONS = set(ModelSettings.__struct_fields__) - {"archive", "events"}
 
 
 class Sweep(msgspec.Struct, frozen=True, array_like=True):
@@ -107,7 +108,7 @@ def _usual_models(sweep: Sweep | None) -> tuple[str, ...]:
 def _variants(sweep: Sweep, settings: ModelSettings) -> list[Contender]:
     if sweep.setting in _DECIDE_QUESTIONS:
         raise AntrailError(f"{sweep.setting} changes the questions, so it cannot be swept. Set it.")
-    if sweep.setting.partition(".")[0] not in ModelSettings.__struct_fields__:
+    if sweep.setting.partition(".")[0] not in _MODEL_SECTIONS:
         raise AntrailError(
             f"A sweep takes a model's setting, such as lcf.p, not {sweep.setting!r}."
         )

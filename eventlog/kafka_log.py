@@ -110,6 +110,9 @@ class KafkaLog:
             with self._admin.use() as admin:
                 admin.delete_records({TopicPartition(self._names[Topic.JOURNAL], 0): start})
 
+    def segment_seconds(self, topic: Topic) -> float:
+        return float(self._admin.ask(lambda admin: self._topics.segment_ms(admin, topic))) / 1000
+
     def recreate_journal(self) -> None:
         with self._admin.use() as admin:
             self._topics.recreate(admin, Topic.JOURNAL)

@@ -64,6 +64,16 @@ class Topics:
             time.sleep(0.05)
         self.prepare(admin)
 
+    def segment_ms(self, admin: Any, topic: Topic) -> int:
+        """By the topic's own configuration, which someone may have changed."""
+        name = self.names[topic]
+        resources = [ConfigResource(ConfigResourceType.TOPIC, name)]
+        configs = admin.describe_configs(resources, config_filter="all")["topic"].get(name, {})
+        limits = (
+            configs.get(key, {}).get("value") for key in ("segment.ms", "max.compaction.lag.ms")
+        )
+        return min([DAY_MS, *map(int, filter(None, limits))])
+
     def _create(self, admin: Any, topic: Topic) -> None:
         configs = {key: str(value) for key, value in self._configs[topic].items()}
         wanted = {"num_partitions": self._partitions.get(topic, 1), "configs": configs}

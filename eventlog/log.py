@@ -90,9 +90,11 @@ class Progress(msgspec.Struct, frozen=True, omit_defaults=True):
     commit: int
     # For the sequencer the newest event time, and for a worker the wall clock as a sign of life.
     clock: int
-    # A worker's settings that shape its state, and when it started.
+    # A worker's settings that shape its state, when it started, and how many of its events did
+    # not come through the journal.
     settings: dict[str, str] = {}
     started: int = 0
+    unlogged_events: int = 0
 
 
 class Ownership(NamedTuple):
@@ -171,6 +173,10 @@ class Log(Protocol):
 
     def trim(self, journal_offset: int) -> None:
         """Drop what has outlived its retention, but nothing of the journal from this offset on."""
+
+    def segment_seconds(self, topic: Topic) -> float:
+        """For how long the log adds to one file. What a file holds is deleted only after a later
+        record has closed it. Infinite for a log that needs no such record."""
 
     def recreate_journal(self) -> None: ...
 

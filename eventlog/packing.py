@@ -10,7 +10,9 @@ from antrail.eventlog.decoding import MAX_EVENTS
 PREFIX = b"antrail:"
 PACK_BYTES = 512 << 10
 
-_VERSION = b"0000001\n"
+_VERSION = b"0000002\n"
+# Format 1 has fewer columns, and ids as their senders spelled them.
+_FIRST_VERSION = b"0000001\n"
 _NOTE = b"note"
 
 
@@ -43,7 +45,7 @@ def pack(batch: pa.RecordBatch, note: bytes = b"") -> bytes:
 
 def unpack(value: bytes, schema: pa.Schema) -> Packed:
     """Raises ValueError, with a reason that is fit to show, unless it is sound."""
-    if not value.startswith(PREFIX + _VERSION):
+    if not value.startswith((PREFIX + _VERSION, PREFIX + _FIRST_VERSION)):
         raise ValueError("the record was packed by a newer antrail, or not by antrail")
     try:
         stream = pa.ipc.open_stream(pa.py_buffer(value)[len(PREFIX + _VERSION) :])

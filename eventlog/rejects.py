@@ -38,6 +38,9 @@ class Reject(msgspec.Struct, frozen=True, omit_defaults=True):
     default_time: int | None = None
     fingerprint: int | None = None
 
+    def without_text(self) -> "Reject":
+        return msgspec.structs.replace(self, event="", complete=False)
+
     def message(self) -> Message:
         return Message(Topic.REJECTED, msgspec.json.encode(self))
 

@@ -1,5 +1,6 @@
 """The embedded log: one SQLite file, with a table for each topic and one partition in each."""
 
+import math
 import sqlite3
 import threading
 import time
@@ -110,6 +111,12 @@ class SqliteLog:
             _cut(db, Topic.REJECTED, _first_after(db, Topic.REJECTED, expiry))
             old_tombstones = "DELETE FROM lists WHERE value IS NULL AND timestamp < ?"
             db.execute(old_tombstones, (now() // 1000 - DAY_MS,))
+        # Until the write-ahead log is emptied, it and the main file both keep deleted rows.
+        with self.changed, self._errors():
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def segment_seconds(self, topic: Topic) -> float:
+        return math.inf
 
     def recreate_journal(self) -> None:
         with self.transaction() as db:

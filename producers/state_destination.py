@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.producers.files.summary import counted
-from antrail.state.checkpoint import Checkpoints, Restored
 from antrail.state.compiled import Array
 from antrail.state.engine import Outcome
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 
 CHECKPOINT_SECONDS = 10
 # Checkpoints of a large state are spaced further, to take about this share of the time.
@@ -18,12 +19,12 @@ CHECKPOINT_SHARE = 0.05
 
 
 class StateDestination:
-    """Applies events in this process. Sorted files are a log already, so none is written."""
+    """Applies events in this process. They go to the archive, and through no log."""
 
-    def __init__(self, restored: Restored, checkpoints: Checkpoints) -> None:
-        self.engine = restored.engine
-        self._position = restored.position | {"replayed": True}
-        self._checkpoints = checkpoints
+    def __init__(self, writer: StateWriter, saved: SavedState) -> None:
+        self.engine = writer.engine
+        self._writer = writer
+        self._saved = saved
         self._due = time.monotonic() + CHECKPOINT_SECONDS
         self._saved_events = self.engine.events
         self._outcomes = np.zeros(len(Outcome), np.int64)
@@ -54,7 +55,7 @@ class StateDestination:
     def save(self) -> None:
         began = time.monotonic()
         if self.engine.events != self._saved_events:
-            self._checkpoints.write(self.engine.snapshot(), self._position)
+            self._writer.save(self._saved)
             self._saved_events = self.engine.events
         now = time.monotonic()
         self._due = now + max(CHECKPOINT_SECONDS, (now - began) / CHECKPOINT_SHARE)

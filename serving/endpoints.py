@@ -1,5 +1,7 @@
 """An endpoint is declared once. Its routing, checks and OpenAPI entry follow from that."""
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from antrail.consumers.service import Overloaded
+from antrail.consumers.service import Overloaded, Service
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import LogUnavailable
 from antrail.serving.access import NO_RIGHTS, Right
@@ -21,6 +23,9 @@ from antrail.serving.replies import Problem, json_reply
 from antrail.state.engine import Engine
 
 T = TypeVar("T")
+
+_ABOUT_THE_SERVICE = ("/v1/status", "/metrics")
+_RESTORE_PATIENCE = 5
 
 
 class Options(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -76,6 +81,8 @@ class Endpoint:
     async def answer(self, call: Call) -> Response:
         try:
             self._authorise(call.rights)
+            if self.reads_state:
+                await _until_restored(call.backend.service)
             reply = await self.handler(call, await self._read_options(call))
         except HTTPException as error:
             return json_reply(Problem(error.detail), error.status_code)
@@ -92,6 +99,10 @@ class Endpoint:
         if isinstance(reply, Response):
             return reply
         return json_reply(reply, getattr(reply, "status", 200))
+
+    @cached_property
+    def reads_state(self) -> bool:
+        return self.rights is Right.READ and self.path not in _ABOUT_THE_SERVICE
 
     def _authorise(self, rights: Right) -> None:
         if self.rights is NO_RIGHTS or self.rights & rights:
@@ -124,3 +135,12 @@ class Endpoint:
             option.encode_name: get_origin(hints[option.name]) is list
             for option in msgspec.structs.fields(self.options)
         }
+
+
+async def _until_restored(service: Service) -> None:
+    """After a crash, the checkpoint may hold a user whom the journal has erased since."""
+    deadline = time.monotonic() + _RESTORE_PATIENCE
+    while not service.is_restored:
+        if time.monotonic() > deadline:
+            raise HTTPException(503, "The state is being restored from the journal.")
+        await asyncio.sleep(0.01)

@@ -5,11 +5,11 @@ from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from antrail.consumers.redaction import redacted
 from antrail.eventlog.rejects import Reject
 from antrail.serving.access import NO_RIGHTS, Right
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.serving.monitor import Sample
-from antrail.serving.redaction import redacted
 from antrail.state.engine import Engine
 from antrail.state.query import MODELS
 

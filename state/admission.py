@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, filled
 from antrail.state import keylog
-from antrail.state.compiled import Array, kernel, step
-from antrail.state.hashing import hash_texts
+from antrail.state.compiled import Array, kernel, step, uint64
+from antrail.state.hashing import hash_texts, mix
 from antrail.state.keylog import NEVER, KeyLog, put, stamp_of
 from antrail.state.settings import LARGEST_RATING, ModelSettings
 
@@ -40,7 +40,12 @@ _REASONS = {
     Outcome.EXPIRED: "the event is older than the setting retention.days keeps",
 }
 
-TOTALS = np.dtype([("events", np.int64), ("clock", np.int64), ("retry_ids", np.int64)])
+# `bare_retry_ids` counts those from checkpoint format 1, which are kept by their text alone.
+TOTALS = np.dtype(
+    [(name, np.int64) for name in ("events", "erasures", "clock", "retry_ids", "bare_retry_ids")]
+)
+# The stamp of a fingerprint whose row has no time, and so is never refused as too old.
+FOREVER = np.iinfo(np.int64).max
 
 
 class Rules(NamedTuple):
@@ -60,32 +65,43 @@ class Memory(NamedTuple):
 
 
 class Arrivals(NamedTuple):
-    """A batch's columns, with ids hashed. 0 stands for no hash and NEVER for no time."""
+    """A batch's columns, with ids hashed. 0 stands for no hash and NEVER for no time.
+
+    A row that has no time happens now, unless it is `from_the_past`, as a table's rows are.
+    """
 
     times: Array
     kinds: Array
     values: Array
     users: Array
+    named: Array
+    items: Array
     retries: Array
     fingerprints: Array
+    from_the_past: bool
 
 
 class Admitted(NamedTuple):
-    """For each row: its outcome, its time, and the clock once it has been applied."""
+    """For each row: its outcome, its time, and the clock once it has been applied. A forget's time
+    is the earliest that its user's events may have from then on."""
 
     outcomes: Array
     times: Array
     clocks: Array
 
 
-def arrivals(batch: pa.RecordBatch) -> Arrivals:
+def arrivals(batch: pa.RecordBatch, from_the_past: bool = False) -> Arrivals:
+    users, retries = hash_texts(batch["user"]), hash_texts(batch["id"])
     return Arrivals(
-        filled(batch["time"], NEVER),
-        filled(batch["kind"], 0),
-        filled(batch["value"], np.nan),
-        hash_texts(batch.column("user")),
-        hash_texts(batch.column("id")),
-        filled(batch["fingerprint"], 0),
+        times=filled(batch["time"], NEVER),
+        kinds=filled(batch["kind"], 0),
+        values=filled(batch["value"], np.nan),
+        users=np.where(users, users, filled(batch["user_hash"], 0)),
+        named=users != 0,
+        items=hash_texts(batch["item"]) if retries.any() else retries,
+        retries=retries,
+        fingerprints=filled(batch["fingerprint"], 0),
+        from_the_past=from_the_past,
     )
 
 
@@ -108,6 +124,14 @@ class Gate:
     def events(self) -> int:
         return int(self._totals["events"][0])
 
+    @events.setter
+    def events(self, count: int) -> None:
+        self._totals["events"] = count
+
+    @property
+    def erasures(self) -> int:
+        return int(self._totals["erasures"][0])
+
     @property
     def clock(self) -> int:
         return int(self._totals["clock"][0])
@@ -128,6 +152,15 @@ class Gate:
         _screen(self._memory_for(rows), self._rules, rows, outcomes)
         return outcomes
 
+    def erased(self) -> Array:
+        """The hash of each forgotten user's id, with the earliest time that is accepted of them."""
+        return keylog.since(self._logs["forgotten"], NEVER)
+
+    def adopt_fingerprints(self, entries: Array) -> None:
+        """Know the replayed rows that another state's `dump` knows."""
+        own = keylog.since(self._logs["fingerprints"], NEVER)
+        self._logs["fingerprints"] = keylog.new_keylog(np.union1d(own, entries))
+
     def dump(self) -> dict[str, Array]:
         logs = self._logs.items()
         saved = {f"gate.{name}": keylog.since(log, self._oldest(name)) for name, log in logs}
@@ -136,7 +169,7 @@ class Gate:
     def _oldest(self, name: str) -> int:
         if name == "retries":
             return int(self._totals["retry_ids"][0]) - self._rules.retry_horizon
-        return _oldest_time(self._rules, self.clock)
+        return _oldest_time(self._rules, self.clock) if name == "fingerprints" else NEVER
 
     def _memory_for(self, rows: Arrivals) -> Memory:
         """A log is indexed only once rows need it, which keeps a restart quick."""
@@ -163,37 +196,51 @@ def _outcome(memory: Memory, rules: Rules, rows: Arrivals, row: int) -> int:
     kind, time = rows.kinds[row], rows.times[row]
     if kind == Kind.RATING and not rules.lowest_rating <= rows.values[row] <= rules.highest_rating:
         return Outcome.OUT_OF_SCALE.value
-    if kind < Kind.FORGET and time != NEVER:
-        if time < _oldest_time(rules, memory.totals[0].clock):
+    if kind < Kind.FORGET:
+        if time != NEVER and time < _oldest_time(rules, memory.totals[0].clock):
             return Outcome.EXPIRED.value
-        if time < stamp_of(memory.forgotten, rows.users[row]):
+        happens_now = time == NEVER and not (rows.from_the_past or rows.fingerprints[row])
+        if not happens_now and time < stamp_of(memory.forgotten, rows.users[row]):
             return Outcome.BEFORE_FORGET.value
     return Outcome.APPLIED.value
 
 
 @step
+def _retry_key(rows: Arrivals, row: int) -> int:
+    """A retry repeats its event, so the same id on another user, item or kind is no retry."""
+    subject = mix(mix(rows.users[row], uint64(rows.kinds[row])), rows.items[row])
+    return uint64(mix(subject, rows.retries[row]))
+
+
+@step
 def _seen_before(memory: Memory, rules: Rules, rows: Arrivals, row: int) -> bool:
-    retry, fingerprint = rows.retries[row], rows.fingerprints[row]
-    if (
-        retry
-        and stamp_of(memory.retries, retry) >= memory.totals[0].retry_ids - rules.retry_horizon
-    ):
-        return True
-    oldest = _oldest_time(rules, memory.totals[0].clock)
+    totals, fingerprint = memory.totals[0], rows.fingerprints[row]
+    if rows.retries[row]:
+        horizon = totals.retry_ids - rules.retry_horizon
+        if stamp_of(memory.retries, _retry_key(rows, row)) >= horizon:
+            return True
+        may_be_bare = totals.bare_retry_ids > max(horizon, 0) and rows.kinds[row] != Kind.FORGET
+        if may_be_bare and stamp_of(memory.retries, rows.retries[row]) >= horizon:
+            return True
+    oldest = _oldest_time(rules, totals.clock)
     return bool(fingerprint != 0 and stamp_of(memory.fingerprints, fingerprint) >= oldest)
 
 
 @step
 def _remember(memory: Memory, rows: Arrivals, row: int, time: int) -> None:
+    is_forget = rows.kinds[row] == Kind.FORGET
     if rows.retries[row]:
-        put(memory.retries, rows.retries[row], memory.totals[0].retry_ids)
+        put(memory.retries, _retry_key(rows, row), memory.totals[0].retry_ids)
         memory.totals[0].retry_ids += 1
     if rows.fingerprints[row]:
-        put(memory.fingerprints, rows.fingerprints[row], time)
-    # A forget with no time comes after everything so far, the newest moment included.
-    since = time + (rows.times[row] == NEVER)
-    if rows.kinds[row] == Kind.FORGET and since > stamp_of(memory.forgotten, rows.users[row]):
-        put(memory.forgotten, rows.users[row], since)
+        is_untimed = rows.times[row] == NEVER and rows.kinds[row] != Kind.ITEM
+        put(
+            memory.fingerprints,
+            rows.fingerprints[row],
+            FOREVER if is_untimed or is_forget else time,
+        )
+    if is_forget and time > stamp_of(memory.forgotten, rows.users[row]):
+        put(memory.forgotten, rows.users[row], time)
 
 
 @kernel
@@ -201,10 +248,15 @@ def _admit(memory: Memory, rules: Rules, rows: Arrivals, admitted: Admitted) -> 
     totals = memory.totals[0]
     for row in range(len(rows.kinds)):
         time = totals.clock if rows.times[row] == NEVER else rows.times[row]
+        # An erasure comes after all that was applied before it, whatever time it claims. One from
+        # the archive, which names nobody, has had its time settled already.
+        if rows.kinds[row] == Kind.FORGET and rows.named[row]:
+            time = max(time, totals.clock + 1)
         admitted.outcomes[row] = _outcome(memory, rules, rows, row)
         if admitted.outcomes[row] == Outcome.APPLIED:
             _remember(memory, rows, row, time)
             totals.events += 1
+            totals.erasures += rows.kinds[row] == Kind.FORGET
             # Only what users do moves the clock: a catalogue upload must not age a replayed past.
             if rows.kinds[row] < Kind.FORGET:
                 if time < totals.clock:

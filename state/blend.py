@@ -56,6 +56,7 @@ def is_lesson(tables: Tables, user: int, item: int, time: int, timed: bool, repe
     """Whether to learn from this like, which has not been applied yet.
 
     Likes within a session and likes that open one are sampled apart, as either can be rare.
+    An account that has taught lately waits for others, so that it cannot steer the weights.
     """
     waits, likes = tables.weights.waits, details_of(tables.history.liked, user)
     waits[0], waits[1] = waits[0] + 1, waits[1] + 1
@@ -67,16 +68,19 @@ def is_lesson(tables: Tables, user: int, item: int, time: int, timed: bool, repe
         return False
     if not repeats and find(tables.history.liked, user, item) != ABSENT:
         return False
-    waits[returned] = 0
+    account, teachers = tables.history.users[user].number, tables.weights.teachers
+    if index_of(teachers, account) != ABSENT:
+        return False
+    waits[returned], teachers[tables.weights.lessons[0] % len(teachers)] = 0, account
     tables.weights.lessons[0] += 1
     return True
 
 
 @step
-def learn(tables: Tables, settings: Terms, desk: Desk, user: int, item: int, now: int) -> None:
+def learn(tables: Tables, settings: Terms, desk: Desk, user: int, item: int) -> None:
     """Score as for a list, and learn that `item` beat the candidates and what was shown too."""
-    history, weights, sieve = tables.history, tables.weights, sieve_of(tables, desk)
-    terms = terms_now(history, settings, now)
+    terms = terms_now(tables.history, settings, tables.trending.clock[0].now)
+    history, weights, sieve = tables.history, tables.weights, sieve_of(tables, terms, desk, True)
     bar_known(desk.barred, history, user, terms.repeats, True)
     count, touched = _choose(tables, terms, desk, sieve, user)
     bar_known(desk.barred, history, user, terms.repeats, False)
@@ -102,7 +106,7 @@ def measure_for_explanation(
     `origins[back, index]` becomes how much of an item's nearness the user's items up to `back`
     steps before their newest account for.
     """
-    history, touched = tables.history, 0
+    history, sieve, touched = tables.history, sieve_of(tables, terms, desk, True), 0
     for back in range(len(origins)):
         touched = neighbours.add_surroundings(history, desk, user, back, touched)
         for index, item in enumerate(items):
@@ -110,7 +114,7 @@ def measure_for_explanation(
             origins[back, index] = lanes[Lane.NEAR_RECENT.value] + lanes[Lane.NEAR_HISTORY.value]
     neighbours.clear_lanes(desk, touched)
     bar_known(desk.barred, history, user, terms.repeats, True)
-    count, touched = _choose(tables, terms, desk, sieve_of(tables, desk), user)
+    count, touched = _choose(tables, terms, desk, sieve, user)
     bar_known(desk.barred, history, user, terms.repeats, False)
     for index, item in enumerate(items):
         desk.candidates[count + index] = item

@@ -7,6 +7,8 @@ means an empty row. Fields that are not arrays are settings, and are left alone.
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from enum import Flag, auto
+from functools import cache, reduce
+from operator import attrgetter, or_
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -40,14 +42,21 @@ _UNMARKED = Mark(0)
 _RAGGED_PARTS = ("sizes", "keys", "details")
 
 
+def _marks(hint: Any) -> Mark:
+    return reduce(or_, getattr(hint, "__metadata__", ()), _UNMARKED)
+
+
+def _held(hint: Any) -> Any:
+    """A field's type, without its marks."""
+    return hint.__origin__ if hasattr(hint, "__metadata__") else hint
+
+
 def _rebuilt(
     bundle: Any, visit: Callable[[str, Any, Mark], Any], path: str = "", marks: Mark = _UNMARKED
 ) -> Any:
     changes = {}
     for name, hint in type(bundle).__annotations__.items():
-        value, own = getattr(bundle, name), marks
-        for mark in getattr(hint, "__metadata__", ()):
-            own |= mark
+        value, own = getattr(bundle, name), marks | _marks(hint)
         if isinstance(value, np.ndarray | Ragged):
             changes[name] = visit(path + name, value, own)
         elif isinstance(value, tuple):
@@ -91,9 +100,22 @@ def make_room(bundle: BundleT) -> BundleT:
 
 
 def clear(bundle: tuple[Any, ...], axis: Mark, rows: Array) -> None:
-    for _, value, marks in leaves(bundle):
-        if axis in marks:
-            (value.spans if isinstance(value, Ragged) else value)[rows] = 0
+    for field in _fields_by(type(bundle), axis):
+        array = field(bundle)
+        array[rows] = np.zeros((), array.dtype)
+
+
+@cache
+def _fields_by(kind: type, axis: Mark, path: str = "", marks: Mark = _UNMARKED) -> list[Any]:
+    """A getter for each array that has a row for every user, or for every item."""
+    fields = []
+    for name, hint in kind.__annotations__.items():
+        inner, own = _held(hint), marks | _marks(hint)
+        if inner is not Ragged and hasattr(inner, "_fields"):
+            fields += _fields_by(inner, axis, f"{path}{name}.", own)
+        elif axis in own:
+            fields.append(attrgetter(path + name + ".spans" * (inner is Ragged)))
+    return fields
 
 
 def _saved(bundle: tuple[Any, ...], sizes: Sizes) -> list[tuple[str, Any]]:

@@ -22,6 +22,14 @@ class Exposure(IntEnum):
     LOGGED = 2
 
 
+class Catalogued(IntEnum):
+    """The setting `lists.catalogue_only`."""
+
+    AUTO = 0
+    ALWAYS = 1
+    NEVER = 2
+
+
 class Lane(IntEnum):
     """What is summed for each item near a user's history."""
 
@@ -40,13 +48,16 @@ LANES = len(Lane)
 
 
 class Terms(NamedTuple):
-    """The settings for one query. `items` counts item rows, and `logged` settles `exposure`."""
+    """The settings for one query. `now` is on the activity clock, `items` counts item rows, and
+    `logged` settles `exposure`."""
 
     now: int
     logged: bool
     exposure: int
     items: int
     repeats: bool
+    length: int
+    catalogued: int
     p: float
     theta1: int
     theta2: int
@@ -69,6 +80,7 @@ class Desk(NamedTuple):
     votes: Array
     by_type: Array
     # Overwritten by each use.
+    least_support: Array
     scores: Array
     rates: Array
     touched_items: Array
@@ -103,6 +115,7 @@ def new_desk(users: int, items: int) -> Desk:
         has_voted=np.zeros(users, np.uint8),
         votes=np.zeros(users),
         by_type=np.zeros(max(users, MOST_CLUSTERS), np.float32),
+        least_support=np.zeros(1, np.int64),
         scores=np.zeros(items),
         rates=np.zeros(items),
         touched_items=np.zeros(items + 1, np.uint32),

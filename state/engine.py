@@ -1,16 +1,17 @@
 """The one engine behind `Recommender`, the worker and the evaluator."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.errors import AntrailError
-from antrail.state import inspection, ragged
-from antrail.state.admission import Outcome, arrivals
+from antrail.state import histories, inspection, ragged, rating_scale, removal
+from antrail.state.admission import Admitted, Outcome, arrivals
 from antrail.state.affinity import Affinity
 from antrail.state.compiled import Array
 from antrail.state.explanation import Explainer, Explanation
@@ -60,6 +61,8 @@ class Engine:
         self._affinity = Affinity(self._store, self._ranker)
         self._explainer = Explainer(self._store)
         self._half_applied = False
+        # Is told, under the lock, what became of the batches of each call to `apply`.
+        self.observer: Callable[[list[tuple[pa.RecordBatch, Admitted]]], None] | None = None
 
     @property
     def settings(self) -> ModelSettings:
@@ -68,6 +71,24 @@ class Engine:
     @property
     def events(self) -> int:
         return self._store.gate.events
+
+    @events.setter
+    def events(self, count: int) -> None:
+        """For a state that is recovered without the events that were erased or have expired."""
+        self._store.gate.events = count
+
+    @property
+    def erasures(self) -> int:
+        return self._store.gate.erasures
+
+    @property
+    def expiry(self) -> removal.Expiry:
+        return removal.expiry(self._store)
+
+    @property
+    def lowest_like(self) -> float:
+        """The lowest rating that is a like."""
+        return rating_scale.lowest_like(self._store.tables.rating_scale, self.settings.rating.scale)
 
     @property
     def clock(self) -> int:
@@ -88,15 +109,21 @@ class Engine:
         with self.lock:
             return self._store.nbytes
 
-    def apply(self, events: pa.RecordBatch | pa.Table) -> Array:
-        """Apply rows of `EVENT_SCHEMA` in order, and return each one's `Outcome`."""
+    def apply(self, events: pa.RecordBatch | pa.Table, *, from_the_past: bool = False) -> Array:
+        """Apply rows of `EVENT_SCHEMA` in order, and return each one's `Outcome`.
+
+        A row with no time happens now, unless it is `from_the_past` or has a fingerprint. Then it
+        may be from before an erasure of its user.
+        """
         with self.lock:
             self._require_whole()
             batches = _chunks(events)
             self._half_applied = True
-            outcomes = self._learner.apply(batches)
+            admitted = self._learner.apply(batches, from_the_past)
+            if self.observer:
+                self.observer(list(zip(batches, admitted, strict=True)))
             self._half_applied = False
-            return np.concatenate([np.zeros(0, np.uint8), *outcomes])
+            return np.concatenate([np.zeros(0, np.uint8), *(each.outcomes for each in admitted)])
 
     def screen(self, events: pa.RecordBatch | pa.Table) -> Array:
         """Which rows `apply` would now refuse or know as duplicates. Changes nothing."""
@@ -120,6 +147,28 @@ class Engine:
         with self.lock:
             self._require_whole()
             return self._store.snapshot(room)
+
+    def as_events(self) -> Iterator[pa.RecordBatch]:
+        """Events that would give this catalogue, these histories and these erasures. Nothing may
+        be applied until the last has been taken."""
+        return histories.as_events(self._store)
+
+    def erasure_events(self) -> pa.RecordBatch:
+        """Events that make another state refuse what this one does of its forgotten users."""
+        with self.lock:
+            return histories.erasure_events(self._store)
+
+    def has_forgotten(self, users: Sequence[str]) -> Array:
+        """Whether each of these users was ever erased."""
+        probes = event_batch(kind=[Kind.LIKE] * len(users), user=users)
+        with self.lock:
+            outcomes = self._store.gate.screen(arrivals(probes, from_the_past=True))
+        return np.equal(outcomes, Outcome.BEFORE_FORGET)
+
+    def adopt_fingerprints(self, other: Snapshot) -> None:
+        """Take the rows that were replayed into another state for duplicates."""
+        with self.lock:
+            self._store.gate.adopt_fingerprints(other.arrays["gate.fingerprints"])
 
     def writer_lists(self) -> WriterLists:
         return WriterLists(self._store)

@@ -15,7 +15,7 @@ from antrail.state.query import Query
 from antrail.state.signals import GROUPS, Signal
 from antrail.state.store import Store
 from antrail.state.tables import colony_for
-from antrail.state.trending import decay
+from antrail.state.trending import ALL_LIKES, decay
 
 MOST_EVIDENCE = 3
 
@@ -53,7 +53,7 @@ class Explainer:
         model = query.model or self._store.settings.lists.model
         liked = ragged.read(self._store.tables.history.liked, user)[0].astype(np.int64)
         if model in ("trending", "popular") or not len(liked):
-            return [self._by_counts(item, model, query) for item in items]
+            return [self._by_counts(item, model) for item in items]
         if model == "blend":
             return [
                 explanation
@@ -77,7 +77,7 @@ class Explainer:
 
     def for_item(self, source: int, items: Array, query: Query) -> list[Explanation]:
         if source < 0 or query.model in ("trending", "popular"):
-            return [self._by_counts(item, query.model, query) for item in items]
+            return [self._by_counts(item, query.model) for item in items]
         sources = np.array([source])
         found = self._correlations(sources, items, query)
         trails = self._colony(query.model).items
@@ -93,7 +93,7 @@ class Explainer:
                 signals = {"pheromones": float(cosines[column])}
                 explanations.append(Explanation(model, signals, because))
             else:
-                explanations.append(self._by_counts(items[column], None, query))
+                explanations.append(self._by_counts(items[column], None))
         return explanations
 
     def _by_blend(self, user: int, liked: Array, items: Array, query: Query) -> list[Explanation]:
@@ -117,7 +117,7 @@ class Explainer:
         explanations = []
         for column, item in enumerate(items):
             if not store.tables.history.likes[item]:
-                explanations.append(self._by_counts(item, None, query))
+                explanations.append(self._by_counts(item, None))
                 continue
             signals: defaultdict[str, float] = defaultdict(float)
             for signal in Signal:
@@ -135,7 +135,7 @@ class Explainer:
         explanations = []
         for column, cosine in enumerate(acf.cosines(colony.users, user, colony.items, items, desk)):
             if cosine <= 0:
-                explanations.append(self._by_counts(items[column], None, query))
+                explanations.append(self._by_counts(items[column], None))
                 continue
             shared = acf.cosines(colony.items, items[column], colony.items, liked, desk)
             likes = float(self._store.tables.history.likes[items[column]])
@@ -146,12 +146,13 @@ class Explainer:
             explanations.append(Explanation(model, signals, because))
         return explanations
 
-    def _by_counts(self, item: int, model: str | None, query: Query) -> Explanation:
+    def _by_counts(self, item: int, model: str | None) -> Explanation:
         tables = self._store.tables
         if model == "popular":
             return Explanation("popular", {"likes": float(tables.history.likes[item])}, [])
-        fade = decay(tables.trending, 0, self._store.terms(query).now)
-        return Explanation("trending", {"trend": float(tables.trending.heat[item, 0] * fade)}, [])
+        fade = decay(tables.trending, ALL_LIKES, self._store.now)
+        trend = float(tables.trending.heat[item, ALL_LIKES] * fade)
+        return Explanation("trending", {"trend": trend}, [])
 
     def _colony(self, model: str | None) -> Colony:
         return colony_for(self._store.tables, model == "iacf")

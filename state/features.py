@@ -5,7 +5,6 @@ from antrail.state.compiled import Array, float32, step
 from antrail.state.desk import LANES, Desk, Lane, Terms
 from antrail.state.history import History
 from antrail.state.neighbours import RECENCY, sources_of
-from antrail.state.ragged import details_of
 from antrail.state.settings import DAY, HOUR
 from antrail.state.signals import SESSION, Signal
 from antrail.state.trending import HALF_LIFE_COUNT, MONTH, Trending, decay
@@ -24,12 +23,11 @@ def per_like(amount: float, likes: int) -> float:
 
 @step
 def _measure_contexts(history: History, desk: Desk, user: int, now: int) -> None:
-    likes = details_of(history.liked, user)
-    away = now - likes[-1].time
+    away = now - history.users[user].last_liked
     desk.contexts[0] = 1
     desk.contexts[1] = 1 / (1 + away / SESSION)
     desk.contexts[2] = 1 / (1 + away / (7 * DAY))
-    desk.contexts[3] = 1 / (1 + len(likes) / 8)
+    desk.contexts[3] = 1 / (1 + history.liked.spans[user].size / 8)
 
 
 @step

@@ -13,29 +13,46 @@ from antrail.state.compiled import Array, int64, step, uint64
 from antrail.state.keylog import NEVER
 from antrail.state.ragged import append, can_append, find, keys_of, new_ragged, remove
 from antrail.state.settings import LcfSettings
-from antrail.state.trending import HALF_LIFE_COUNT
 
+# A `grade` says on which scales the rating behind an entry is a like: see `rating_scale`.
 LIKE = np.dtype(
     [
         ("time", np.int64),
-        # What this pair had added to trending at the time `counted`, so that it can be taken back.
+        # What it adds to its item's heat and support, and at which times on the activity clock.
         ("counted", np.int64),
-        ("heat", np.float32, (HALF_LIFE_COUNT,)),
+        ("seconded", np.int64),
+        ("amount", np.float32),
         ("weight", np.float32),
+        ("vote", np.uint8),
+        ("grade", np.uint8),
         ("followed_impression", np.bool_),
         ("cluster", np.uint8),
     ]
 )
 # The newest like's and dislike's times say, in any order of arrival, whether a dislike stands.
-DECLINE = np.dtype([("time", np.int64), ("liked", np.int64), ("disliked", np.int64)])
+DECLINE = np.dtype(
+    [("time", np.int64), ("liked", np.int64), ("disliked", np.int64), ("grade", np.uint8)]
+)
 SHOWING = np.dtype([("minute", np.int32), ("impressions", np.int32)])
+# `accounts` counts every user who ever joined, and `users` those who are still there.
 TOTALS = np.dtype(
     [
         (name, np.int64)
-        for name in ("users", "liked_items", "likes", "passes", "followed_impression")
+        for name in ("users", "accounts", "liked_items", "likes", "passes", "followed_impression")
     ]
 )
-USER = np.dtype([("counted", np.bool_), ("highest_rating", np.float64)])
+USER = np.dtype(
+    [
+        # Accounts are numbered from 1 as they join. Unlike a row, a number is never used again.
+        ("number", np.int64),
+        # On the activity clock.
+        ("joined_at", np.int64),
+        ("last_liked", np.int64),
+        # The likes of about the last hour.
+        ("burst", np.float32),
+        ("scale_votes", np.uint8),
+    ]
+)
 
 
 class PairRows(NamedTuple):
@@ -59,6 +76,7 @@ class History(NamedTuple):
     users: PerUser
     # A liker's detail is where the item was last found in their list.
     likers: HintedItemLists
+    # On the activity clock.
     first_liked: PerItem
     likes: PerItem
     passes: PerItem
@@ -101,9 +119,12 @@ def is_disliked(decline: Any) -> bool:
 
 
 @step
-def count_user(history: History, user: int) -> None:
-    history.totals[0].users += not history.users[user].counted
-    history.users[user].counted = True
+def count_user(history: History, user: int, now: int) -> None:
+    account, totals = history.users[user], history.totals[0]
+    if not account.number:
+        totals.users += 1
+        totals.accounts += 1
+        account.number, account.joined_at = totals.accounts, now
 
 
 @step
@@ -152,10 +173,8 @@ def count_pass(history: History, user: int, item: int, change: int) -> None:
 
 
 @step
-def add_like(history: History, user: int, item: int, time: int) -> int:
+def add_like(history: History, user: int, item: int) -> int:
     """Return the new entry's position, for the caller to fill in."""
-    if history.likes[item] == 0 or time < history.first_liked[item]:
-        history.first_liked[item] = time
     _count_like(history, user, item, 1)
     history.likers.details[append(history.likers, item, user)] = history.liked.spans[user].size
     return append(history.liked, user, item)

@@ -12,13 +12,18 @@ from antrail.state.compiled import Array
 class Ids:
     """A new id takes the lowest free row, so rows depend on the order of events alone.
 
-    `names` holds None for a free row. The first `reserved` rows are never given out.
+    `names` holds None for a free row. The first `reserved` rows are never given out, and
+    those that are `held` not until `free_held`.
     """
 
-    def __init__(self, names: list[str | None], reserved: int = 0) -> None:
+    def __init__(
+        self, names: list[str | None], reserved: int = 0, held: Iterable[int] = ()
+    ) -> None:
         self.names = names + [None] * (reserved - len(names))
         self.rows = {name: row for row, name in enumerate(names) if name is not None}
-        self._free = [row for row in range(reserved, len(names)) if names[row] is None]
+        self.held = list(held)
+        unnamed = {row for row in range(reserved, len(names)) if names[row] is None}
+        self._free = sorted(unnamed.difference(self.held))
 
     def intern(self, texts: pa.Array) -> tuple[Array, list[str]]:
         """Each text's row, with 0 for a null, and the ids that are new."""
@@ -46,11 +51,16 @@ class Ids:
     def live(self) -> Array:
         return np.sort(np.fromiter(self.rows.values(), np.int64, len(self.rows)))
 
-    def release(self, rows: Iterable[int]) -> None:
+    def hold(self, rows: Iterable[int]) -> None:
+        """Drop these rows' ids."""
         for row in rows:
             del self.rows[self.name(row)]
             self.names[row] = None
-            heapq.heappush(self._free, row)
+            self.held.append(row)
+
+    def free_held(self) -> None:
+        while self.held:
+            heapq.heappush(self._free, self.held.pop())
 
     def _add(self, name: str) -> int:
         if self._free:

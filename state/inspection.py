@@ -82,8 +82,9 @@ def pheromones(store: Store, side: Side, row: int) -> list[Pheromone]:
         trails.types[row, : trails.sizes[row]],
         trails.amounts[row, : trails.sizes[row]],
     )
-    order = np.argsort(-amounts, kind="stable")
-    return [Pheromone(store.users.name(types[index]), float(amounts[index])) for index in order]
+    order, names = np.argsort(-amounts, kind="stable"), store.users.names
+    # An erased user's type has no name, and leaves the vector with the next purge.
+    return [Pheromone(name, float(amounts[at])) for at in order if (name := names[types[at]])]
 
 
 def describe(store: Store, row: int) -> Description:

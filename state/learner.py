@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, filled
-from antrail.state import bundles, iacf, removal
-from antrail.state.admission import Outcome, arrivals
+from antrail.state import bundles, iacf, ragged, rating_scale, removal
+from antrail.state.admission import Admitted, Outcome, arrivals
 from antrail.state.compiled import THREADS, Array
 from antrail.state.desk import Desk, Terms
 from antrail.state.fold import fold
@@ -27,9 +27,6 @@ from antrail.state.rows import Rows
 from antrail.state.store import Store
 from antrail.state.tables import Tables
 
-# Expiry runs when the clock enters the next such fraction of the retention.
-SWEEPS_PER_RETENTION = 16
-
 
 class Learner:
     def __init__(self, store: Store) -> None:
@@ -40,21 +37,22 @@ class Learner:
         self._lagging: Rows | None = None
         self._store_pair_rows()
 
-    def apply(self, batches: Sequence[pa.RecordBatch]) -> list[Array]:
-        """Returns each batch's outcomes."""
+    def apply(self, batches: Sequence[pa.RecordBatch], from_the_past: bool) -> list[Admitted]:
         with ThreadPoolExecutor(1) if min(len(batches), THREADS) > 1 else nullcontext() as helper:
             try:
-                return [self._apply(batch, helper) for batch in batches]
+                return [self._apply(batch, from_the_past, helper) for batch in batches]
             finally:
                 self._settle()
                 # After an interruption too, every id needs a row that lists can read.
                 self._store.grow()
                 self._fit_pair_rows()
 
-    def _apply(self, batch: pa.RecordBatch, helper: Executor | None) -> Array:
+    def _apply(
+        self, batch: pa.RecordBatch, from_the_past: bool, helper: Executor | None
+    ) -> Admitted:
         store = self._store
-        clock, arrived = store.gate.clock, arrivals(batch)
-        outcomes, times, clocks = store.gate.admit(arrived)
+        clock, arrived = store.gate.clock, arrivals(batch, from_the_past)
+        outcomes, times, clocks = admitted = store.gate.admit(arrived)
         columns = [times, arrived.times != NEVER, clocks, arrived.kinds, arrived.values]
         applied = outcomes <= Outcome.LATE
         if not applied.all():
@@ -64,7 +62,7 @@ class Learner:
             times, timed, clocks, kinds, values = (column[span] for column in columns)
             if kinds[0] == Kind.FORGET:
                 self._settle()
-                removal.forget(store, run["user"][0].as_py(), int(times[0]))
+                removal.forget(store, run["user"].to_pylist())
                 continue
             if oldest is not None:
                 self._settle()
@@ -73,12 +71,12 @@ class Learner:
             items, new_items = store.items.intern(run["item"])
             weights = filled(run["weight"], 1)
             joined = np.full(len(run), iacf.IDLE, np.int16)
-            rows = Rows(times, timed, clocks, kinds, users, items, values, weights, joined)
+            rows = Rows(times, timed, clocks, kinds, users, items, values, weights, joined, True)
             self._await_fold()
             store.take_in(new_items)
             self._update_catalogue(run, rows)
             self._start_fold(rows, helper)
-        return outcomes
+        return admitted
 
     def _runs(self, kinds: Array, clocks: Array) -> Iterator[tuple[slice, int | None]]:
         """Removals free rows for reuse, so the ids after one cannot be looked up before it.
@@ -89,8 +87,8 @@ class Learner:
         retention = self._store.settings.retention.microseconds
         sweeps, forgets = np.zeros(len(kinds), np.bool_), kinds == Kind.FORGET
         if retention:
-            sweeps = np.diff(clocks // (retention // SWEEPS_PER_RETENTION)) > 0
-        breaks = np.flatnonzero(sweeps[1:] | forgets[1:] | forgets[:-1]) + 1
+            sweeps = np.diff(clocks // (retention // removal.SWEEPS_PER_RETENTION)) > 0
+        breaks = np.flatnonzero(sweeps[1:] | (forgets[1:] != forgets[:-1])) + 1
         for start, stop in pairwise([0, *breaks.tolist(), len(kinds)] if len(kinds) else []):
             yield slice(start, stop), int(clocks[start + 1]) - retention if sweeps[start] else None
 
@@ -151,12 +149,44 @@ class Learner:
 def _folded(tables: Tables, terms: Terms, desk: Desk, rows: Rows, midpoint: float) -> Tables:
     done = 0
     while done < len(rows.kinds):
+        scale = tables.rating_scale.chosen[0]
         done = fold(tables, terms, desk, rows, done, midpoint)
         if iacf.is_due(tables.iacf, tables.history):
             iacf.start(tables.iacf, tables.history)
-        elif done < len(rows.kinds):
+        if tables.rating_scale.chosen[0] != scale:
+            tables = _folded(tables, terms, desk, _misjudged_ratings(tables), midpoint)
+        if done < len(rows.kinds):
             tables = tables._replace(history=bundles.make_room(tables.history))
     return tables
+
+
+def _misjudged_ratings(tables: Tables) -> Rows:
+    """The ratings that were taken for a like and on the present scale are none, or the reverse."""
+    history, parts = tables.history, []
+    for lists, were_likes in ((history.liked, True), (history.declined, False)):
+        sizes = lists.spans["size"]
+        users = np.flatnonzero(sizes)
+        positions = ragged.positions(lists, users)
+        grades = lists.details["grade"][positions]
+        are_likes = rating_scale.is_like(grades, tables.rating_scale.chosen[0])
+        wrong = (grades > 0) & (are_likes != were_likes)
+        owners, positions = np.repeat(users, sizes[users])[wrong], positions[wrong]
+        items = lists.keys[positions].astype(np.int64)
+        parts.append((lists.details["time"][positions], owners, items, grades[wrong]))
+    times, users, items, grades = map(np.concatenate, zip(*parts, strict=True))
+    count = len(times)
+    return Rows(
+        times=times,
+        timed=np.ones(count, np.bool_),
+        clocks=np.zeros(count, np.int64),
+        kinds=np.full(count, Kind.RATING, np.uint8),
+        users=users,
+        items=items,
+        values=rating_scale.rating_of(grades),
+        weights=np.ones(count, np.float32),
+        joined=np.zeros(count, np.int16),
+        are_new=False,
+    )
 
 
 def _rated(ratings: Ratings, rows: Rows) -> Ratings:

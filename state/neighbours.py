@@ -89,6 +89,13 @@ def clear_lanes(desk: Desk, touched: int) -> None:
     desk.lane_totals[:] = 0
 
 
+@step
+def _unheard(desk: Desk) -> int:
+    """How many of a source's newest likers are passed over. One account can be the newest liker of
+    every item at once, so except in a tiny state that one waits for another to follow."""
+    return int64(desk.least_support[0] > 0)
+
+
 @inline
 def _sample(history: History, sources: Array, back: int) -> tuple[Array, Array]:
     """A source's newest likers, more for a recent source, and where each is thought to have it."""
@@ -114,7 +121,7 @@ def add_surroundings(history: History, desk: Desk, user: int, back: int, touched
     weight = details_of(history.liked, user)[-1 - back].weight / (len(likers) + 6)
     scales = row_of(_BY_SOURCE, back, LANES) * weight + row_of(_MENTIONS_BY_SOURCE, back, LANES)
     added = filled(float32(0), LANES)
-    for index in range(len(likers)):
+    for index in range(len(likers) - _unheard(desk)):
         if likers[index] == user:
             continue
         items, place = keys_of(history.liked, likers[index]), int64(places[index])
@@ -141,7 +148,8 @@ def _find_peers(history: History, desk: Desk, user: int, sources: Array) -> int:
     count = 0
     for source in sources:
         vote = 1 / np.sqrt(history.likes[source] + 1.0)
-        for liker in keys_of(history.likers, source)[-_VOTERS_PER_SOURCE:]:
+        likers = keys_of(history.likers, source)[-_VOTERS_PER_SOURCE:]
+        for liker in likers[: len(likers) - _unheard(desk)]:
             desk.touched_users[uint64(count)] = liker
             count += 1 - desk.has_voted[liker]
             desk.has_voted[liker] = 1
@@ -170,7 +178,7 @@ def _add_peer(history: History, desk: Desk, index: int, now: int, touched: int) 
     items, likes = keys_of(history.liked, peer), details_of(history.liked, peer)
     oldest = max(len(items) - _LIKES_PER_PEER, 0)
     for stop in range(len(items), oldest, -_DATED_TOGETHER):
-        age = float32(now - likes[uint64(stop - 1)].time) * float32(1 / (14 * DAY))
+        age = float32(now - likes[uint64(stop - 1)].counted) * float32(1 / (14 * DAY))
         share = desk.strengths[index] / (float32(1) + age)
         amounts = row_of(_ONLY, Lane.PEERS.value, LANES) * share
         amounts += row_of(_ONLY, Lane.MENTIONS.value, LANES)

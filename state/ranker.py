@@ -12,7 +12,7 @@ import numpy as np
 from antrail.state import ragged
 from antrail.state.bundles import Mark
 from antrail.state.compiled import THREADS, Array, kernel
-from antrail.state.desk import Desk
+from antrail.state.desk import Desk, Terms
 from antrail.state.lcf_scores import lone_sheet, score_users, sheets_for
 from antrail.state.pheromones import Colony, update_user
 from antrail.state.query import Query, Scored
@@ -75,13 +75,18 @@ class Ranker:
         store.tables = store.tables._replace(history=history._replace(liked=liked))
         colonies = store.tables.acf, store.tables.iacf.colony
         try:
-            likes = ragged.read(liked, VISITOR)[1]
-            likes["time"], likes["weight"] = store.gate.clock, 1
+            ragged.read(liked, VISITOR)[1]["weight"] = 1
+            history.users["last_liked"][VISITOR] = store.now
             for colony in colonies:
                 _follow_trail(colony, rows)
             yield VISITOR
         finally:
-            for rows_by_user in (liked.spans, *colonies[0].users, *colonies[1].users):
+            for rows_by_user in (
+                liked.spans,
+                history.users,
+                *colonies[0].users,
+                *colonies[1].users,
+            ):
                 rows_by_user[visitor] = 0
 
     def _lists(
@@ -108,7 +113,7 @@ class Ranker:
         lists = Lists(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(len(owners), np.int64))
         if shape[1] > query.offset:
             with self._desk(bars) as desk:
-                top = self._top(desk, shape[1], query)
+                top = self._top(terms, desk, shape[1], query)
                 rank(tables, Job(method.value, query.is_default, terms, desk, top, lists), owners)
         return lists
 
@@ -133,11 +138,12 @@ class Ranker:
             desk.barred[:] = 0
         self._spare_desks.append(desk)
 
-    def _top(self, desk: Desk, length: int, query: Query) -> Top:
+    def _top(self, terms: Terms, desk: Desk, length: int, query: Query) -> Top:
         tables = self._store.tables
         heap = np.zeros(length, np.int64), np.zeros(length), np.zeros(1, np.int64)
         fatigue = self._store.settings.lists.fatigue if query.is_default else 1.0
-        return Top(*heap, sieve_of(tables, desk), tables.spellings, desk.impressions, fatigue)
+        sieve = sieve_of(tables, terms, desk, query.is_default or query.model == "trending")
+        return Top(*heap, sieve, tables.spellings, desk.impressions, fatigue)
 
     def _bars(self, query: Query) -> Array | None:
         """What the query's filters put in `Desk.barred`, if it has any."""

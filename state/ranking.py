@@ -6,18 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state import acf, blend, lcf
+from antrail.state.catalogue import Status
 from antrail.state.compiled import Array, int64, kernel, step
 from antrail.state.desk import Desk, Terms
 from antrail.state.lcf_scores import Sheet, score_users
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import details_of, keys_of
 from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, admits, bar_all, bar_known
+from antrail.state.support import USERS_OF_A_CROWD
 from antrail.state.tables import Tables, colony_for, sieve_of
 from antrail.state.top import Top, finish, offer, offer_all
-from antrail.state.trending import decay
+from antrail.state.trending import ALL_LIKES, YEAR, decay
 
 # Orders items by their likes where trending counts have decayed to nothing.
 _TRACE_OF_A_LIKE = 1e-30
+# With items for this many lists, a short one is the exception.
+_SPARE_LISTS = 3
 
 
 class Method(IntEnum):
@@ -100,7 +104,7 @@ def rank_for_items(tables: Tables, job: Job, items: Array) -> None:
 @kernel
 def find_listable(tables: Tables, terms: Terms, desk: Desk, user: int, listable: Array) -> None:
     _bar_for_user(tables, terms, desk, user, True)
-    sieve = sieve_of(tables, desk)
+    sieve = sieve_of(tables, terms, desk, False)
     for item in range(len(listable)):
         listable[item] = admits(sieve, item)
     _bar_for_user(tables, terms, desk, user, False)
@@ -153,17 +157,41 @@ def _offer_popular(tables: Tables, job: Job) -> None:
 def _offer_trending(tables: Tables, job: Job) -> None:
     """Only the leaders, unless another item might beat the last of those that are listed."""
     trending, likes = tables.trending, tables.history.likes
-    fade, bar = decay(trending, 0, job.terms.now), -np.inf
-    for leader in trending.leaders[0][: trending.leader_counts[0]]:
-        score = _trend(trending.heat[leader, 0], fade, likes[leader])
+    fade, bar = decay(trending, ALL_LIKES, job.terms.now), -np.inf
+    for leader in trending.leaders[ALL_LIKES][: trending.leader_counts[ALL_LIKES]]:
+        score = _trend(trending.heat[leader, ALL_LIKES], fade, likes[leader])
         if score >= bar:
             bar = offer(job.top, int64(leader), score)
-    if bar <= _trend(trending.ceilings[0], fade, tables.history.totals[0].likes):
+    if bar <= _trend(trending.ceiling[0], fade, tables.history.totals[0].likes):
         job.top.size[0] = 0
         scores = job.desk.scores[: job.terms.items]
         for item in range(len(scores)):
-            scores[item] = _trend(trending.heat[item, 0], fade, likes[item])
+            scores[item] = _trend(trending.heat[item, ALL_LIKES], fade, likes[item])
         offer_all(job.top, scores)
+
+
+@step
+def _fill_with_unsupported(tables: Tables, job: Job, index: int) -> None:
+    """They go by one of the blend's counts, to which an item's only like adds nothing.
+
+    An id that only one account knows comes last. In a crowd whose items are so few that it would
+    be in everyone's list, it is left out.
+    """
+    history, sieve, scores = tables.history, job.top.sieve, job.desk.scores[: job.terms.items]
+    least_support, sieve.least_support[0] = sieve.least_support[0], 0
+    vouched = 0
+    for is_second_pass in (False, True):
+        for item in range(len(scores)):
+            is_vouched = history.likes[item] > 1 or tables.status[item] == Status.AVAILABLE
+            is_due = is_vouched != is_second_pass
+            scores[item] = tables.trending.heat[item, YEAR] if is_due else np.nan
+            vouched += is_vouched
+        offer_all(job.top, scores)
+        _extend(job, index, 0.0)
+        are_few = vouched < _SPARE_LISTS * job.terms.length
+        if are_few and history.totals[0].users >= USERS_OF_A_CROWD:
+            break
+    sieve.least_support[0] = least_support
 
 
 @step
@@ -212,5 +240,7 @@ def _close(tables: Tables, job: Job, index: int) -> None:
     if _needs_more(job, index):
         _offer_trending(tables, job)
         _extend(job, index, 0.0)
+    if job.top.sieve.least_support[0] and job.lists.sizes[index] < len(job.top.items):
+        _fill_with_unsupported(tables, job, index)
     for item in job.lists.items[index, : job.lists.sizes[index]]:
         job.top.sieve.barred[int64(item)] &= ~ALREADY_LISTED

@@ -1,64 +1,116 @@
-"""Erasure and expiry: subtracting interactions, then freeing the rows that they leave empty."""
+"""Erasure and expiry: subtracting interactions, then freeing the rows that they leave empty.
+
+A user's row is also their pheromone type, which other users' vectors carry. Purging it takes a pass
+over all vectors, so an erased user's row is held, with no name and no history, until enough others
+can share that pass.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state import bundles
+from antrail.state import bundles, ragged, untimed
 from antrail.state.bundles import Mark
 from antrail.state.catalogue import Status
 from antrail.state.compiled import Array
 from antrail.state.fold import expire
+from antrail.state.keylog import NEVER
 from antrail.state.pheromones import purge
 from antrail.state.store import Store
 
+# Expiry runs when the clock enters the next such fraction of the retention.
+SWEEPS_PER_RETENTION = 16
 # How long a dead item is remembered as unavailable, in multiples of the retention.
 RETIRED_RETENTIONS = 10
+# A purge waits for one erasure in so many users, which makes its share in each a constant.
+_USERS_PER_ERASURE = 256
+
+_ALL_TIME = np.iinfo(np.int64).max
 
 
-def forget(store: Store, user: str, time: int) -> None:
-    """Erase a user. If the forget is late, what they did after its time stays."""
-    tables, rows = store.tables, store.users.known_rows([user])
-    if len(rows):
-        expire(tables, rows, time + 1)
-        for colony in (tables.acf, tables.iacf.colony, tables.ratings.signed):
-            bundles.clear(colony, Mark.USER, rows)
-        _release_idle_users(store, rows)
-        _release_items(store, _dead_items(store, [Status.UNLISTED]))
+class Expiry(NamedTuple):
+    """Interactions from before `oldest` are gone, but not those that are stamped `spared`."""
+
+    oldest: int
+    spared: int
+
+
+def forget(store: Store, users: list[str | None]) -> None:
+    """Erase all that the state holds of these users."""
+    rows = store.users.known_rows(dict.fromkeys(filter(None, users)))
+    while len(rows):
+        room = len(store.users.names) // _USERS_PER_ERASURE + 1 - len(store.users.held)
+        _erase(store, rows[:room])
+        if len(rows) >= room:
+            _purge_held_users(store)
+        rows = rows[room:]
 
 
 def expire_before(store: Store, oldest: int) -> None:
     """Drop interactions from before `oldest`, and the users and items left with none."""
-    users = store.users.live()
-    expire(store.tables, users, oldest)
-    _release_idle_users(store, users)
-    dead = _dead_items(store, [Status.UNLISTED, Status.UNAVAILABLE])
+    users, stamps = store.users.live(), store.tables.untimed[0]
+    retention = store.settings.retention.microseconds
+    if stamps["until"] < oldest:
+        stamps["stamp"] = stamps["until"] = 0
+    untimed.note_event(stamps, oldest + retention, True)
+    expire(store.tables, users, oldest, untimed.spared_stamp(stamps, oldest))
+    sizes = [lists.spans["size"][users] for lists in _user_lists(store)]
+    _hold_users(store, users[~np.any(sizes, axis=0)])
+    _purge_held_users(store)
+    dead = _dead_items(store, store.items.live())
     for row in dead.tolist():
         store.catalogue.retire(row, store.items.name(row), oldest)
     _release_items(store, dead)
-    kept_for = RETIRED_RETENTIONS * store.settings.retention.microseconds
-    store.catalogue.drop_retired_before(oldest - kept_for)
+    store.catalogue.drop_retired_before(oldest - RETIRED_RETENTIONS * retention)
 
 
-def _release_idle_users(store: Store, among: Array) -> None:
-    tables, history = store.tables, store.tables.history
-    kept = (history.liked, history.declined, history.shown, tables.ratings.by_user)
-    rows = among[np.all([lists.spans["size"][among] == 0 for lists in kept], axis=0)]
+def expiry(store: Store) -> Expiry:
+    """What has surely expired by now."""
+    retention = store.settings.retention.microseconds
+    if not retention:
+        return Expiry(0, NEVER)
+    oldest = store.gate.clock - store.gate.clock % (retention // SWEEPS_PER_RETENTION) - retention
+    return Expiry(max(oldest, 0), untimed.spared_stamp(store.tables.untimed[0], oldest))
+
+
+def _erase(store: Store, rows: Array) -> None:
+    keys = [ragged.read(lists, row)[0] for lists in _user_lists(store) for row in rows.tolist()]
+    items = np.unique(np.concatenate(keys))
+    expire(store.tables, rows, _ALL_TIME, NEVER)
+    _hold_users(store, rows)
+    _release_items(store, _dead_items(store, items[store.tables.status[items] == Status.UNLISTED]))
+
+
+def _user_lists(store: Store) -> tuple[ragged.Ragged, ...]:
+    history = store.tables.history
+    return history.liked, history.declined, history.shown, store.tables.ratings.by_user
+
+
+def _hold_users(store: Store, rows: Array) -> None:
+    store.tables.history.totals["users"] -= len(rows)
+    bundles.clear(store.tables, Mark.USER, rows)
+    store.users.hold(rows.tolist())
+
+
+def _purge_held_users(store: Store) -> None:
     gone = np.zeros(store.capacity[Mark.USER], np.bool_)
-    gone[rows] = True
-    tables.history.totals["users"] -= len(rows)
-    bundles.clear(tables, Mark.USER, rows)
-    for colony in (tables.acf, tables.ratings.signed):
+    gone[store.users.held] = True
+    for colony in (store.tables.acf, store.tables.ratings.signed):
         purge(colony.users, gone)
         purge(colony.items, gone)
-    store.users.release(rows.tolist())
+    store.users.free_held()
 
 
-def _dead_items(store: Store, statuses: list[Status]) -> Array:
-    tables, rows = store.tables, store.items.live()
-    uses = tables.history.likes + tables.history.passes + tables.ratings.by_item.spans["size"]
-    dead: Array = rows[(uses[rows] == 0) & np.isin(tables.status[rows], statuses)]
+def _dead_items(store: Store, among: Array) -> Array:
+    """Those that no user's list holds and the catalogue does not offer."""
+    history, raters = store.tables.history, store.tables.ratings.by_item.spans["size"]
+    uses = history.likes[among] + history.passes[among] + raters[among]
+    dead: Array = among[(uses == 0) & (store.tables.status[among] != Status.AVAILABLE)]
     return dead
 
 
 def _release_items(store: Store, rows: Array) -> None:
-    bundles.clear(store.tables, Mark.ITEM, rows)
-    store.items.release(rows.tolist())
+    if len(rows):
+        bundles.clear(store.tables, Mark.ITEM, rows)
+        store.items.hold(rows.tolist())
+        store.items.free_held()

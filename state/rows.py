@@ -18,6 +18,8 @@ class Rows(NamedTuple):
     weights: Array
     # Filled by the fold: the cluster that a first like joined, `iacf.REPEAT` or `iacf.IDLE`.
     joined: Array
+    # False for ratings that are judged again, on another scale.
+    are_new: bool
 
 
 @step

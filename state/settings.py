@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.event_types import EventSettings
 from antrail.eventlog.sections import Section, override, walk
 
 Model = Literal["blend", "lcf", "acf", "iacf", "trending", "popular"]
@@ -35,6 +36,13 @@ class ListSettings(Section, frozen=True):
             " multiplies the item's score by this. 1 turns it off.",
         ),
     ] = 0.7
+    catalogue_only: Annotated[
+        Literal["auto", "always", "never"],
+        Meta(
+            description="List only items in the catalogue. `auto` does once it holds nine in ten"
+            " of the items that several users like."
+        ),
+    ] = "auto"
 
 
 class LcfSettings(Section, frozen=True):
@@ -181,7 +189,7 @@ class TrendingSettings(Section, frozen=True):
             ge=0,
             le=1e6,
             extra=SHAPES_STATE,
-            description="A user's repeated like counts again after this long.",
+            description="A user's repeated like is counted as new after this long.",
         ),
     ] = 1.0
 
@@ -218,7 +226,15 @@ class RetentionSettings(Section, frozen=True):
         return int((self.days or 0) * DAY)
 
 
+class ArchiveSettings(Section, frozen=True):
+    enabled: Annotated[
+        bool, Meta(description="Keep every applied event, for rebuilds, recovery and export.")
+    ] = True
+
+
 class ModelSettings(Section, frozen=True):
+    """The settings that a saved state keeps."""
+
     lists: ListSettings = ListSettings()
     blend: BlendSettings = BlendSettings()
     lcf: LcfSettings = LcfSettings()
@@ -228,6 +244,12 @@ class ModelSettings(Section, frozen=True):
     rating: RatingSettings = RatingSettings()
     retries: RetrySettings = RetrySettings()
     retention: RetentionSettings = RetentionSettings()
+    archive: ArchiveSettings = ArchiveSettings()
+    events: EventSettings = EventSettings()
+
+    def __hash__(self) -> int:
+        """The tables in `events` cannot be hashed."""
+        return hash(self.lists) ^ hash(self.lcf) ^ hash(self.acf)
 
 
 def model_settings(settings: ModelSettings) -> ModelSettings:

@@ -12,18 +12,26 @@ BY_QUERY, BY_OWNER, ALREADY_LISTED = 1, 2, 4
 
 
 class Sieve(NamedTuple):
-    """An item may be listed if it is not barred, and is available or has been seen by someone."""
+    """An item may be listed if it is not barred, is available or has been seen by someone, and
+    has enough evidence behind it: see `support`."""
 
     barred: Array
     status: Array
     likes: Array
     passes: Array
+    votes: Array
+    # In an array, since it is lowered while a short list is filled up.
+    least_support: Array
+    catalogue_only: bool
 
 
 @step
 def admits_liked(sieve: Sieve, item: int) -> bool:
     """For an item that is known to have a like."""
-    return bool((sieve.barred[item] == 0) & (sieve.status[item] != Status.UNAVAILABLE))
+    status = sieve.status[item]
+    is_offered = (status != Status.UNAVAILABLE) & (status >= sieve.catalogue_only)
+    is_supported = sieve.votes[item] >= sieve.least_support[0]
+    return bool((sieve.barred[item] == 0) & is_offered & is_supported)
 
 
 @step

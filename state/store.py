@@ -10,14 +10,14 @@ from antrail.state.admission import Gate
 from antrail.state.bundles import Mark
 from antrail.state.catalogue import Catalogue, Listing, Status
 from antrail.state.compiled import Array
-from antrail.state.desk import Desk, Exposure, Terms, new_desk
+from antrail.state.desk import Catalogued, Desk, Exposure, Terms, new_desk
 from antrail.state.ids import Ids
 from antrail.state.lcf import is_logged
 from antrail.state.query import Query
 from antrail.state.room import Room
 from antrail.state.settings import ModelSettings
 from antrail.state.tables import VISITOR, new_tables
-from antrail.state.trending import find_ceilings
+from antrail.state.trending import find_ceiling
 from antrail.state.warmup import ensure_compiled
 
 # What Python holds for one id: the text, its row number and the dictionary's entry.
@@ -33,6 +33,8 @@ class Texts(msgspec.Struct):
     items: list[str | None]
     listings: dict[int, Listing]
     retired: dict[str, Listing]
+    # The rows of erased users that cannot be given out yet: see `removal`.
+    held_users: list[int] = []
 
 
 class Snapshot(NamedTuple):
@@ -60,7 +62,7 @@ class Store:
         ensure_compiled()
         _, texts, arrays = snapshot or (settings, Texts([], [], {}, {}), None)
         self.settings = settings
-        self.users = Ids(texts.users, reserved=VISITOR + 1)
+        self.users = Ids(texts.users, VISITOR + 1, texts.held_users)
         self.items = Ids(texts.items)
         self.catalogue = Catalogue(texts.listings, texts.retired)
         self.gate = Gate(settings, arrays)
@@ -69,8 +71,13 @@ class Store:
         self.tables = bundles.grow(
             bundles.restore(tables, arrays) if arrays else tables, self.capacity
         )
-        find_ceilings(self.tables.trending)
+        find_ceiling(self.tables.trending)
         self.desk = self.new_desk()
+
+    @property
+    def now(self) -> int:
+        """The activity clock's reading."""
+        return int(self.tables.trending.clock["now"][0])
 
     def new_desk(self) -> Desk:
         return new_desk(self.capacity[Mark.USER], self.capacity[Mark.ITEM])
@@ -79,11 +86,13 @@ class Store:
         lcf = self.settings.lcf
         exposure = Exposure[lcf.exposure.upper()].value
         return Terms(
-            now=self.gate.clock,
+            now=self.now,
             logged=is_logged(self.tables.history, exposure),
             exposure=exposure,
             items=len(self.items.names),
             repeats=self.settings.lists.repeats,
+            length=self.settings.lists.length,
+            catalogued=Catalogued[self.settings.lists.catalogue_only.upper()].value,
             p=lcf.p,
             theta1=lcf.theta1,
             theta2=lcf.theta2,
@@ -118,7 +127,8 @@ class Store:
 
     def snapshot(self, room: Room | None = None) -> Snapshot:
         catalogue = self.catalogue.listings.copy(), self.catalogue.retired.copy()
-        texts = Texts(self.users.names.copy(), self.items.names.copy(), *catalogue)
+        names = self.users.names.copy(), self.items.names.copy()
+        texts = Texts(*names, *catalogue, self.users.held.copy())
         arrays = bundles.dump(self.tables, self._rows(), room or Room()) | self.gate.dump()
         return Snapshot(self.settings, texts, arrays)
 

@@ -5,16 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state.bundles import ItemLists, PerItem
-from antrail.state.compiled import step
-from antrail.state.desk import Desk
+from antrail.state.compiled import Array, step
+from antrail.state.desk import Catalogued, Desk, Terms
 from antrail.state.history import History, new_history
 from antrail.state.iacf import Clusters, new_clusters
 from antrail.state.pheromones import Colony, new_colony
 from antrail.state.ragged import NO_DETAILS, new_ragged
+from antrail.state.rating_scale import RatingScale, new_rating_scale
 from antrail.state.ratings import Ratings, new_ratings
 from antrail.state.settings import ModelSettings
 from antrail.state.sieve import Sieve
+from antrail.state.support import Support, is_covered, least_support, new_support
 from antrail.state.trending import Trending, new_trending
+from antrail.state.untimed import UNTIMED
 from antrail.state.weights import Weights, new_weights
 
 # A user row with no id. It stands for unknown users, and holds an anonymous visitor's items while
@@ -25,9 +28,12 @@ VISITOR = 0
 class Tables(NamedTuple):
     history: History
     trending: Trending
+    support: Support
     acf: Colony
     iacf: Clusters
     ratings: Ratings
+    rating_scale: RatingScale
+    untimed: Array
     weights: Weights
     # Each item's `catalogue.Status`, and its id as code points, by which ties are broken.
     status: PerItem
@@ -38,9 +44,12 @@ def new_tables(settings: ModelSettings) -> Tables:
     return Tables(
         history=new_history(settings.lcf),
         trending=new_trending(settings.trending),
+        support=new_support(),
         acf=new_colony(settings.acf, settings.acf.max_types),
         iacf=new_clusters(settings),
         ratings=new_ratings(settings),
+        rating_scale=new_rating_scale(),
+        untimed=np.zeros(1, UNTIMED),
         weights=new_weights(settings.blend.sample_every),
         status=np.zeros(0, np.uint8),
         spellings=new_ragged(NO_DETAILS),
@@ -54,5 +63,13 @@ def colony_for(tables: Tables, clustered: bool) -> Colony:
 
 
 @step
-def sieve_of(tables: Tables, desk: Desk) -> Sieve:
-    return Sieve(desk.barred, tables.status, tables.history.likes, tables.history.passes)
+def sieve_of(tables: Tables, terms: Terms, desk: Desk, guarded: bool) -> Sieve:
+    """Only `guarded` lists keep out the items that have too little support."""
+    history, support = tables.history, tables.support
+    users = history.totals[0]["users"] * guarded
+    desk.least_support[0] = least_support(support, users)
+    covered = terms.catalogued == Catalogued.ALWAYS or (
+        terms.catalogued == Catalogued.AUTO and is_covered(support)
+    )
+    counts = history.likes, history.passes, support.votes
+    return Sieve(desk.barred, tables.status, *counts, desk.least_support, covered)

@@ -1,57 +1,73 @@
-"""Like counts that halve over time, at several half-lives.
+"""Like counts that halve as the activity clock runs, at several half-lives.
 
-A like adds 2^((time − landmark) / half-life), so that nothing has to be touched as time passes.
-The first half-life is the `trending` model's; the blend reads all of them.
+A like adds its amount × 2^((time − landmark) / half-life), so that nothing has to be touched as
+time passes. A user counts once for an item, however often they like it.
+
+In the blend's counts, a like has the time of the like before it, by someone else, and an item's
+first like is left out. So it takes two people to make an item look hot. The last count is the
+`trending` model's, in which each like has its own time.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from antrail.state.activity import ACTIVITY
 from antrail.state.bundles import PerItem, Unsaved
 from antrail.state.compiled import Array, float64, step, uint64
+from antrail.state.keylog import NEVER
 from antrail.state.ragged import ABSENT, index_of
 from antrail.state.settings import DAY, HOUR, TrendingSettings
 
-_BLEND_HALF_LIVES = (1 * HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY)
-HALF_LIFE_COUNT = 1 + len(_BLEND_HALF_LIVES)
-MONTH = 1 + _BLEND_HALF_LIVES.index(30 * DAY)
+# The blend reads these after the half-life of the settings.
+_FIXED_HALF_LIVES = (1 * HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY)
+HALF_LIFE_COUNT = 1 + len(_FIXED_HALF_LIVES)
+MONTH = 1 + _FIXED_HALF_LIVES.index(30 * DAY)
+YEAR = 1 + _FIXED_HALF_LIVES.index(365 * DAY)
+ALL_LIKES = HALF_LIFE_COUNT
+_COUNTS = HALF_LIFE_COUNT + 1
+
 _LEADERS = 128
 # The landmark moves up before the added amounts come near float64's 2^1023.
 _MOST_HALVINGS = 900
 
+# An item's newest like, and the time of the newest by another account. Account 0 is nobody.
+NEWEST = np.dtype([("account", np.int64), ("counted", np.int64), ("before", np.int64)])
+
 
 class Trending(NamedTuple):
-    """`leaders` lists the hottest items at each half-life, as candidates for the blend.
+    """`leaders` lists the hottest items by each count. No other item has more heat in the count
+    of all likes than `ceiling` says."""
 
-    No other item has more heat than `ceilings` says.
-    """
-
+    clock: Array
     heat: PerItem
+    newest: PerItem
     leaders: Array
     leader_counts: Array
     landmarks: Array
     half_lives: Unsaved
-    ceilings: Unsaved
+    ceiling: Unsaved
     cooldown: int
 
 
 def new_trending(settings: TrendingSettings) -> Trending:
+    half_life = settings.half_life_hours * HOUR
     return Trending(
-        heat=np.zeros((0, HALF_LIFE_COUNT)),
-        leaders=np.zeros((HALF_LIFE_COUNT, _LEADERS), np.uint32),
-        leader_counts=np.zeros(HALF_LIFE_COUNT, np.int64),
-        landmarks=np.zeros(HALF_LIFE_COUNT, np.int64),
-        half_lives=np.array([settings.half_life_hours * HOUR, *_BLEND_HALF_LIVES], np.float64),
-        ceilings=np.zeros(HALF_LIFE_COUNT),
+        clock=np.zeros(1, ACTIVITY),
+        heat=np.zeros((0, _COUNTS)),
+        newest=np.zeros(0, NEWEST),
+        leaders=np.zeros((_COUNTS, _LEADERS), np.uint32),
+        leader_counts=np.zeros(_COUNTS, np.int64),
+        landmarks=np.zeros(_COUNTS, np.int64),
+        half_lives=np.array([half_life, *_FIXED_HALF_LIVES, half_life], np.float64),
+        ceiling=np.zeros(1),
         cooldown=int(settings.cooldown_hours * HOUR),
     )
 
 
-def find_ceilings(trending: Trending) -> None:
-    for scale, count in enumerate(trending.leader_counts):
-        others = np.delete(trending.heat[:, scale], trending.leaders[scale, :count])
-        trending.ceilings[scale] = others.max(initial=0)
+def find_ceiling(trending: Trending) -> None:
+    leaders = trending.leaders[ALL_LIKES, : trending.leader_counts[ALL_LIKES]]
+    trending.ceiling[0] = np.delete(trending.heat[:, ALL_LIKES], leaders).max(initial=0)
 
 
 @step
@@ -67,16 +83,19 @@ def _add(trending: Trending, item: int, scale: int, time: int, amount: float) ->
         shrink = np.exp2(-halvings)
         for other in range(len(trending.heat)):
             trending.heat[other, scale] *= shrink
-        trending.ceilings[scale] *= shrink
+        if scale == ALL_LIKES:
+            trending.ceiling[0] *= shrink
         trending.landmarks[scale], halvings = time, 0.0
     trending.heat[item, scale] = max(trending.heat[item, scale] + amount * np.exp2(halvings), 0.0)
-    if amount > 0:
-        _promote(trending, item, scale)
+    if amount < 0:
+        _demote(trending, item, scale)
+    _promote(trending, item, scale)
 
 
 @step
 def _leave_out(trending: Trending, item: int, scale: int) -> None:
-    trending.ceilings[scale] = max(trending.ceilings[scale], trending.heat[item, scale])
+    if scale == ALL_LIKES:
+        trending.ceiling[0] = max(trending.ceiling[0], trending.heat[item, scale])
 
 
 @step
@@ -119,35 +138,40 @@ def _demote(trending: Trending, item: int, scale: int) -> None:
 
 
 @step
-def count_first(trending: Trending, item: int, like: Any, time: int, weight: float) -> None:
-    like.counted, like.weight = time, weight
-    for scale in range(HALF_LIFE_COUNT):
-        like.heat[scale] = weight
-        _add(trending, item, scale, time, weight)
-
-
-@step
-def count_repeat(trending: Trending, item: int, like: Any, time: int, weight: float) -> None:
-    """Within the cooldown, a repeat adds only what it weighs more than the like last counted."""
-    elapsed = time - like.counted
-    if elapsed < trending.cooldown:
-        elapsed, amount = 0, max(weight - like.weight, 0.0)
-        like.weight = max(like.weight, weight)
-    else:
-        like.counted, like.weight, amount = time, weight, weight
-    if amount > 0:
-        for scale in range(HALF_LIFE_COUNT):
-            faded = like.heat[scale] * np.exp2(-elapsed / trending.half_lives[scale])
-            like.heat[scale] = faded + amount
-            _add(trending, item, scale, like.counted, amount)
+def count_in(trending: Trending, item: int, like: Any, account: int) -> None:
+    """Add a like whose `amount` and `counted` are set, and set its `seconded`."""
+    newest = trending.newest[item]
+    other = newest.counted if newest.account else NEVER
+    other = newest.before if newest.account == account else other
+    like.seconded = min(other, like.counted)
+    if like.counted >= newest.counted or not newest.account:
+        newest.account, newest.counted, newest.before = account, like.counted, other
+    _change(trending, item, like, float64(like.amount))
 
 
 @step
 def take_back(trending: Trending, item: int, like: Any, likes_left: int) -> None:
-    for scale in range(HALF_LIFE_COUNT):
-        _demote(trending, item, scale)
-        if likes_left:
-            _add(trending, item, scale, like.counted, -float64(like.heat[scale]))
-            _promote(trending, item, scale)
-        else:
+    if likes_left:
+        _change(trending, item, like, -float64(like.amount))
+    else:
+        trending.newest[item].account = 0
+        for scale in range(_COUNTS):
+            _demote(trending, item, scale)
             trending.heat[item, scale] = 0.0
+
+
+@step
+def _change(trending: Trending, item: int, like: Any, amount: float) -> None:
+    for scale in range(ALL_LIKES * (like.seconded == NEVER), _COUNTS):
+        time = like.counted if scale == ALL_LIKES else like.seconded
+        _add(trending, item, scale, time, amount)
+
+
+@step
+def renews(trending: Trending, like: Any, moment: int, weight: float) -> bool:
+    """Whether a repeat at `moment` takes the place of the like that is counted. It does if it
+    weighs more, or after the cooldown if it weighs as much as the other still does."""
+    elapsed = moment - like.counted
+    if elapsed < trending.cooldown:
+        return bool(weight > like.weight)
+    return bool(weight >= like.weight * np.exp2(-elapsed / trending.half_lives[ALL_LIKES]))

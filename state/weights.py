@@ -23,6 +23,7 @@ _STARTING_SPREAD = 0.3
 _DRIFT = 1e-4
 _WELL_TAUGHT = 4000
 _SLOWEST = 10
+_RECENT_TEACHERS = 16
 # Odds are squared this often, so the lowest are e^−64 of the best.
 _SQUARINGS = 6
 
@@ -33,6 +34,8 @@ class Weights(NamedTuple):
     # Likes since the last lesson from a user in session, and from one who has come back.
     waits: Array
     lessons: Array
+    # The numbers of the accounts that gave the last lessons.
+    teachers: Array
     starting_variance: Unsaved
     gradient: Unsaved
     direction: Unsaved
@@ -46,6 +49,7 @@ def new_weights(sample_every: int) -> Weights:
         covariance=np.diag(variance),
         waits=np.zeros(2, np.int64),
         lessons=np.zeros(1, np.int64),
+        teachers=np.zeros(_RECENT_TEACHERS, np.int64),
         starting_variance=variance,
         gradient=np.zeros(SIGNALS * CONTEXTS),
         direction=np.zeros(SIGNALS * CONTEXTS),

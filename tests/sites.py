@@ -16,8 +16,8 @@ from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.feed import Feed
 from antrail.eventlog.log import Message, Topic, read_to_end
 from antrail.settings import build_settings
-from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
+from antrail.state.storage.saved_state import SavedState
 
 START_MS = 1_700_000_000_000
 
@@ -104,11 +104,11 @@ class Site(ExitStack):
         return [reject for _, reject in stored_rejects(self.log)]
 
     def checkpoint(self, state=None):
-        return Checkpoints(state or self.state).load().engine
+        return SavedState(state or self.state).load().engine
 
     def position(self, state=None):
-        _, stored = Checkpoints(state or self.state).read() or (None, {})
-        return Position.load(stored)
+        header = SavedState(state or self.state).header()
+        return Position.load(header.position if header else {})
 
     def assert_consistent(self, events, state=None, overrides=None):
         """The checkpoint and the lists are those of a clean fold of the journal."""

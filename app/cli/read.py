@@ -169,9 +169,9 @@ def similarity(
 
 def open_engine(state: Path, assignments: list[str] | None) -> "Engine":
     from antrail.settings import read_overrides
-    from antrail.state.checkpoint import Checkpoints
+    from antrail.state.storage.saved_state import SavedState
 
-    return Checkpoints(state).require(read_overrides(assignments)).engine
+    return SavedState(state).require(read_overrides(assignments)).engine
 
 
 def _open_for_pair(state: Path, assignments: list[str] | None, user: str, item: str) -> "Engine":

@@ -1,9 +1,10 @@
 """The commands that recover from a stop, and those for refused events."""
 
-import logging
 from collections.abc import Mapping
+from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,7 +12,8 @@ from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption, StateOpti
 from antrail.cli.serve import open_log
 from antrail.eventlog.errors import AntrailError
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from antrail.state.engine import Engine
 
 
 def rebuild(
@@ -22,18 +24,19 @@ def rebuild(
     ] = False,
     assignments: SetOption = None,
 ) -> None:
-    """Replace the state and the journal with new ones made from the log's events."""
-    from antrail.consumers import recovery
-    from antrail.settings import build_settings, read_overrides
-    from antrail.state.checkpoint import Checkpoints
+    """Learn the state anew from all its events, in time order and under your settings."""
+    from antrail.consumers.rebuild import rebuild as learn_anew
+    from antrail.eventlog.sqlite_log import FILE_NAME
+    from antrail.settings import read_overrides, with_stored
     from antrail.state.folder import claim
 
-    _require_log(state, kafka)
     overrides = read_overrides(assignments)
-    settings = build_settings(Checkpoints(state).stored_settings() | overrides)
-    with claim(state), open_log(state, kafka, settings) as log:
-        logger.info("Rebuilding from the events topic.")
-        events = recovery.rebuild(log, state, settings, accept_incomplete=accept_incomplete)
+    if state.is_dir() or kafka is None:
+        _require_state(state, kafka, overrides)
+    settings = with_stored(state, overrides)
+    has_log = kafka is not None or (state / FILE_NAME).exists()
+    with claim(state), open_log(state, kafka, settings) if has_log else nullcontext() as log:
+        events = learn_anew(log, state, settings, accept_incomplete=accept_incomplete)
     print(f"Rebuilt the state from {events:,} events.")
 
 
@@ -61,13 +64,16 @@ def rejects(
 
     import msgspec
 
+    from antrail.consumers.redaction import redacted
     from antrail.consumers.resend import stored_rejects
     from antrail.settings import read_settings
 
     _require_log(state, kafka)
     with open_log(state, kafka, read_settings(assignments)) as log:
-        for _, reject in stored_rejects(log):
-            print(json.dumps(msgspec.to_builtins(reject)))
+        engine, stored = _saved_engine(state), (reject for _, reject in stored_rejects(log))
+        while some := list(islice(stored, 1000)):
+            for reject in redacted(engine, some) if engine else some:
+                print(json.dumps(msgspec.to_builtins(reject)))
 
 
 def resend(
@@ -76,15 +82,23 @@ def resend(
     """Send the refused events that the settings now accept. None applies twice."""
     from antrail.consumers.resend import resend as send_again
     from antrail.eventlog.decoding import EventDecoder
-    from antrail.settings import read_settings
+    from antrail.settings import read_overrides, with_stored
 
     _require_log(state, kafka)
-    settings = read_settings(assignments)
+    settings = with_stored(state, read_overrides(assignments))
     with open_log(state, kafka, settings) as log:
-        sent, refused = send_again(log, EventDecoder(settings.events))
+        sent, refused = send_again(log, EventDecoder(settings.events), _saved_engine(state))
     print(f"Sent {sent:,} events again. {refused.total():,} are still refused.")
     for reason, count in refused.most_common(10):
         print(f"{count:>10,}  {reason}")
+
+
+def _saved_engine(state: Path) -> "Engine | None":
+    """It knows who has been erased."""
+    from antrail.state.storage.saved_state import SavedState
+
+    restored = SavedState(state).load()
+    return restored.engine if restored else None
 
 
 def _require_state(state: Path, kafka: str | None, overrides: Mapping[str, object]) -> None:
@@ -92,14 +106,15 @@ def _require_state(state: Path, kafka: str | None, overrides: Mapping[str, objec
     from antrail.consumers.position import Position
     from antrail.eventlog.kafka_settings import KafkaSettings
     from antrail.eventlog.sqlite_log import SqliteLog
-    from antrail.state.checkpoint import Checkpoints
+    from antrail.state.storage.saved_state import SavedState
 
     if not state.is_dir():
         raise AntrailError(f"There is no folder {state}. Name the service's folder with --state.")
-    found = Checkpoints(state).read()
-    if found is None:
+    saved = SavedState(state)
+    header = saved.header()
+    if header is None:
         return _require_log(state, kafka)
-    position = Position.load(found[1])
+    position = Position.load(header.position)
     if position.cluster in ("", SqliteLog.cluster):
         return None
     has_prefix = "kafka.prefix" in overrides or position.prefix == KafkaSettings().prefix

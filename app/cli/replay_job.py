@@ -27,9 +27,10 @@ from antrail.producers.pacing import Pace
 from antrail.producers.replay import Destination, refuse_backfill, replay
 from antrail.producers.state_destination import StateDestination
 from antrail.settings import build_settings
-from antrail.state.checkpoint import Checkpoints, Restored
 from antrail.state.engine import Engine
 from antrail.state.folder import claim
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 
 PREVIEW_EVENTS = 10
 INTERRUPTED = 130
@@ -80,7 +81,7 @@ class ReplayJob:
         return True
 
     def _run_through(self, log: Log, *, wait: bool) -> None:
-        destination = LogDestination(log, Checkpoints(self.state).load)
+        destination = LogDestination(log, SavedState(self.state).load)
         with _stop_requests() as stop:
             finished = self._send(destination, stop)
         self._say(destination.report())
@@ -92,10 +93,12 @@ class ReplayJob:
             self._say([write_lists(self.export, destination.published_lists())])
 
     def _run_embedded(self) -> None:
-        checkpoints = Checkpoints(self.state)
-        restored = checkpoints.load(self.overrides)
-        restored = restored or Restored(Engine(build_settings(self.overrides)), {})
-        destination = StateDestination(restored, checkpoints)
+        saved = SavedState(self.state)
+        if restored := saved.load(self.overrides):
+            writer = StateWriter.resume(restored, saved)
+        else:
+            writer = StateWriter(Engine(build_settings(self.overrides)), saved)
+        destination = StateDestination(writer, saved)
         with _stop_requests() as stop:
             finished = self._send(destination, stop)
             destination.save()

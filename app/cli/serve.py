@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from socket import socket
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -41,21 +42,44 @@ def serve(
     assignments: SetOption = None,
 ) -> None:
     """Learn from events as they come, publish lists and answer over HTTP."""
-    from antrail.serving.server import listen, serve_http
+    from antrail.consumers.agreement import LacksHistory
+    from antrail.serving.server import listen
     from antrail.settings import build_settings, read_overrides
 
     overrides = read_overrides(assignments)
-    http = build_settings(overrides).http
+    settings = build_settings(overrides)
     tune_interpreter()
     with ExitStack() as stack:
-        listener = stack.enter_context(listen(host, port, http))
+        listener = stack.enter_context(listen(host, port, settings.http))
         if state is None:
             state = Path(stack.enter_context(TemporaryDirectory())) if demo else DEFAULT_STATE
-        service = stack.enter_context(running_service(state, overrides, kafka))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: service.stopping.set())
-        serve_http(service, listener, http, demo=demo)
-    logger.info("Stopped with %d events in the checkpoint.", service.engine.events)
+        events = None
+        while events is None:
+            try:
+                events = _serve_until_stopped(state, overrides, kafka, listener, demo)
+            except LacksHistory:
+                if not settings.checkpoint.shared:
+                    raise
+                logger.warning("Another worker has more history. Starting again from its state.")
+    logger.info("Stopped with %d events in the checkpoint.", events)
+
+
+def _serve_until_stopped(
+    state: Path, overrides: Mapping[str, Any], kafka: str | None, listener: socket, demo: bool
+) -> int:
+    """Returns the number of events in the state."""
+    from antrail.serving.server import serve_http
+    from antrail.settings import build_settings
+
+    with running_service(state, overrides, kafka) as service, listener.dup() as own_listener:
+        numbers = signal.SIGINT, signal.SIGTERM
+        handlers = [signal.signal(number, lambda *_: service.stopping.set()) for number in numbers]
+        serve_http(service, own_listener, build_settings(overrides).http, demo=demo)
+        if service.has_failed:
+            # The next start may have to wait, and must be open to these signals meanwhile.
+            for number, handler in zip(numbers, handlers, strict=True):
+                signal.signal(number, handler)
+    return service.engine.events
 
 
 def tune_interpreter() -> None:

@@ -53,17 +53,19 @@ def shrink(
     state: StateOption = DEFAULT_STATE,
 ) -> None:
     """Drop old interactions, and the users and items left idle, from a state not in use."""
-    from antrail.state import shrinking
-    from antrail.state.checkpoint import Checkpoints
+    from antrail.state.engine import Engine
     from antrail.state.folder import claim
+    from antrail.state.storage import shrinking
+    from antrail.state.storage.saved_state import SavedState
+    from antrail.state.storage.writer import StateWriter
 
-    checkpoints = Checkpoints(state)
+    saved = SavedState(state)
     # Claiming a mistyped folder would make it.
     with claim(state) if state.is_dir() else nullcontext():
-        before, position = checkpoints.require_snapshot()
+        header, before = saved.require_checkpoint()
         size = sum(array.nbytes for array in before.arrays.values())
         after = shrinking.shrink(before, days)
-        checkpoints.write(after, position)
+        StateWriter(Engine(after.settings, after), saved, header.superseded()).save(saved)
     _log.info(
         "The state went from %.1f MB to %.1f MB, and keeps %d users and %d items.",
         size / 1e6,

@@ -13,7 +13,7 @@ from antrail.consumers.export import TABLE_SCHEMA
 from antrail.eventlog.errors import AntrailError
 from antrail.producers.files import sorting
 from antrail.producers.state_destination import StateDestination
-from antrail.state.checkpoint import Checkpoints
+from antrail.state.storage.saved_state import SavedState
 
 START = 1_600_000_000
 ROWS = [f"u{n % 7},i{n * n % 11},{START + n // 3 * 3600}" for n in range(60)] * 2
@@ -41,7 +41,7 @@ def replay(*arguments, **options):
 
 def assert_equals_one_replay_of_all():
     replay("all.csv", "--state", "clean")
-    actual, clean = (Checkpoints(name).read()[0] for name in ("antrail-state", "clean"))
+    actual, clean = (SavedState(name).read().snapshot for name in ("antrail-state", "clean"))
     assert actual.differences(clean) == []
 
 
@@ -118,7 +118,7 @@ def test_the_catalogue_follows_the_last_file():
     for title, updated in [("Tea", 1), ("Tea", 0), ("Chai", 1), ("Tea", 1)]:
         Path("items.csv").write_text(f"item,title,genres\ni1,{title},Hot|Drink\n")
         assert f"Updated {updated} item" in replay("all.csv", "--items", "items.csv").stdout
-        assert Checkpoints("antrail-state").load().engine.title("i1") == title
+        assert SavedState("antrail-state").load().engine.title("i1") == title
 
 
 @pytest.mark.parametrize("group_rows", [7, 1 << 16])

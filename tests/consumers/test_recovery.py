@@ -1,5 +1,6 @@
 """Each stop, and the command that its message names."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -9,15 +10,16 @@ from typer.testing import CliRunner
 
 from antrail.cli.main import app
 from antrail.consumers import recovery
+from antrail.consumers.rebuild import rebuild
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings
 from antrail.eventlog.events import now
 from antrail.eventlog.log import Message, Topic
 from antrail.eventlog.sqlite_log import FILE_NAME
-from antrail.state.checkpoint import Checkpoints
 from antrail.state.engine import Engine
 from tests.sites import START_MS, Site, eventually, expected_lists, likes
+from tests.state.support import save
 
 FOLLOWS = {"events.types": {"follow": "like"}}
 
@@ -25,7 +27,7 @@ FOLLOWS = {"events.types": {"follow": "like"}}
 @pytest.fixture(autouse=True)
 def no_wait_for_other_workers(monkeypatch, request):
     if "running" not in request.node.name:
-        monkeypatch.setattr(recovery, "_require_no_workers", lambda log: None)
+        monkeypatch.setattr(recovery, "has_running_workers", lambda log: False)
 
 
 def run(site, *command, **overrides):
@@ -50,6 +52,12 @@ def assert_stops(site, cause, overrides=None):
     assert f"`antrail rebuild --state {site.state}{kafka or ''}`" in str(caught.value)
 
 
+def lose_state(site):
+    shutil.rmtree(site.state / "archive")
+    for checkpoint in site.state.glob("checkpoint-*"):
+        checkpoint.unlink()
+
+
 def expire(site, topic, offset):
     if site.kafka:
         with KafkaAdminClient(bootstrap_servers=site.kafka) as admin:
@@ -67,7 +75,7 @@ def test_expired_events_stop_the_service_until_they_are_skipped(site):
     site.log.append([Message(Topic.EVENTS, b'{"user": "%d", "item": "i"}' % n) for n in range(5)])
     expire(site, Topic.EVENTS, end + 2)
     assert_stops(site, f"Offset {end} of events partition 0 .* expired")
-    with pytest.raises(AntrailError, match=r"expired.*--accept-incomplete"):
+    with pytest.raises(AntrailError, match=r"no longer has.*--accept-incomplete"):
         run(site, "rebuild")
     assert f"offsets {end} to {end + 2}" in run(site, "skip")
     serve(site)
@@ -78,8 +86,7 @@ def test_a_trimmed_journal_stops_a_new_state_until_it_is_rebuilt(embedded):
     site = embedded
     serve(site, likes(30))
     expire(site, Topic.JOURNAL, 1)
-    for checkpoint in site.state.glob("checkpoint-*"):
-        checkpoint.unlink()
+    lose_state(site)
     assert_stops(site, "Offset 0 of journal")
     assert "30 events" in run(site, "rebuild")
     serve(site, likes(10, first=30))
@@ -97,8 +104,7 @@ def test_a_recreated_events_topic_is_noticed_though_its_offsets_fit(on_kafka):
     run(site, "skip")
     serve(site)
     site.assert_consistent(39)
-    with pytest.raises(AntrailError, match="events that this events topic does not"):
-        run(site, "rebuild")
+    assert "from 39 events" in run(site, "rebuild")
 
 
 def test_a_recreated_journal_loses_nothing_that_the_events_topic_has(embedded):
@@ -112,7 +118,7 @@ def test_a_recreated_journal_loses_nothing_that_the_events_topic_has(embedded):
 
 def test_a_state_is_never_put_under_a_journal_that_repeats_its_events(embedded):
     serve(embedded, likes(30))
-    recovery.rebuild(embedded.log, embedded.folder, embedded.settings(), accept_incomplete=False)
+    rebuild(embedded.log, embedded.folder, embedded.settings(), accept_incomplete=False)
     assert_stops(embedded, "If another worker has rebuilt it")
     with pytest.raises(AntrailError, match="already holds events"):
         run(embedded, "skip")
@@ -129,22 +135,17 @@ def test_a_state_from_another_log_is_refused(on_kafka):
 def test_a_state_that_cannot_reach_the_published_lists_says_so(embedded):
     engine = Engine(embedded.settings())
     engine.apply(EventDecoder(EventSettings()).decode_objects(likes(20)).batch)
-    Checkpoints(embedded.state).write(engine.snapshot(), {"replayed": True})
+    save(engine, embedded.state, {"unlogged_events": 20})
     serve(embedded, likes(10, first=20))
     assert embedded.checkpoint().events == 30
-    with pytest.raises(AntrailError, match="replayed without the log"):
-        run(embedded, "rebuild")
     published = embedded.list_history()
-    for checkpoint in embedded.state.glob("checkpoint-*"):
-        checkpoint.unlink()
+    lose_state(embedded)
     assert_stops(embedded, "lists reflect 30 events, but this state has 10")
     assert embedded.list_history() == published
     with pytest.raises(AntrailError, match="lists reflect 30 events"):
         run(embedded, "rebuild")
     with pytest.raises(AntrailError, match="lists reflect 30 events"):
-        recovery.rebuild(
-            embedded.log, embedded.folder, embedded.settings(), accept_incomplete=False
-        )
+        rebuild(embedded.log, embedded.folder, embedded.settings(), accept_incomplete=False)
     run(embedded, "skip")
     serve(embedded)
     embedded.assert_consistent(10)
@@ -171,7 +172,7 @@ def test_a_running_worker_keeps_its_folder_and_its_log(on_kafka):
 @pytest.mark.parametrize("command", ["rebuild", "rejects", "resend"])
 def test_a_mistyped_folder_is_not_taken_for_an_empty_log(tmp_path, command):
     result = CliRunner().invoke(app, [command, "--state", str(tmp_path / "typo")])
-    assert "no embedded log" in str(result.exception)
+    assert ("no folder" if command == "rebuild" else "no embedded log") in str(result.exception)
     assert not (tmp_path / "typo").exists()
 
 
@@ -180,14 +181,14 @@ def test_skip_neither_makes_a_folder_nor_takes_a_state_off_kafka(embedded):
     command = ["skip", "--state", str(folder)]
     assert "no folder" in str(CliRunner().invoke(app, command).exception)
     assert not folder.exists()
-    snapshot = Engine(embedded.settings()).snapshot()
-    Checkpoints(folder).write(snapshot, {"cluster": "abc", "prefix": "shop"})
+    engine = Engine(embedded.settings())
+    save(engine, folder, {"cluster": "abc", "prefix": "shop"})
     for slip in (command, [*command, "--kafka", "127.0.0.1:0"]):
         assert "--kafka, and --set kafka.prefix=shop" in str(
             CliRunner().invoke(app, slip).exception
         )
     assert not (folder / FILE_NAME).exists()
-    Checkpoints(folder).write(snapshot, {"cluster": "embedded", "journal": "lost"})
+    save(engine, folder, {"cluster": "embedded", "journal": "lost"})
     assert "Skipped whatever the old journal" in CliRunner().invoke(app, command).stdout
 
 

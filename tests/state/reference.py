@@ -8,13 +8,16 @@ HOUR = 3_600_000_000
 
 
 class Stances:
-    """What each event means for a user's pairs. Calls `first`, `repeat` and `withdraw` on the
-    listener. Dicts keep their order, oldest first."""
+    """What each event means for a user's pairs. Tells the listener of each
+    step. Dicts keep their order, oldest first."""
 
     def __init__(self, settings, listener):
         self.lcf, self.listener = settings.lcf, listener
         self.liked, self.declined, self.shown, self.rated = (defaultdict(dict) for _ in range(4))
-        self.highest, self.forgotten = {}, {}
+        self.midpoint = sum(settings.rating.scale) / 2
+        self.users, self.forgotten, self.clock = set(), {}, 0
+        # For declined pairs.
+        self.disliked, self.last_liked = {}, {}
 
     def apply(self, event):
         kind, user, item, time = (event.get(name) for name in ("type", "user", "item", "time"))
@@ -22,15 +25,18 @@ class Stances:
             return self.forget(user, time)
         if kind == "item" or time < self.forgotten.get(user, -math.inf):
             return None
-        self.highest[user] = max(self.highest.get(user, 0), event.get("value", 0))
+        self.clock = max(self.clock, time)
+        if user not in self.users:
+            self.users.add(user)
+            self.listener.join(user)
         if kind == "rating":
             self.rate(user, item, time)
-            kind = "dislike" if event["value"] < self.highest[user] / 2 else "like"
+            kind = "dislike" if event["value"] < self.midpoint else "like"
         if kind == "like":
             return self.like(user, item, time, event.get("weight", 1))
         if kind == "impression":
             return self.show(user, item, time)
-        return self.decline(user, item, time)
+        return self.decline(user, item, time, kind == "dislike")
 
     def rate(self, user, item, time):
         rated = self.rated[user]
@@ -42,33 +48,48 @@ class Stances:
 
     def like(self, user, item, time, weight):
         liked = self.liked[user]
+        self.listener.note(user, time)
         if item in liked:
             self.listener.repeat(user, item, time, weight, newest=time >= liked[item])
             if time >= liked[item]:
                 del liked[item]
                 liked[item] = time
         elif time >= self.declined[user].get(item, -math.inf):
-            self.declined[user].pop(item, None)
+            self.drop_decline(user, item)
             self.shown[user].pop(item, None)
             liked[item] = time
             self.listener.first(user, item, time, weight)
             if len(liked) > self.lcf.window:
                 self.withdraw(user, next(iter(liked)))
+        else:
+            self.last_liked[user, item] = max(time, self.last_liked.get((user, item), time))
 
     def withdraw(self, user, item):
         del self.liked[user][item]
         self.listener.withdraw(user, item)
 
-    def decline(self, user, item, time):
+    def decline(self, user, item, time, disliked):
         if item in self.liked[user]:
             if time < self.liked[user][item]:
                 return
+            self.last_liked[user, item] = self.liked[user][item]
             self.withdraw(user, item)
         self.shown[user].pop(item, None)
         declined = self.declined[user]
         declined[item] = max(time, declined.pop(item, time))
+        if disliked:
+            self.disliked[user, item] = max(time, self.disliked.get((user, item), time))
         if len(declined) > self.lcf.window:
-            del declined[next(iter(declined))]
+            unliked = [other for other in declined if not self.dislikes(user, other)]
+            self.drop_decline(user, (unliked or list(declined))[0])
+
+    def dislikes(self, user, item):
+        return self.disliked.get((user, item), -1) >= self.last_liked.get((user, item), 0)
+
+    def drop_decline(self, user, item):
+        self.declined[user].pop(item, None)
+        self.disliked.pop((user, item), None)
+        self.last_liked.pop((user, item), None)
 
     def show(self, user, item, time):
         shown = self.shown[user]
@@ -78,20 +99,19 @@ class Stances:
                 del shown[next(iter(shown))]
 
     def forget(self, user, time):
-        self.forgotten[user] = max(time, self.forgotten.get(user, time))
-        for item in [item for item, when in self.liked[user].items() if when <= time]:
+        self.forgotten[user] = max(time, self.clock + 1, self.forgotten.get(user, time))
+        for item in list(self.liked[user]):
             self.withdraw(user, item)
-        for table in (self.declined, self.shown, self.rated):
-            table[user] = {item: when for item, when in table[user].items() if when > time}
-        gone = not any(table[user] for table in (self.liked, self.declined, self.shown, self.rated))
-        if gone:
-            self.highest.pop(user, None)
-        self.listener.forget(user, gone)
+        for item in list(self.declined[user]):
+            self.drop_decline(user, item)
+        self.shown[user], self.rated[user] = {}, {}
+        self.users.discard(user)
+        self.listener.forget(user)
 
 
 class Lcf:
     def __init__(self, stances):
-        self.stances, self.settings, self.users = stances, stances.lcf, set(stances.highest)
+        self.stances, self.settings, self.users = stances, stances.lcf, stances.users
 
     def likers(self, item):
         return {user for user in self.users if item in self.stances.liked[user]}
@@ -161,38 +181,70 @@ class Acf:
     def withdraw(self, user, item):
         self.items[item].pop(user, None)
 
-    def forget(self, user, gone):
+    def join(self, user):
+        pass
+
+    def note(self, user, time):
+        pass
+
+    def forget(self, user):
         self.users.pop(user, None)
-        for vector in [*self.users.values(), *self.items.values()] * gone:
+        for vector in [*self.users.values(), *self.items.values()]:
             vector.pop(user, None)
 
 
 class Trending:
     def __init__(self, settings):
-        self.settings, self.counted, self.last = settings, defaultdict(list), {}
+        self.half_life = settings.half_life_hours * HOUR
+        self.cooldown = settings.cooldown_hours * HOUR
+        self.now = self.confirmed = self.joined = 0
+        # Each account's newest time, by its number.
+        self.reached = {}
+        self.accounts, self.counted = {}, {}
+
+    def join(self, user):
+        self.joined += 1
+        self.accounts[user] = {"number": self.joined, "since": self.now, "burst": 0, "last": None}
+
+    def note(self, user, time):
+        account = self.accounts[user]
+        self.reached[account["number"]] = max(time, self.reached.get(account["number"], 0))
+        confirmed = [0, 0, *sorted(self.reached.values())][-2]
+        self.now += min(confirmed - self.confirmed, HOUR) if self.confirmed else 0
+        self.confirmed = confirmed
+        moment = self.moment(time)
+        last = moment if account["last"] is None else account["last"]
+        account["burst"] = account["burst"] * 0.5 ** (max(moment - last, 0) / HOUR) + 1
+        account["last"] = max(moment, last)
+
+    def moment(self, time):
+        return self.now - max(self.confirmed - time, 0)
+
+    def count(self, user, item, moment, weight):
+        account = self.accounts[user]
+        others = sum(pair[0] == user and pair[1] != item for pair in self.counted)
+        has_stayed = self.now - account["since"] > HOUR or self.joined - account["number"] >= 10
+        share = (1 if has_stayed and others >= 2 else 0.5) * min(5 / account["burst"], 1)
+        self.counted[user, item] = moment, weight, weight * (share if self.joined > 10 else 1)
 
     def first(self, user, item, time, weight):
-        self.counted[user, item].append((time, weight))
-        self.last[user, item] = (time, weight)
+        self.count(user, item, self.moment(time), weight)
 
     def repeat(self, user, item, time, weight, newest):
-        when, heaviest = self.last[user, item]
-        if time - when >= self.settings.cooldown_hours * HOUR:
-            self.first(user, item, time, weight)
-        elif weight > heaviest:
-            self.counted[user, item].append((when, weight - heaviest))
-            self.last[user, item] = (when, weight)
+        moment, (when, old, _) = self.moment(time), self.counted[user, item]
+        is_due = moment - when >= self.cooldown
+        if weight > old or (is_due and weight >= old * 0.5 ** ((moment - when) / self.half_life)):
+            self.count(user, item, max(moment, when), weight)
 
     def withdraw(self, user, item):
         del self.counted[user, item]
 
-    def forget(self, user, gone):
+    def forget(self, user):
         pass
 
-    def score(self, item, now):
-        half_life = self.settings.half_life_hours * HOUR
-        likes = [like for (_, i), found in self.counted.items() if i == item for like in found]
-        return sum(weight * 0.5 ** ((now - time) / half_life) for time, weight in likes)
+    def score(self, item):
+        likes = [like for (_, liked), like in self.counted.items() if liked == item]
+        return sum(amount * 0.5 ** ((self.now - at) / self.half_life) for at, _, amount in likes)
 
 
 def cosine(one, other):

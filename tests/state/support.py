@@ -4,6 +4,8 @@ from antrail.eventlog.batch import EVENT_SCHEMA, Kind, event_batch
 from antrail.eventlog.sections import override
 from antrail.state.engine import Engine
 from antrail.state.settings import DAY, ModelSettings
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 
 START = 20_000 * DAY
 
@@ -33,6 +35,12 @@ def engine_after(events=(), **settings):
     engine = Engine(override(ModelSettings(), overrides))
     engine.apply(batch(events))
     return engine
+
+
+def save(engine, folder, position=None):
+    """As a new state, with no regard for what the folder holds."""
+    saved, writer = SavedState(folder), StateWriter(engine, None)
+    writer.write(writer.copy(position or {}), saved)
 
 
 def ids(scored):

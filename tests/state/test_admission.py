@@ -4,7 +4,7 @@ import pytest
 
 from antrail.eventlog.errors import AntrailError
 from antrail.state import learner
-from antrail.state.engine import Outcome
+from antrail.state.engine import Engine, Outcome
 from antrail.state.settings import DAY
 from tests.state.support import START, batch, engine_after, event
 
@@ -91,11 +91,58 @@ def test_a_stance_does_not_depend_on_the_order_of_arrival(kinds):
         assert engine_after(arrived).history("u") == engine_after(in_order).history("u")
 
 
-def test_a_late_forget_erases_only_what_is_not_newer():
+def test_a_late_forget_erases_everything_and_refuses_it_from_then_on():
     kinds = {"like": {}, "impression": {}, "dislike": {}, "rating": {"value": 3}}
-    old = [event(kind, "u", f"old {kind}", START, **more) for kind, more in kinds.items()]
-    new = [event(kind, "u", f"new {kind}", START + DAY, **more) for kind, more in kinds.items()]
-    forget = event("forget", "u", time=START)
-    assert engine_after([*old, *new, forget]).history("u") == engine_after(new).history("u")
-    assert engine_after([*old, forget]).users() == []
-    assert engine_after([*old, forget, old[0]]).likes("u", "old like")
+    sent = [event(kind, "u", kind, START + DAY, **more) for kind, more in kinds.items()]
+    engine = engine_after([*sent, event("forget", "u", time=START)])
+    assert set(outcomes(engine, sent)) == {Outcome.BEFORE_FORGET}
+    assert engine.users() == engine.items() == []
+
+
+def test_an_untimed_row_of_a_forgotten_user_is_refused_unless_it_happens_now():
+    engine = engine_after([event("forget", "u", time=START)], retention__days=1)
+    engine.apply(batch([event("like", "other", "i", START + 30 * DAY)]))
+    engine = Engine(engine.settings, engine.snapshot())
+    like = event("like", "u", "i")
+    assert outcomes(engine, [like | {"fingerprint": 1}]) == [Outcome.BEFORE_FORGET]
+    assert list(engine.apply(batch([like]), from_the_past=True)) == [Outcome.BEFORE_FORGET]
+    assert outcomes(engine, [like]) == [Outcome.APPLIED]
+
+
+def test_an_id_is_a_retry_only_of_the_same_event():
+    sent = [
+        event("like", "ann", "tea", id="1"),
+        event("like", "bob", "tea", id="1"),
+        event("like", "bob", "cup", id="1"),
+        event("unlike", "bob", "cup", id="1"),
+        event("forget", "bob", id="1"),
+    ]
+    engine = engine_after()
+    assert set(outcomes(engine, sent)) == {Outcome.APPLIED}
+    assert set(outcomes(engine, sent)) == {Outcome.DUPLICATE}
+    assert engine.users() == ["ann"]
+
+
+def test_unlikes_do_not_evict_a_dislike():
+    unlikes = [event("unlike", "u", f"i{number}") for number in range(5001)]
+    engine = engine_after([event("like", "v", "bad"), event("dislike", "u", "bad"), *unlikes])
+    history = engine.history("u")
+    assert (len(history), [one.item for one in history if one.stance == "disliked"]) == (
+        5000,
+        ["bad"],
+    )
+    assert "bad" not in dict(engine.recommend("u"))
+
+
+@pytest.mark.parametrize("before", [[], [event("like", "old", "i", START - 400 * DAY)]])
+def test_untimed_events_are_kept_for_a_retention_from_the_next_timed_one(before):
+    untimed = [
+        event("like", "a", "i", fingerprint=1),
+        event("impression", "b", "i"),
+        event("rating", "c", "i", value=1),
+    ]
+    engine = engine_after([*before, *untimed], retention__days=10)
+    for day, kept in ((0, {"a", "b", "c"}), (9, {"a", "b", "c"}), (11, set())):
+        engine.apply(batch([event("like", "live", "j", START + day * DAY)]))
+        assert set(engine.users()) - {"live", "old"} == kept
+        assert outcomes(engine, untimed[:1]) == [Outcome.DUPLICATE]

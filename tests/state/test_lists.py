@@ -29,7 +29,7 @@ def test_taste_beats_popularity(model):
 
 @pytest.mark.parametrize("model", [None, "lcf", "acf", "iacf"])
 def test_an_unknown_user_gets_trending(model):
-    old, new = likes({"a": "old", "b": "old"}, START), likes({"c": "new"}, START + 9 * DAY)
+    old, new = likes({"a": "old", "b": "old"}, START), likes({"c": "new", "d": "new"}, START + DAY)
     engine = engine_after(old + new)
     assert engine.recommend("nobody", Query(model=model)) == engine.trending()
     assert ids(engine.trending()) == ["new", "old"]

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from antrail.state import engine as engine_module
 from antrail.state import pair_store
-from antrail.state.checkpoint import Checkpoints
 from antrail.state.query import MODELS, Query
 from antrail.state.settings import HOUR
+from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.writer import StateWriter
 from tests.state import reference
 from tests.state.support import START, batch, engine_after, event
 
@@ -29,6 +30,7 @@ KINDS = {
     "item": 0.5,
 }
 EVERYTHING = len(ITEMS)
+HALF_STARS = {"rating__scale": [0, 5]}
 
 
 @pytest.fixture(autouse=True)
@@ -38,13 +40,13 @@ def rows_stored_early(monkeypatch):
 
 
 @st.composite
-def logs(draw, longest=150):
+def logs(draw, longest=150, users=USERS):
     """Times mostly rise, with ties and late events."""
     rng, events = random.Random(draw(st.integers(0, 2**32))), []
     for number in range(draw(st.integers(1, longest))):
         kind = rng.choices(list(KINDS), KINDS.values())[0]
         time = START + (number // 2 - rng.choice([0, 0, 0, 9])) * HOUR // 2
-        user = None if kind == "item" else rng.choice(USERS)
+        user = None if kind == "item" else rng.choice(users)
         item = None if kind == "forget" else rng.choice(ITEMS)
         fields = {
             "like": {"weight": rng.randint(64, 400) / 128},
@@ -58,13 +60,14 @@ def logs(draw, longest=150):
 def learn_in_pieces(data, events, **chosen):
     cuts = sorted(data.draw(st.lists(st.integers(0, len(events)), max_size=5)))
     restart = data.draw(st.integers(0, len(cuts)))
-    engine = engine_after(**chosen)
+    engine = engine_after(**(HALF_STARS | chosen))
+    writer = StateWriter(engine, None)
     for piece, (start, stop) in enumerate(pairwise([0, *cuts, len(events)])):
         engine.apply(batch(events[start:stop]))
         if piece == restart:
             with tempfile.TemporaryDirectory() as folder:
-                Checkpoints(folder).write(engine.snapshot(), {})
-                engine = Checkpoints(folder).load().engine
+                writer.save(SavedState(folder))
+                engine = SavedState(folder).load().engine
     return engine
 
 
@@ -149,14 +152,14 @@ def test_acf_follows_its_formulas(events, rule, max_types, window, data):
 
 
 @settings(max_examples=40)
-@given(logs(), st.sampled_from([0.02, 24]), windows, st.data())
+@given(logs(250, [f"u{n}" for n in range(15)]), st.sampled_from([0.02, 24]), windows, st.data())
 def test_trending_is_the_decayed_sum_of_counted_likes(events, half_life, window, data):
     engine = learn_in_pieces(data, events, trending__half_life_hours=half_life, lcf__window=window)
     trending = reference.Trending(engine.settings.trending)
     read_plainly(engine, events, trending)
     found = dict(engine.trending(Query(EVERYTHING)))
     assert set(found) >= listable(engine)
-    assert found == pytest.approx({i: trending.score(i, engine.clock) for i in found}, abs=1e-5)
+    assert found == pytest.approx({i: trending.score(i) for i in found}, abs=1e-5)
 
 
 @settings(max_examples=60)
@@ -172,6 +175,7 @@ def test_the_state_depends_on_the_events_alone(events, retention, repeats, windo
         "retention__days": retention,
         "lists__repeats": repeats,
         "lcf__window": window,
+        "rating__scale": None,
     }
     whole = engine_after(events, **chosen)
     # Several chunks in one call are learned on two threads.
@@ -191,9 +195,11 @@ def test_the_state_depends_on_the_events_alone(events, retention, repeats, windo
 @settings(max_examples=40)
 @given(logs(), st.sampled_from(["auto", "everyone", "logged"]))
 def test_after_a_forget_lcf_is_as_if_the_user_never_came(events, exposure):
-    erased = engine_after([*events, event("forget", "u0")], lcf__exposure=exposure, lcf__theta1=0)
-    others = [one for one in events if one["user"] != "u0"]
-    absent = engine_after(others, lcf__exposure=exposure, lcf__theta1=0)
+    # What another forget refuses depends on the clock, which this user has moved.
+    events = [one for one in events if one["type"] != "forget" or one["user"] == "u0"]
+    chosen = HALF_STARS | {"lcf__exposure": exposure, "lcf__theta1": 0}
+    erased = engine_after([*events, event("forget", "u0")], **chosen)
+    absent = engine_after([one for one in events if one["user"] != "u0"], **chosen)
     query = Query(EVERYTHING, "lcf")
     active = [user for user in absent.users() if any(absent.likes(user, item) for item in ITEMS)]
     assert erased.recommend_many(active, query) == absent.recommend_many(active, query)

@@ -1,0 +1,170 @@
+"""Format 2 adds the activity clock, votes and support, and the stream's rating scale.
+
+Histories, counts, pheromones, ratings, weights and the catalogue carry over as they are. Trending
+is worked out again from the likes that the state holds, in time order.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from antrail.eventlog.sections import override
+from antrail.state.compiled import Array
+from antrail.state.keylog import NEVER
+from antrail.state.rating_scale import TOPS, VOTES_PER_USER, scale_of
+from antrail.state.settings import DAY, HOUR, ModelSettings
+from antrail.state.store import Snapshot
+
+Arrays = dict[str, Array]
+
+_LEADERS = 128
+
+
+def header(
+    position: dict[str, Any], settings: ModelSettings
+) -> tuple[dict[str, Any], ModelSettings]:
+    """Format 1 said that some events had bypassed the log, but not how many."""
+    position = position.copy()
+    settings = override(settings, position.pop("event_settings", {}))
+    if position.pop("replayed", False):
+        position["unlogged_events"] = 1
+    return position, settings
+
+
+def snapshot(old: Snapshot) -> Snapshot:
+    arrays = old.arrays.copy()
+    _widen_records(arrays)
+    _recount_likes(arrays, old.settings.trending.half_life_hours * HOUR)
+    _grade_ratings(arrays, has_scale=old.settings.rating.scale is not None)
+    _spare_untimed_events(arrays)
+    arrays["weights.teachers"] = np.zeros(16, np.int64)
+    arrays["gate.totals"]["bare_retry_ids"] = arrays["gate.totals"]["retry_ids"]
+    return old._replace(arrays=arrays)
+
+
+def _records(count: int, fields: str) -> Array:
+    return np.zeros(count, [tuple(field.split(":")) for field in fields.split()])
+
+
+def _widen_records(arrays: Arrays) -> None:
+    for name, fields in {
+        "history.liked.details": "time:i8 counted:i8 seconded:i8 amount:f4 weight:f4 vote:u1"
+        " grade:u1 followed_impression:? cluster:u1",
+        "history.declined.details": "time:i8 liked:i8 disliked:i8 grade:u1",
+        "history.users": "number:i8 joined_at:i8 last_liked:i8 burst:f4 scale_votes:u1",
+        "history.totals": "users:i8 accounts:i8 liked_items:i8 likes:i8 passes:i8"
+        " followed_impression:i8",
+        "gate.totals": "events:i8 erasures:i8 clock:i8 retry_ids:i8 bare_retry_ids:i8",
+    }.items():
+        old, new = arrays[name], _records(len(arrays[name]), fields)
+        for field in set(old.dtype.names or ()).intersection(new.dtype.names or ()):
+            new[field] = old[field]
+        if name == "history.users":
+            # Rows were given out in the order of joining, unless some were freed.
+            new["number"] = old["counted"].cumsum() * old["counted"]
+        arrays[name] = new
+    arrays["history.totals"]["accounts"] = arrays["history.totals"]["users"]
+
+
+def _owners(arrays: Arrays, lists: str) -> Array:
+    sizes = arrays[f"{lists}.sizes"]
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def _previous_in_group(groups: Array) -> tuple[Array, Array]:
+    """For each place, the one before it in the same group or -1, and how many come before it."""
+    order = np.argsort(groups, kind="stable")
+    ranks, previous = np.empty_like(order), np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    previous[order] = np.roll(order, 1)
+    return np.where(ranks > 0, previous, -1), ranks
+
+
+def _recount_likes(arrays: Arrays, half_life: float) -> None:
+    likes, accounts = arrays["history.liked.details"], arrays["history.users"]
+    order = np.argsort(likes["time"], kind="stable")
+    times, items = likes["time"][order], arrays["history.liked.keys"][order]
+    users = _owners(arrays, "history.liked")[order]
+
+    # Each change of user confirms the time of the like before it.
+    is_turn = np.r_[False, users[1:] != users[:-1]][: len(users)]
+    confirmed = np.maximum.accumulate(np.where(is_turn, np.roll(times, 1), 0))
+    before = np.r_[0, confirmed[:-1]][: len(users)]
+    moments = np.cumsum(np.minimum(confirmed - before, HOUR) * (before > 0))
+    clock = arrays["trending.clock"] = _records(1, "now:i8 confirmed:i8 claimed:i8 claimant:i8")
+    if len(users):
+        clock[0] = moments[-1], confirmed[-1], times[-1], accounts["number"][users[-1]]
+
+    earlier_likes = _previous_in_group(users)[1]
+    accounts["joined_at"][users[earlier_likes == 0]] = moments[earlier_likes == 0]
+    np.maximum.at(accounts["last_liked"], users, moments)
+    accounts["burst"][users] = 1
+    joined = np.maximum.accumulate(accounts["number"][users])
+    has_stayed = moments - accounts["joined_at"][users] > HOUR
+    has_stayed |= joined - accounts["number"][users] >= 10
+    votes = 1 + ((has_stayed & (earlier_likes >= 2)) | (joined <= 10))
+    bursts = 1 + _previous_in_group(moments // HOUR * len(accounts) + users)[1]
+    shares = np.where(joined <= 10, 1, votes / 2 * np.minimum(5 / bursts, 1))
+    amounts = (likes["weight"][order] * shares).astype(np.float32)
+    previous, earlier_likers = _previous_in_group(items)
+    seconded = np.where(previous >= 0, moments[previous], NEVER)
+    likes["counted"][order], likes["seconded"][order] = moments, seconded
+    likes["amount"][order], likes["vote"][order] = amounts, votes
+
+    count = len(arrays["history.likes"])
+    arrays["history.first_liked"] = first_liked = np.zeros(count, np.int64)
+    first_liked[items[earlier_likers == 0]] = moments[earlier_likers == 0]
+    newest = arrays["trending.newest"] = _records(count, "account:i8 counted:i8 before:i8")
+    last = earlier_likers == arrays["history.likes"][items] - 1
+    newest["account"][items[last]] = accounts["number"][users[last]]
+    newest["counted"][items[last]], newest["before"][items[last]] = moments[last], seconded[last]
+
+    support = arrays["support.votes"] = np.bincount(items, votes, count).astype(np.int32)
+    totals = arrays["support.totals"] = _records(1, "supported:i8 catalogued:i8")
+    totals[0] = np.sum(support >= 6), np.sum((support >= 6) & (arrays["status"] > 0))
+
+    half_lives = [half_life, HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY, half_life]
+    ages = [clock["now"] - seconded.astype(np.float64)] * 6 + [clock["now"] - moments]
+    heat = [
+        np.bincount(items, amounts * np.exp2(-age / length), count).astype(np.float64)
+        for age, length in zip(ages, half_lives, strict=True)
+    ]
+    arrays["trending.heat"] = np.column_stack(heat)
+    arrays["trending.landmarks"] = clock["now"].repeat(len(heat))
+    leaders = arrays["trending.leaders"] = np.zeros((len(heat), _LEADERS), np.uint32)
+    liked = np.flatnonzero(arrays["history.likes"])
+    for scale, column in enumerate(heat):
+        hottest = liked[np.argsort(-column[liked], kind="stable")[:_LEADERS]]
+        leaders[scale, : len(hottest)] = hottest
+    arrays["trending.leader_counts"] = np.full(len(heat), min(len(liked), _LEADERS))
+
+
+def _grade_ratings(arrays: Arrays, *, has_scale: bool) -> None:
+    """Each rating stays the like or the dislike that it was taken for, until the scale changes."""
+    count = 0 if has_scale else None
+    ratings = arrays["ratings.by_user.details"][:count]
+    raters = _owners(arrays, "ratings.by_user")[:count]
+    scale = scale_of(raters, ratings["value"])
+    arrays |= {f"rating_scale.{name}": array for name, array in scale._asdict().items()}
+    if not len(ratings):
+        return
+    cast = np.minimum(arrays["ratings.by_user.sizes"], VOTES_PER_USER)
+    arrays["history.users"]["scale_votes"] = cast
+    rated = raters << 32 | arrays["ratings.by_user.keys"]
+    order, grades = np.argsort(rated), 1 + np.searchsorted(TOPS, 2 * ratings["value"], "right")
+    for lists in ("history.liked", "history.declined"):
+        pairs, details = _owners(arrays, lists) << 32 | arrays[f"{lists}.keys"], f"{lists}.details"
+        found = order[np.searchsorted(rated, pairs, sorter=order).clip(max=len(order) - 1)]
+        is_rated = (rated[found] == pairs) & (ratings["time"][found] == arrays[details]["time"])
+        arrays[details]["grade"] = grades[found] * is_rated
+
+
+def _spare_untimed_events(arrays: Arrays) -> None:
+    """Those of an untimed replay into a new state have the time 0."""
+    untimed = arrays["untimed"] = _records(1, "waiting:? newest:i8 stamp:i8 until:i8")
+    times = np.r_[arrays["history.liked.details"]["time"], arrays["gate.totals"]["clock"]]
+    if not times.all():
+        untimed["waiting"] = not times.any()
+        untimed["until"] = times[times > 0].min() if times.any() else 0
+    stamps = arrays["gate.fingerprints"]["stamp"]
+    stamps[stamps == 0] = np.iinfo(np.int64).max
