@@ -13,13 +13,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from antrail.consumers.service import Service
+from antrail.serving.uploads import Uploads
 from antrail.state.engine import Engine
 
 T = TypeVar("T")
 # Gives one answer for each subject, such as a user.
 Ask = Callable[[Engine, list[str]], list[T]]
 
-_BODY_SECONDS = 60
 _BODIES_IN_MEMORY = 16
 _WAITING_CALLS = 1000
 _LONGEST_TURN = 0.005
@@ -144,32 +144,16 @@ class Backend:
         self.searches = Lane("searches", threads=1)
         self.scrapes = Lane("scrapes", threads=1)
         self.reads = Reads(service.engine)
-        self._max_body = max_body
+        # Bodies that are still arriving have memory of their own, so they cannot block whole ones.
+        self._uploads = Uploads(max_body, _BODIES_IN_MEMORY * max_body)
         self._body_bytes = Budget(_BODIES_IN_MEMORY * max_body, "request bodies")
 
     @asynccontextmanager
     async def body(self, request: Request) -> AsyncIterator[bytes]:
         """The request's body, which counts against the memory budget until the block ends."""
-        body = bytearray()
+        body = await self._uploads.receive(request)
+        self._body_bytes.take(len(body))
         try:
-            await self._receive(request, body)
-            yield bytes(body)
+            yield body
         finally:
             self._body_bytes.give_back(len(body))
-
-    async def _receive(self, request: Request, body: bytearray) -> None:
-        self._check_size(int(request.headers.get("content-length", 0)))
-        try:
-            async with asyncio.timeout(_BODY_SECONDS):
-                async for chunk in request.stream():
-                    self._check_size(len(body) + len(chunk))
-                    self._body_bytes.take(len(chunk))
-                    body += chunk
-        except TimeoutError:
-            raise HTTPException(408, f"The body took over {_BODY_SECONDS} s to arrive.") from None
-
-    def _check_size(self, size: int) -> None:
-        if size > self._max_body:
-            raise HTTPException(
-                413, f"The body is over {self._max_body} bytes. Split it, or raise http.max_body."
-            )

@@ -5,6 +5,7 @@ import gc
 import logging
 import socket
 import threading
+from functools import partial
 
 import uvicorn
 
@@ -13,6 +14,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.serving.access import check_exposure
 from antrail.serving.api import build_app
 from antrail.serving.backend import Backend
+from antrail.serving.connections import TIMEOUTS, Connections, Wait, connection_limit
 from antrail.serving.live_shop import run_shop
 from antrail.serving.monitor import Monitor
 from antrail.serving.protocol import BoundedProtocol
@@ -21,8 +23,6 @@ from antrail.state import rehearsal
 
 _DRAIN_SECONDS = 15
 _BACKLOG = 2048
-# Longer than the usual load balancer's, so that it never sends on a connection as we close it.
-_KEEP_ALIVE_SECONDS = 75
 
 logger = logging.getLogger(__name__)
 
@@ -42,9 +42,10 @@ def serve_http(
 ) -> None:
     """Serve until a signal comes or the service stops. Requests under way are finished first."""
     backend, monitor = Backend(service, settings.max_body), Monitor(service)
+    connections = Connections(connection_limit())
     config = uvicorn.Config(
         build_app(backend, monitor, settings),
-        http=BoundedProtocol,
+        http=partial(BoundedProtocol, connections),  # type: ignore[arg-type]
         lifespan="off",
         ws="none",
         log_config=None,
@@ -52,7 +53,7 @@ def serve_http(
         proxy_headers=False,
         server_header=False,
         backlog=_BACKLOG,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_keep_alive=int(TIMEOUTS[Wait.NEXT_REQUEST]),
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     warming = threading.Thread(target=_warm_up)
@@ -60,6 +61,7 @@ def serve_http(
     logger.info("Serving from %d events at %s", service.engine.events, url(listener))
     try:
         with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+            runner.get_loop().call_soon(connections.sweep_regularly)
             runner.run(_serve(uvicorn.Server(config), listener, backend, monitor, demo))
     finally:
         # It cannot load kernels once the interpreter has begun to shut down.

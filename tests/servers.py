@@ -1,9 +1,15 @@
 """Real HTTP servers on loopback, each with its own service."""
 
 import os
+import re
 import shutil
+import socket
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import pyarrow as pa
@@ -13,6 +19,7 @@ from antrail.cli.serve import running_service
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.serving.server import listen, serve_http, url
 from antrail.settings import build_settings
+from deploy.broker.local import free_port
 from tests.sites import eventually
 
 TOKENS = {
@@ -20,6 +27,23 @@ TOKENS = {
     for right in ("read", "ingest", "catalogue", "erase", "admin")
 }
 WITH_TOKENS = {f"http.tokens.{right}": token for right, token in TOKENS.items()}
+
+DEFAULT_NGINX = "location / { proxy_pass http://127.0.0.1:8000; }"
+_NGINX_CONFIG = """
+daemon off;
+master_process off;
+pid pid;
+events {}
+http {
+    access_log off;
+    client_body_temp_path body;
+    proxy_temp_path proxy;
+    fastcgi_temp_path fastcgi;
+    scgi_temp_path scgi;
+    uwsgi_temp_path uwsgi;
+    server { listen 127.0.0.1:%d; %s }
+}
+"""
 
 
 class Client(httpx.Client):
@@ -65,6 +89,45 @@ def serving(folder, overrides=None, kafka=None):
         finally:
             service.stopping.set()
             server.join()
+
+
+@contextmanager
+def serve(folder, *arguments, open_files=None):
+    """`antrail serve` as a process."""
+    command = [Path(sys.executable).with_name("antrail"), "serve", "--port", "0", *arguments]
+    if open_files:
+        command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = next(
+                filter(None, (re.search(r"http://\S+", line) for line in process.stderr))
+            )
+            with Client(address[0]) as client:
+                yield process, client
+        finally:
+            process.kill()
+
+
+@contextmanager
+def behind_nginx(server, location=DEFAULT_NGINX):
+    """A client of an nginx of its own. Port 8000 in `location` stands for the server's."""
+    port = free_port()
+    location = location.replace(":8000", f":{server.base_url.port}")
+
+    def is_listening():
+        assert process.poll() is None, "nginx did not start"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with TemporaryDirectory() as prefix:
+        Path(prefix, "nginx.conf").write_text(_NGINX_CONFIG % (port, location))
+        command = [program("nginx"), "-p", prefix, "-c", "nginx.conf", "-e", "stderr"]
+        with subprocess.Popen(command) as process, Client(f"http://127.0.0.1:{port}") as client:
+            try:
+                eventually(is_listening)
+                yield client
+            finally:
+                process.kill()
 
 
 def stock(service):

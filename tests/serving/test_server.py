@@ -1,12 +1,8 @@
 """`antrail serve` as a process."""
 
 import itertools
-import re
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -15,22 +11,8 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
 from antrail.producers.shop import ShopPlan
 from antrail.serving import live_shop
-from tests.servers import Client
+from tests.servers import serve
 from tests.sites import eventually
-
-
-@contextmanager
-def serve(folder, *arguments):
-    command = [Path(sys.executable).with_name("antrail"), "serve", "--port", "0", *arguments]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            address = next(
-                filter(None, (re.search(r"http://\S+", line) for line in process.stderr))
-            )
-            with Client(address[0]) as client:
-                yield process, client
-        finally:
-            process.kill()
 
 
 def test_a_kill_loses_no_acknowledged_event(site):
