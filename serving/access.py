@@ -9,6 +9,8 @@ from antrail.eventlog.batch import Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.serving.settings import HttpSettings, Tokens
 
+SET_A_TOKEN = "Set a token first: export ANTRAIL_HTTP_TOKENS_ADMIN=$(openssl rand -hex 24)"
+
 _TOKEN = re.compile(r"[!-~]{16,}")
 
 
@@ -60,8 +62,8 @@ def check_exposure(host: str, settings: HttpSettings) -> None:
     """Refuse to listen beyond this machine without a token."""
     if Keyring(settings.tokens).empty and not is_loopback(host):
         raise AntrailError(
-            f"--host {host} would let anyone on the network read and erase users' data. Set a token"
-            " first: export ANTRAIL_HTTP_TOKENS_ADMIN=$(openssl rand -hex 24)"
+            f"--host {host} would let anyone on the network read and erase users' data."
+            f" {SET_A_TOKEN}"
         )
 
 

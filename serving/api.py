@@ -1,20 +1,19 @@
 """The ASGI application: the endpoints, their OpenAPI document and the dashboard's files."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from antrail.serving import explorer, health, ingest, queries
-from antrail.serving.access import Keyring
+from antrail.serving.access import NO_RIGHTS
 from antrail.serving.backend import Backend
 from antrail.serving.endpoints import Call, Endpoint
 from antrail.serving.guard import Guard
@@ -26,15 +25,19 @@ from antrail.serving.settings import HttpSettings
 ENDPOINTS = [*queries.ENDPOINTS, *ingest.ENDPOINTS, *explorer.ENDPOINTS, *health.ENDPOINTS]
 
 _STATIC = Path(__file__).resolve().parent / "static"
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 def build_app(backend: Backend, monitor: Monitor, settings: HttpSettings) -> ASGIApp:
-    keyring = Keyring(settings.tokens)
-
     def route(endpoint: Endpoint) -> Route:
         async def answer(request: Request) -> Response:
             started = time.perf_counter()
-            rights = keyring.rights(request.headers.get("authorization", ""))
+            rights = request.scope["rights"]
             response = await endpoint.answer(Call(backend, monitor, request, rights))
             series = monitor.latency.labels(endpoint.method, endpoint.path, response.status_code)
             series.observe(time.perf_counter() - started)
@@ -43,13 +46,8 @@ def build_app(backend: Backend, monitor: Monitor, settings: HttpSettings) -> ASG
         # A slash in an id should be escaped, but some proxies undo that.
         return Route(endpoint.path.replace("}", ":path}"), answer, methods=[endpoint.method])
 
-    routes = [
-        *map(route, ENDPOINTS),
-        _page("/", lambda: FileResponse(_STATIC / "index.html")),
-        _page("/docs", lambda: FileResponse(_STATIC / "docs.html")),
-        _page("/openapi.json", lambda: json_reply(openapi_document(ENDPOINTS))),
-        Mount("/static", StaticFiles(directory=_STATIC)),
-    ]
+    pages = _pages()
+    routes = [*map(route, ENDPOINTS), *pages]
     routing = Starlette(routes=routes, exception_handlers={HTTPException: _no_route})
     routing.router.redirect_slashes = False
     app = _by_raw_path(routing)
@@ -61,11 +59,28 @@ def build_app(backend: Backend, monitor: Monitor, settings: HttpSettings) -> ASG
             allow_headers=["Authorization"],
             expose_headers=["Retry-After"],
         )
-    return Guard(app, settings)
+    probes = {endpoint.path for endpoint in ENDPOINTS if endpoint.rights is NO_RIGHTS}
+    return Guard(app, settings, {page.path for page in pages}, probes)
 
 
-def _page(path: str, response: Callable[[], Response]) -> Route:
-    return Route(path, lambda _: response())
+def _pages() -> list[Route]:
+    """They are served from memory, or a slow reader would hold a second file descriptor."""
+    files = {f"/static/{file.name}": file for file in _STATIC.iterdir()}
+    files |= {"/": _STATIC / "index.html", "/docs": _STATIC / "docs.html"}
+    pages = [
+        _page(path, file.read_bytes(), _MEDIA_TYPES[file.suffix])
+        for path, file in files.items()
+        if file.suffix in _MEDIA_TYPES
+    ]
+    schema = msgspec.json.encode(openapi_document(ENDPOINTS))
+    return [*pages, _page("/openapi.json", schema, "application/json")]
+
+
+def _page(path: str, content: bytes, media_type: str) -> Route:
+    async def answer(_: Request) -> Response:
+        return Response(content, media_type=media_type)
+
+    return Route(path, answer)
 
 
 def _by_raw_path(app: ASGIApp) -> ASGIApp:

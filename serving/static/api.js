@@ -4,12 +4,16 @@ export class Unauthorized extends Error {}
 
 export const rememberToken = (token) => sessionStorage.setItem("token", token.trim());
 
-export async function get(path, parameters = {}) {
+export function request(path) {
   const token = sessionStorage.getItem("token");
-  const reply = await fetch(`v1/${path}?${new URLSearchParams(parameters)}`, {
+  return fetch(path, {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     signal: AbortSignal.timeout(10_000),
   });
+}
+
+export async function get(path, parameters = {}) {
+  const reply = await request(`v1/${path}?${new URLSearchParams(parameters)}`);
   const body = await reply.json();
   if (reply.ok) return body;
   throw new ([401, 403].includes(reply.status) ? Unauthorized : Error)(body.error);

@@ -1,4 +1,4 @@
-import { Unauthorized, get, rememberToken } from "./api.js";
+import { Unauthorized, get, rememberToken, request } from "./api.js";
 import { barChart, lineChart } from "./charts.js";
 import { block, byId, element, format, list, update, words } from "./dom.js";
 import { refreshExplorer } from "./explorer.js";
@@ -75,6 +75,12 @@ async function refresh() {
 }
 
 byId("context").addEventListener("change", refresh);
+// A plain link cannot carry the token.
+byId("metrics").addEventListener("click", async (event) => {
+  event.preventDefault();
+  const text = await (await request("metrics")).text();
+  location.assign(URL.createObjectURL(new Blob([text], { type: "text/plain;charset=utf-8" })));
+});
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   rememberToken(byId("token").value);

@@ -1,16 +1,25 @@
 import http.server
 import re
 import threading
+from contextlib import contextmanager
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from antrail.state.query import MODELS
-from tests.servers import TOKENS, WITH_TOKENS, program, serving
+from tests.servers import TOKENS, WITH_TOKENS, bearer, behind_nginx, program, serving
 from tests.sites import eventually
 
 MARKUP = "<img src=x onerror=alert(1)> <b>bold</b>"
+POST_AND_READ = """async (api) => {
+    const body = JSON.stringify({user: "intruder", item: "tea"});
+    await fetch(api + "v1/events", {method: "POST", mode: "no-cors", body}).catch(() => {});
+    return fetch(api + "v1/trending").then(() => "read", () => "blocked");
+}"""
+
+# Under a name that is not localhost, a browser sends no Sec-Fetch-Site over plain HTTP.
+NAMES_ON_LOOPBACK = "--host-resolver-rules=MAP *.test 127.0.0.1"
 
 expect.set_options(timeout=30_000)
 
@@ -18,18 +27,41 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+        yield playwright.chromium.launch(
+            executable_path=program("chromium"), args=[NAMES_ON_LOOPBACK]
+        )
 
 
 @pytest.fixture
 def page(browser):
     """Fails the test on a script error, or on a request that leaves this machine."""
-    faults = []
+    faults, local = [], re.compile(r"//(127\.0\.0\.1|\w+\.test):")
     with browser.new_page() as page:
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        page.on("request", lambda sent: local.search(sent.url) or faults.append(sent.url))
         yield page
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def locked(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("locked"), WITH_TOKENS) as server:
+        server.headers.update(bearer("admin"))
+        server.learn({"user": "ann", "item": "tea"})
+        yield server
+
+
+@contextmanager
+def other_site():
+    """Gives the port of a site that is not the service."""
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), http.server.BaseHTTPRequestHandler
+    ) as other:
+        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield other.server_port
+        finally:
+            other.shutdown()
 
 
 def panel(page, title):
@@ -95,14 +127,29 @@ def test_markup_shows_as_text_and_fits_a_phone(page, server):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_it_asks_for_a_token(page, tmp_path):
-    with serving(tmp_path, WITH_TOKENS) as server:
-        page.goto(str(server.base_url))
-        for right, health in [("ingest", "lacks the read right"), ("read", "ready")]:
-            page.locator("#token").fill(TOKENS[right])
-            page.get_by_role("button").click()
-            expect(page.locator("#health")).to_contain_text(health)
-        expect(page.locator("#sign-in")).to_be_hidden()
+def test_it_asks_for_a_token(page, locked):
+    page.goto(str(locked.base_url))
+    for right, health in [("ingest", "lacks the read right"), ("read", "ready")]:
+        page.locator("#token").fill(TOKENS[right])
+        page.get_by_role("button").click()
+        expect(page.locator("#health")).to_contain_text(health)
+    expect(page.locator("#sign-in")).to_be_hidden()
+
+
+@pytest.mark.parametrize("path", ["/", "/antrail/"])
+def test_every_page_works_behind_nginx(page, locked, path):
+    location = f"location {path} {{ proxy_pass http://127.0.0.1:8000/; }}"
+    with behind_nginx(locked, location) as proxy:
+        page.goto(f"http://recs.test:{proxy.base_url.port}{path}docs")
+        expect(page.locator("#post_events")).to_contain_text("POST /v1/events")
+        page.get_by_role("link", name="Dashboard").click()
+        page.locator("#token").fill(TOKENS["read"])
+        page.get_by_role("button").click()
+        page.get_by_role("searchbox").fill("ann")
+        page.get_by_role("link", name="User ann", exact=True).click()
+        expect(panel(page, "History")).to_contain_text("tea")
+        page.get_by_role("link", name="Metrics").click()
+        expect(page.locator("body")).to_contain_text("antrail_users 1.0")
 
 
 def test_the_api_reference_lists_the_routes(page, shop_server):
@@ -111,17 +158,21 @@ def test_the_api_reference_lists_the_routes(page, shop_server):
 
 
 def test_a_page_on_another_origin_can_neither_post_nor_read(page, server):
-    attempts = """async (api) => {
-        const body = JSON.stringify({user: "intruder", item: "tea"});
-        await fetch(api + "v1/events", {method: "POST", mode: "no-cors", body}).catch(() => {});
-        return fetch(api + "v1/trending").then(() => "read", () => "blocked");
-    }"""
-    with http.server.ThreadingHTTPServer(
-        ("127.0.0.1", 0), http.server.BaseHTTPRequestHandler
-    ) as other:
-        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
-        page.goto(f"http://127.0.0.1:{other.server_port}/")
-        assert page.evaluate(attempts, str(server.base_url)) == "blocked"
-        other.shutdown()
+    with other_site() as port:
+        page.goto(f"http://127.0.0.1:{port}/")
+        assert page.evaluate(POST_AND_READ, str(server.base_url)) == "blocked"
     server.learn({"user": "ann", "item": "tea"})
     assert server.service.engine.users() == ["ann"]
+
+
+def test_nor_can_it_through_a_proxy_that_adds_the_token(page, locked):
+    location = f"""location / {{
+        proxy_pass http://127.0.0.1:8000;
+        proxy_set_header Authorization "Bearer {TOKENS["admin"]}";
+    }}"""
+    with behind_nginx(locked, location) as proxy, other_site() as port:
+        page.goto(f"http://other.test:{port}/")
+        api = f"http://recs.test:{proxy.base_url.port}/"
+        assert page.evaluate(POST_AND_READ, api) == "blocked"
+        proxy.learn({"user": "ann", "item": "tea"})
+    assert locked.service.engine.users() == ["ann"]
