@@ -40,11 +40,14 @@ TIMEOUTS: dict[Wait, float] = {
 
 
 class Connection(Protocol):
+    def has_read_more(self) -> bool:
+        """Whether the client has taken more of its reply since this was last true."""
+
     def time_out(self) -> None:
-        """Close, or start a new wait."""
+        """Close, as the client is late."""
 
     def evict(self) -> None:
-        """Close at once."""
+        """Close, to make room for another."""
 
 
 class Connections:
@@ -90,11 +93,14 @@ class Connections:
     def sweep_regularly(self) -> None:
         """Time out late clients for as long as the event loop runs."""
         asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self.sweep_regularly)
+        # No event tells of a reply that is being read bit by bit.
+        for reader in [each for each in self._queues[Wait.READ] if each.has_read_more()]:
+            self.expect(reader, Wait.READ, restart=True)
         for wait, queue in self._queues.items():
             cutoff = time.monotonic() - TIMEOUTS[wait]
             while queue and next(iter(queue.values())) < cutoff:
                 late = next(iter(queue))
-                self.expect(late, None)
+                self.remove(late)
                 late.time_out()
 
     def _warn(self) -> None:

@@ -104,13 +104,21 @@ class BoundedProtocol(HttpToolsProtocol):
         super().resume_writing()
         self._report()
 
-    def time_out(self) -> None:
+    def shutdown(self) -> None:
+        super().shutdown()
+        # Just before uvicorn would cancel the request, with a 500 and a traceback in the log.
+        if seconds := self.config.timeout_graceful_shutdown:
+            self.loop.call_later(0.9 * seconds, self._drop_if_waiting)
+
+    def has_read_more(self) -> bool:
         unsent = self.transport.get_write_buffer_size()
-        if self._unsent_bytes - unsent >= PROGRESS_BYTES and self.flow.write_paused:
+        has_moved = self._unsent_bytes - unsent >= PROGRESS_BYTES
+        if has_moved:
             self._unsent_bytes = unsent
-            self._report()
-        else:
-            self._drop(408, "The request took too long to arrive.")
+        return has_moved
+
+    def time_out(self) -> None:
+        self._drop(408, "The request took too long to arrive.")
 
     def evict(self) -> None:
         self._drop(503, "The connection was needed for another client. Try again shortly.")
@@ -132,6 +140,10 @@ class BoundedProtocol(HttpToolsProtocol):
         if not self._current.response_complete:
             return self._body_wait if self._current.more_body else None
         return Wait.HEAD if self._is_mid_request else Wait.NEXT_REQUEST
+
+    def _drop_if_waiting(self) -> None:
+        if self._wait():
+            self._drop(503, "The server is stopping. Try again shortly.")
 
     def _drop(self, status: int, message: str) -> None:
         """Close without waiting for the client, and tell it why if it is owed a reply."""

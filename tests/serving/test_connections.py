@@ -218,6 +218,14 @@ def test_a_slow_reader_outlasts_the_timeout_until_it_stops(local, connect, short
     assert "Exception" not in caplog.text
 
 
+def test_a_stalled_upload_is_told_that_the_server_stops(tmp_path, connect, monkeypatch):
+    monkeypatch.setattr(server, "_DRAIN_SECONDS", 1)
+    with serving(tmp_path) as stopping:
+        client = connect(stopping, post_head(100))
+        assert status(connect(stopping, PROBE)) == 200
+    assert statuses_until_closed(client) == [503]
+
+
 def test_pipelining_has_a_limit(local, connect):
     last = PROBE.replace(b"\r\n\r\n", b"\r\nConnection: close\r\n\r\n")
     assert statuses_until_closed(connect(local, PROBE * 128 + last)) == [200] * 129
