@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from antrail.consumers import event_export
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.escaping import inert
 from antrail.eventlog.lists import RankedList, as_datetime, entries
@@ -65,7 +66,7 @@ class Export:
         if path.is_dir() or not path.parent.is_dir():
             raise AntrailError(f"{path} must be a file in a folder that exists.")
         self.path = path
-        self._write = _WRITERS[suffix]
+        self._suffix = suffix
 
     def write(self, lists: Iterable[RankedList], progress: Callable[[int], None]) -> int:
         """Return the number of lists. A file is replaced only once the new one is complete."""
@@ -79,18 +80,37 @@ class Export:
                     progress(count)
                 yield ranked
 
-        try:
-            with _replacing(self.path) as file:
-                self._write(counting(), file)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise AntrailError(f"The lists cannot be written to {self.path}: {error}.") from None
+        with _replacing(self.path) as file:
+            _WRITERS[self._suffix](counting(), file)
         return count
+
+    def write_events(self, tables: Iterable[pa.Table]) -> int:
+        """Return the number of events."""
+        counts: list[int] = []
+
+        def counting() -> Iterator[pa.Table]:
+            for table in tables:
+                counts.append(len(table))
+                yield table
+
+        with _replacing(self.path) as file:
+            event_export.WRITERS[self._suffix](counting(), file)
+        return sum(counts)
 
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with _new_file(path) as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise AntrailError(f"{path} cannot be written: {error}.") from None
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[IO[bytes]]:
     if path == STANDARD_OUTPUT:
         yield sys.stdout.buffer
     elif path.is_symlink() or (path.exists() and not path.is_file()):

@@ -152,7 +152,7 @@ class _Rebuild:
         erasures = (
             [pa.table(Engine(old.header.settings, old.snapshot).erasure_events())] if old else []
         )
-        position = _new_journal(log, self._learn(erasures), Cursor(log.inspect(Topic.EVENTS).id))
+        position = _new_journal(log, self._learn(erasures), within_events(log, Cursor(""), []))
         save(writer, self._saved, self._settings, self._read_topic(log, position))
         return self._engine.events
 

@@ -47,9 +47,8 @@ def refuse_backfill(files: EventFiles, destination: Destination) -> None:
         raise AntrailError(
             f"This is a backfill: it holds {counted(count, 'new event')} from over"
             f" {BACKFILL_DAYS} days before the state's newest, {moment(clock)}. Nothing was"
-            " applied. To rebuild in time order, replay the old and new files together into a new"
-            " --state (on Kafka, under a new kafka.prefix). Or add --backfill to apply the old"
-            f" events late, or --from {moment(horizon)} to leave them out."
+            " applied. Add --backfill to apply them, and then run `antrail rebuild` to learn all"
+            f" events in time order. Or add --from {moment(horizon)} to leave them out."
         )
 
 

@@ -24,9 +24,10 @@ from antrail.eventlog.log import Log
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.summary import counted
 from antrail.producers.pacing import Pace
+from antrail.producers.rating_summary import rating_lines
 from antrail.producers.replay import Destination, refuse_backfill, replay
 from antrail.producers.state_destination import StateDestination
-from antrail.settings import build_settings
+from antrail.settings import build_settings, with_stored
 from antrail.state.engine import Engine
 from antrail.state.folder import claim
 from antrail.state.storage.saved_state import SavedState
@@ -55,6 +56,7 @@ class ReplayJob:
                 raise AntrailError("--speed paces by event time, and these events have no times.")
 
     def preview(self) -> None:
+        self._say_ratings(None)
         for files in filter(None, (self.catalogue, self.events)):
             self._say(map(_as_json, next(files.batches())[:PREVIEW_EVENTS].to_pylist()))
 
@@ -85,6 +87,7 @@ class ReplayJob:
         with _stop_requests() as stop:
             finished = self._send(destination, stop)
         self._say(destination.report())
+        self._say_ratings(None)
         _exit_unless(finished)
         if wait or self.export:
             destination.feed.wait_until_current()
@@ -103,6 +106,7 @@ class ReplayJob:
             finished = self._send(destination, stop)
             destination.save()
         self._say(destination.report())
+        self._say_ratings(destination.engine.lowest_like)
         _exit_unless(finished)
         if destination.refused_all:
             raise AntrailError("Nothing was loaded: every event was refused.")
@@ -118,6 +122,11 @@ class ReplayJob:
             return True
         with progress_bar("Replaying", self.events.summary.events) as show:
             return replay(self.events, destination, self.pace, show, stop.is_set)
+
+    def _say_ratings(self, bar: float | None) -> None:
+        if self.events:
+            scale = with_stored(self.state, self.overrides).rating.scale
+            self._say(rating_lines(self.events, scale, bar))
 
     def _say(self, lines: Iterable[str]) -> None:
         """The summary is the command's result, unless the lists take standard output."""

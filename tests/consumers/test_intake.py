@@ -4,20 +4,22 @@ import pytest
 
 from antrail.consumers.intake import Intake
 from antrail.consumers.reorder import ReorderBuffer
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind, event_batch
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.event_types import EventSettings
 from antrail.eventlog.feed import KEEP_ORDER
 from antrail.eventlog.log import Record
 from antrail.eventlog.packing import pack
 from tests.sites import START_MS
+from tests.state.support import engine_after
 
 HOUR_MS = 3_600_000
 LIKE = {"user": "u", "item": "i"}
+FORGET = {"user": "u", "type": "forget"}
 
 
-def sequenced(*stamped, read_at=START_MS + HOUR_MS):
-    """The (kind, time in ms) of the rows that records of (timestamp, value) give, in order."""
+def in_order(*stamped, read_at=START_MS + HOUR_MS):
+    """The rows that records of (timestamp, value) give."""
     records = [
         Record(offset, stamp, value if isinstance(value, bytes) else json.dumps(value).encode())
         for offset, (stamp, value) in enumerate(stamped)
@@ -25,7 +27,12 @@ def sequenced(*stamped, read_at=START_MS + HOUR_MS):
     buffer, now = ReorderBuffer(1e9, 0), read_at * 1000
     for arrivals in Intake(EventDecoder(EventSettings()), "topic", 0).read(records, now):
         buffer.add(0, arrivals, [0], now)
-    rows = buffer.release(now, now, []).rows.to_pylist()
+    return buffer.release(now, now, []).rows
+
+
+def sequenced(*stamped, **options):
+    """Each row's kind and its time in ms."""
+    rows = in_order(*stamped, **options).to_pylist()
     return [(row["kind"], row["time"] and row["time"] // 1000) for row in rows]
 
 
@@ -34,7 +41,29 @@ def sequenced(*stamped, read_at=START_MS + HOUR_MS):
 def test_a_fast_clock_yields_to_the_stamp_whenever_it_is_read(read_at, pause):
     like, forget = LIKE | {"time": START_MS + 6000}, {"user": "u", "type": "forget"}
     rows = sequenced((START_MS, like), (START_MS + pause, forget), read_at=read_at)
-    assert rows == [(Kind.LIKE, START_MS), (Kind.FORGET, START_MS + pause)]
+    assert rows == [(Kind.LIKE, START_MS), (Kind.FORGET, START_MS + pause + 1)]
+
+
+@pytest.mark.parametrize("early", [0, 400, 2000, 20 * 24 * HOUR_MS, 900 * 24 * HOUR_MS])
+@pytest.mark.parametrize("own_stamp", [True, False])
+def test_a_forget_follows_what_was_sent_before_it_whatever_its_time(early, own_stamp):
+    forget = FORGET | {"time": START_MS - early}
+    rows = sequenced((START_MS, LIKE), (START_MS - early * own_stamp, forget))
+    assert [kind for kind, _ in rows] == [Kind.LIKE, Kind.FORGET]
+
+
+def test_what_follows_a_forget_in_the_same_millisecond_comes_after_it():
+    sent = [LIKE, FORGET, LIKE, FORGET, LIKE | {"item": "kept"}]
+    for records in ([(START_MS, one) for one in sent], [(START_MS, sent)]):
+        engine = engine_after()
+        assert not engine.apply(in_order(*records).select(EVENT_SCHEMA.names)).any()
+        assert [one.item for one in engine.history("u")] == ["kept"]
+
+
+def test_a_forget_within_an_old_history_keeps_its_place():
+    times = [START_MS - days * 24 * HOUR_MS for days in (90, 80, 70)]
+    sent = [one | {"time": time} for one, time in zip((LIKE, FORGET, LIKE), times, strict=True)]
+    assert [time for _, time in sequenced(*((START_MS, one) for one in sent))] == times
 
 
 @pytest.mark.parametrize("stamp", [-1, 0, 1, START_MS - HOUR_MS, START_MS])

@@ -32,7 +32,7 @@ def likes(users, items, **columns):
 
 def test_events_are_counted_by_outcome_and_lateness_is_measured(metrics, engine):
     times = np.array([100, 130, 110, 140]) * SECOND
-    metrics.apply(engine, likes("abcd", "xxxx", time=times, id=["1", "2", "3", "1"]))
+    metrics.apply(engine, likes("abca", "xxxx", time=times, id=["1", "2", "3", "1"]))
     metrics.apply(engine, likes("e", "x", time=[127 * SECOND]))
     for outcome, count in {"applied": 2, "late": 2, "duplicate": 1}.items():
         assert value(metrics, "events_total", type="like", outcome=outcome) == count

@@ -101,7 +101,7 @@ def test_sasl_over_tls_works_and_the_password_is_stored_nowhere(tmp_path, own_br
             site.settle()
         site.assert_consistent(20)
     assert PASSWORD not in caplog.text
-    assert not any(PASSWORD.encode() in file.read_bytes() for file in site.state.iterdir())
+    assert not any(PASSWORD.encode() in file.read_bytes() for file in site.state.rglob("*.*"))
 
 
 def test_scram_and_client_certificates_work(tmp_path, own_broker, sasl, prefix):

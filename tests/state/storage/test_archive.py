@@ -104,7 +104,7 @@ def test_one_that_cannot_be_recovered_stops_everything_and_stays(tmp_path, saves
         shutil.rmtree(tmp_path / "archive")
     tear_newest(tmp_path)
     before = contents(tmp_path)
-    with pytest.raises(AntrailError, match="newest checkpoint .* is damaged"):
+    with pytest.raises(AntrailError, match=r"newest checkpoint .* is damaged"):
         add(tmp_path, mixed(5, first=100))
     assert contents(tmp_path) == before
 
