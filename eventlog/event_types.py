@@ -64,10 +64,6 @@ class EventTypes:
         """Return None for an unknown type: it is never guessed to be a like."""
         return self._types.get(name) or self._types.get(_plain(name))
 
-    @staticmethod
-    def plain_name(name: str) -> str:
-        return _plain(name)
-
 
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
