@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 MAX_ID_BYTES = 512
 
+Array = NDArray[Any]
+
 
 class Kind(IntEnum):
     """What an event does. The numbers are stored in the journal and never change."""
@@ -50,15 +52,21 @@ EVENT_SCHEMA = pa.schema(
         ("user_hash", pa.uint64()),
     ]
 )
+_TYPES = dict(zip(EVENT_SCHEMA.names, EVENT_SCHEMA.types, strict=True))
+# Making these would be much of the cost of a single event.
+_ONE_NULL = {name: pa.nulls(1, kind) for name, kind in _TYPES.items()}
 
 
 def event_batch(*, kind: Any, **columns: Any) -> pa.RecordBatch:
     """Build a batch from lists, numpy or Arrow arrays. Columns not given are null."""
     columns["kind"] = kind
-    arrays = [pa.nulls(len(kind), field.type) for field in EVENT_SCHEMA]
-    for name, values in columns.items():
-        arrays[EVENT_SCHEMA.names.index(name)] = pa.array(values, EVENT_SCHEMA.field(name).type)
+    given = {name: pa.array(values, _TYPES[name]) for name, values in columns.items()}
+    arrays = [given[name] if name in given else _nulls(len(kind), name) for name in _TYPES]
     return pa.RecordBatch.from_arrays(arrays, schema=EVENT_SCHEMA)
+
+
+def _nulls(count: int, name: str) -> pa.Array:
+    return _ONE_NULL[name] if count == 1 else pa.nulls(count, _TYPES[name])
 
 
 def with_column(events: Any, name: str, values: Any) -> Any:

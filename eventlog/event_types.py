@@ -1,6 +1,5 @@
 """What each spelling of an event's `type` means."""
 
-import re
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
@@ -12,10 +11,13 @@ Meaning = Literal["like", "impression", "rating", "dislike", "unlike", "forget",
 
 _USUAL_TYPES: dict[Meaning, str] = {
     "like": "like click view play purchase buy order transaction add_to_cart cart watch listen"
-    " read star favorite favourite bookmark share download page_view view_item add_to_wishlist",
-    "impression": "impression",
+    " read star favorite favourite bookmark share download page_view view_item add_to_wishlist"
+    " product_viewed product_clicked product_added product_added_to_wishlist product_shared"
+    " order_completed",
+    "impression": "impression ranking view_item_list product_list_viewed",
     "rating": "rating rate",
-    "dislike": "dislike",
+    "dislike": "dislike return returned refund refunded item_returned product_returned"
+    " order_returned order_refunded",
     "unlike": "unlike",
     "forget": "forget",
     "item": "item",
@@ -49,12 +51,12 @@ class EventTypes:
 
     def __init__(self, settings: EventSettings) -> None:
         meanings = {
-            _plain(name): meaning
+            self.plain_name(name): meaning
             for meaning, names in _USUAL_TYPES.items()
             for name in names.split()
         }
-        meanings |= {_plain(name): meaning for name, meaning in settings.types.items()}
-        weights = {_plain(name): weight for name, weight in settings.weights.items()}
+        meanings |= {self.plain_name(name): meaning for name, meaning in settings.types.items()}
+        weights = {self.plain_name(name): weight for name, weight in settings.weights.items()}
         self._types = {
             name: EventType(Kind.__members__.get(meaning.upper()), weights.get(name, 1.0))
             for name, meaning in meanings.items()
@@ -62,8 +64,19 @@ class EventTypes:
 
     def resolve(self, name: str) -> EventType | None:
         """Return None for an unknown type: it is never guessed to be a like."""
-        return self._types.get(name) or self._types.get(_plain(name))
+        return self._types.get(name) or self._types.get(self.plain_name(name))
 
+    def kind_of(self, name: str | None) -> Kind | None:
+        """None for a type that is absent, unknown or ignored."""
+        known = None if name is None else self.resolve(name)
+        return known and known.kind
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    def may_interact(self, name: str | None) -> bool:
+        """False for the types of catalogue entries and erasures, and for ignored ones."""
+        known = None if name is None else self.resolve(name)
+        return known is None or known.kind not in (None, Kind.FORGET, Kind.ITEM)
+
+    @staticmethod
+    def plain_name(name: str) -> str:
+        """`Add to Cart` and `add_to_cart` are both `addtocart`, as the column `type` has it."""
+        return "".join(name.replace("_", "").replace("-", "").split()).casefold()

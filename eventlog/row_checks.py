@@ -1,4 +1,4 @@
-"""The rules of `events`, for rows that arrive packed. Anyone may have written them."""
+"""What the rows of every door satisfy, checked for packed ones. Anyone may have written those."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,6 +35,11 @@ def _faults(batch: pa.RecordBatch, latest: int) -> Iterator[tuple[str, Any]]:
         yield f"{name} is longer than {MAX_ID_BYTES} bytes", length > MAX_ID_BYTES
     yield "id is too long", filled(pc.binary_length(batch["id"]), 0) > _MAX_ROW_ID_BYTES
     yield NO_VALUE, (kind == Kind.RATING) & ~np.isfinite(filled(batch["value"], np.nan))
+    if batch["type"].null_count < len(batch):
+        yield "type is too long", filled(pc.binary_length(batch["type"]), 0) > MAX_ID_BYTES
+    if batch["user_hash"].null_count < len(batch):
+        is_given = batch["user_hash"].is_valid().to_numpy(zero_copy_only=False)
+        yield "user_hash is only for antrail's own use", is_given
     weight = filled(batch["weight"], 1.0)
     yield "weight is out of range", ~((weight > 0) & (weight <= 100))
     if batch["title"].null_count < len(batch):

@@ -10,11 +10,13 @@ from antrail.eventlog.lists import EPOCH
 EPOCH_UNITS = ((10**11, 10**9), (10**14, 10**6), (10**17, 10**3), (10**20, 1))
 END_OF_TIME = 10**17
 SECOND = 1_000_000
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"[0-9]{1,20}(\.[0-9]+)?")
 # 20240131, 202401310905 and 20240131090500. As epochs they would fall in 1970, 1976 and 2611.
-_COMPACT_DATES = [range(19 * 10**digits, 21 * 10**digits) for digits in (6, 10, 12)]
+COMPACT_DATES = [range(19 * 10**digits, 21 * 10**digits) for digits in (6, 10, 12)]
 
 
 def parse_time(value: int | float | str | datetime) -> int:
@@ -32,7 +34,7 @@ def parse_time(value: int | float | str | datetime) -> int:
 
 def epoch_unit(lowest: int, highest: int) -> int | None:
     """Nanoseconds per unit, if all numbers between these two are surely epochs of one unit."""
-    if any(lowest < dates.stop and highest >= dates.start for dates in _COMPACT_DATES):
+    if any(lowest < dates.stop and highest >= dates.start for dates in COMPACT_DATES):
         return None
     return _unit(lowest) if _unit(lowest) == _unit(highest) else None
 
@@ -48,12 +50,13 @@ def _from_number(number: int | float) -> int:
     nanoseconds = _unit(number)
     if nanoseconds is None or isinstance(number, bool):
         raise ValueError("time is not an epoch in seconds, ms, µs or ns")
-    if any(int(number) in dates for dates in _COMPACT_DATES):
-        digits = str(int(number)).ljust(14, "0")
+    whole, (days, minutes, seconds) = int(number), COMPACT_DATES
+    if whole in days or whole in minutes or whole in seconds:
+        digits = str(whole).ljust(14, "0")
         try:
             return _from_text(f"{digits[:8]}T{digits[8:]}")
         except ValueError:
-            if int(number) in _COMPACT_DATES[0]:
+            if whole in days:
                 raise ValueError("time looks like a date's digits, but is no date") from None
     if isinstance(number, int):
         return number * nanoseconds // 1000

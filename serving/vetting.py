@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -38,10 +37,6 @@ class Vetted(NamedTuple):
         return len(np.unique(self.events[~refused])), reasons
 
 
-class _Typed(msgspec.Struct):
-    type: str | None = None
-
-
 def vet(decoder: EventDecoder, body: bytes, rights: Right) -> Vetted:
     arrival = now()
     batch, _, events, refusals = decoder.decode_body(body, arrival)
@@ -73,10 +68,6 @@ def _disarmed(refusal: Refusal, decoder: EventDecoder, rights: Right) -> Refusal
     Otherwise a `forget` dated tomorrow would be refused today and applied later."""
     if WRITE_RIGHTS in rights:
         return refusal
-    try:
-        name = msgspec.json.decode(refusal.text, type=_Typed).type
-    except (msgspec.DecodeError, ValueError, RecursionError):
-        return refusal._replace(text=b"")
-    known = None if name is None else decoder.types.resolve(name)
-    permitted = right_to_post(known and known.kind) in rights
+    kinds = decoder.kinds_named(refusal.text)
+    permitted = kinds is not None and all(right_to_post(kind) in rights for kind in kinds)
     return refusal if permitted else refusal._replace(text=b"")

@@ -23,7 +23,7 @@ ColumnsOption = Annotated[
         "--columns",
         metavar="ROLE=COLUMN,...",
         help="Header names or 1-based positions for user, item, time, type, value, items,"
-        " clicked, quantity and date, such as user=personId,item=3.",
+        " clicked, quantity, date, anonymous and id, such as user=personId,item=3.",
     ),
 ]
 TypesOption = Annotated[
@@ -57,7 +57,11 @@ EncodingOption = Annotated[
 ]
 SkippedOption = Annotated[
     Path | None,
-    typer.Option("--skipped", metavar="FILE", help="Write the skipped rows to this CSV file."),
+    typer.Option(
+        "--skipped",
+        metavar="FILE",
+        help="Write the skipped rows to this CSV file, and skip rows with a rounded id.",
+    ),
 ]
 
 

@@ -1,5 +1,5 @@
 """Reading files and data frames as their users have them.
 
-`inputs` finds the bytes, `formats` cuts them into `Rows`, `columns` says what each column means,
-`convert` makes events of them, and `reader` sorts and fingerprints the events.
+`inputs` finds the bytes, `formats` cuts them into `Rows` or `Records`, `convert` makes events of
+them by the rules of `eventlog.fields`, and `reader` sorts and fingerprints the events.
 """

@@ -1,78 +1,98 @@
-"""Makes catalogue entries of rows."""
+"""Makes catalogue entries of one table's blocks."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from antrail.eventlog.batch import MAX_ID_BYTES, Kind, event_batch
-from antrail.eventlog.events import MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE
-from antrail.producers.files import cells
-from antrail.producers.files.columns import Columns, Layout
-from antrail.producers.files.rows import Rows
-from antrail.producers.files.skips import Faults, Skips
-from antrail.state.compiled import Array
+from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.fields.catalogue import Entry, category_separator, read_entry
+from antrail.eventlog.fields.columns import Columns, Layout
+from antrail.eventlog.fields.faults import UNREADABLE_EVENT, fault_of, plain_fault
+from antrail.eventlog.fields.nesting import flatten, is_container
+from antrail.eventlog.fields.shapes import Record
+from antrail.producers.files.headers import (
+    ask_for,
+    list_columns,
+    list_names,
+    missing_roles,
+    require_chosen,
+    with_movielens,
+)
+from antrail.producers.files.rows import Block, Records, Rows
+from antrail.producers.files.skips import Skips, faults_by_row
+from antrail.producers.files.usage import Usage
 
-_NO_CATEGORY = pa.array(["(no genres listed)"])
+_NOTHING = plain_fault("no title, categories or availability")
+_MAX_LAYOUTS = 10_000
 
 
 class CatalogueConverter:
-    """Converts the blocks of one table of items."""
-
     def __init__(self, source: str, columns: Columns, skips: Skips) -> None:
         self._source = source
         self._columns = columns
         self._skips = skips
+        # The layout of each set of names, and whether one of them is a container.
+        self._layouts: dict[tuple[str, ...], tuple[Layout, bool]] = {}
+        self._has_begun = False
+        self.usage = Usage()
         self.notes: list[str] = []
 
-    def layout(self, rows: Rows) -> Layout:
-        return self._columns.layout(rows)
+    def convert(self, block: Block) -> Iterator[pa.RecordBatch]:
+        if not isinstance(block, Rows):
+            yield self._entries(block, None)
+            return
+        if not self._has_begun:
+            self._columns = with_movielens(block, self._columns)
+        needed = self._columns.match(block.names).used
+        needed |= {name for name in block.names if is_container(name, self._columns)}
+        for records in block.as_records(needed, self._columns):
+            yield self._entries(records, block)
 
-    def convert(self, rows: Rows, layout: Layout) -> pa.RecordBatch:
-        columns = {role: rows.column(index) for role, index in layout.items()}
-        items = cells.ids(columns["item"])
-        faults = {"no item": cells.mask(items.is_null())} | overlong(items)
-        fields, field_faults = catalogue_fields(columns)
-        sound = self._skips.sift(self._source, rows, faults | field_faults)
-        kinds = np.full(len(rows), Kind.ITEM, np.uint8)
-        return event_batch(kind=kinds, item=items, **fields).filter(sound)
+    def _entries(self, block: Records, table: Rows | None) -> pa.RecordBatch:
+        pairs = list(map(self._with_layout, block.records))
+        layouts = list(dict.fromkeys(layout for _, layout in pairs))
+        if layouts and not self._has_begun:
+            self._require_columns(layouts, list_columns(table) if table else None)
+            self._has_begun = True
+        for layout in layouts:
+            self.usage.add(layout)
+            self.usage.see(layout.names)
+        separator = category_separator(
+            record[layout.roles["categories"]]
+            for record, layout in pairs
+            if "categories" in layout.roles
+        )
+        entries, faults = [], {}
+        for index, (record, layout) in enumerate(pairs):
+            try:
+                if layout.roles.keys() == {"item"}:
+                    faults[index] = _NOTHING
+                else:
+                    entries.append(read_entry(record, layout, separator))
+            except UNREADABLE_EVENT as error:
+                faults[index] = fault_of(error)
+        self._skips.sift(self._source, block, faults_by_row(faults, len(block)))
+        columns = dict(zip(Entry._fields, zip(*entries, strict=True), strict=False))
+        return event_batch(kind=[Kind.ITEM] * len(entries), **columns)
 
+    def _with_layout(self, record: Record) -> tuple[Record, Layout]:
+        layout, has_containers = self._layout(tuple(record))
+        if has_containers or dict in map(type, record.values()):
+            record = flatten(record, self._columns)
+            layout, _ = self._layout(tuple(record))
+        return record, layout
 
-def catalogue_fields(columns: Mapping[str, pa.Array]) -> tuple[dict[str, Any], Faults]:
-    """The title, categories and availability. A blank leaves a field as it is."""
-    fields, faults = {}, {}
-    if "title" in columns:
-        titles = cells.trimmed(columns["title"])
-        fields["title"] = pc.if_else(pc.equal(titles, ""), None, titles)
-        faults[f"a title of over {MAX_TITLE} characters"] = _longer(titles, MAX_TITLE)
-    if "categories" in columns:
-        fields["categories"] = lists = _categories(columns["categories"])
-        excessive = cells.mask(pc.greater(lists.value_lengths(), MAX_CATEGORIES))
-        excessive[lists.value_parent_indices().filter(_longer(lists.values, MAX_CATEGORY))] = True
-        faults[f"over {MAX_CATEGORIES} categories, or one over {MAX_CATEGORY} long"] = excessive
-    if "available" in columns:
-        flags = cells.flags(columns["available"])
-        fields["available"] = pa.array(flags > 0, mask=np.isnan(flags))
-        given = cells.mask(cells.texts(columns["available"]).is_valid())
-        faults["available is not yes or no"] = given & np.isnan(flags)
-    return fields, faults
+    def _layout(self, names: tuple[str, ...]) -> tuple[Layout, bool]:
+        if names not in self._layouts:
+            if len(self._layouts) >= _MAX_LAYOUTS:
+                self._layouts.clear()
+            has_containers = any(is_container(name, self._columns) for name in names)
+            self._layouts[names] = self._columns.match(names), has_containers
+        return self._layouts[names]
 
-
-def overlong(*columns: pa.Array) -> Faults:
-    lengths = pc.max_element_wise(*map(pc.binary_length, columns))
-    return {f"an id of over {MAX_ID_BYTES} bytes": cells.mask(pc.greater(lengths, MAX_ID_BYTES))}
-
-
-def _longer(texts: pa.Array, characters: int) -> Array:
-    return cells.mask(pc.greater(pc.utf8_length(texts), characters))
-
-
-def _categories(column: pa.Array) -> pa.Array:
-    entries, rows = cells.lists(column, cells.list_separator(column, "|;,"))
-    names = cells.texts(entries)
-    real = cells.mask(names.is_valid()) & ~cells.mask(pc.is_in(names, _NO_CATEGORY))
-    offsets = np.searchsorted(rows[real], np.arange(len(column) + 1)).astype(np.int32)
-    blank = (cells.texts(column) if pa.types.is_string(column.type) else column).is_null()
-    return pa.ListArray.from_arrays(offsets, names.filter(real), mask=blank)
+    def _require_columns(self, layouts: Sequence[Layout], listing: str | None) -> None:
+        names = dict.fromkeys(name for layout in layouts for name in layout.names)
+        listing = listing or list_names(list(names))
+        require_chosen(self._columns, {role for each in layouts for role in each.roles}, listing)
+        if missing := min(map(missing_roles, layouts), key=len):
+            raise ask_for(missing, listing, self._columns)

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from antrail.eventlog.errors import AntrailError
-from antrail.producers.files.columns import Columns
+from antrail.eventlog.fields.columns import Columns
+from antrail.producers.files.headers import find_header, guess_header
 from antrail.producers.files.rows import Rows, Skip, arrow_rows
 
 HEADER_SEARCH_LINES = 50
@@ -74,7 +75,7 @@ def _choose_dialect(
         if separator == "\t" and not _well_quoted(texts, dialect):
             dialect = _Dialect(separator, quoted=False)
         records = [next(dialect.reader([text], strict=False), []) for text in texts]
-        header = columns.find_header(records[:1] if separator == " " else records)
+        header = find_header(records[:1] if separator == " " else records, columns)
         # Spaces and bars also occur within cells, so they lose to any separator that fits.
         if header is not None and (separator != " " or not readings):
             return dialect, records, header
@@ -84,7 +85,7 @@ def _choose_dialect(
     if not readings:
         readings = [(0, _Dialect(",", True), [[line.decode(errors="ignore")] for line in lines])]
     _, dialect, records = max(readings, key=lambda reading: reading[0])
-    return dialect, records, columns.guess_header(records)
+    return dialect, records, guess_header(records, columns)
 
 
 def _well_quoted(lines: Sequence[str], dialect: _Dialect) -> bool:

@@ -1,56 +1,53 @@
 """When each row's event happened, and whether that time can be used."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.batch import Array, Kind
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.event_types import EventTypes
-from antrail.eventlog.events import EventRules
-from antrail.producers.files import cells
+from antrail.eventlog.events import now
+from antrail.eventlog.fields.cells import Faults
+from antrail.eventlog.fields.faults import BAD_TIME, FUTURE_TIME, plain_fault
+from antrail.eventlog.fields.spelled_times import UNREADABLE
 from antrail.producers.files.options import ReadOptions
-from antrail.producers.files.skips import Faults
-from antrail.producers.files.spelled_times import UNREADABLE
 from antrail.producers.files.time_column import MISSING, TimeColumn
-from antrail.state.compiled import Array
+
+_NO_TIME, _TOO_EARLY, _TOO_LATE = map(plain_fault, ("no time", "before --from", "after --until"))
 
 
 class EventTimes:
     """Reads the blocks of one table, in their order."""
 
-    def __init__(self, times: TimeColumn, types: EventTypes, options: ReadOptions) -> None:
+    def __init__(self, times: TimeColumn, options: ReadOptions) -> None:
         self._times = times
-        self._types = types
         self._options = options
         self._newest = MISSING
+        self._has_times = False
 
     @property
     def notes(self) -> list[str]:
         return ["Times were read as a spreadsheet's day numbers"] * self._times.holds_serials
 
-    def read(
-        self, columns: Mapping[str, pa.Array], kinds: Array, faults: Faults
-    ) -> pa.Array | None:
+    def read(self, column: pa.Array | None, kinds: Array, faults: Faults) -> pa.Array | None:
+        """None if no row so far has a time. Adds to `faults`."""
         start, stop = self._options.start, self._options.stop
-        if "time" not in columns:
-            if (start, stop) != (None, None) and (kinds != Kind.ITEM).any():
+        times = np.full(len(kinds), MISSING) if column is None else self._times.read(column)
+        self._has_times |= bool((times != MISSING).any())
+        if not self._has_times:
+            if (start, stop) != (None, None) and (kinds < Kind.ITEM).any():
                 raise AntrailError("--from and --until need a time column, and there is none.")
             return None
-        times = self._times.read(_with_date(columns))
-        faults["no time"] = (times == MISSING) & (kinds != Kind.ITEM) & (kinds != Kind.FORGET)
-        faults["an unreadable time"] = times == UNREADABLE
-        latest = EventRules(self._types, self._options.events).latest
-        faults["a time in the future (see the setting events.max_ahead)"] = times > latest
-        if start is not None:
-            faults["before --from"] = (times >= 0) & (times < start)
-        if stop is not None:
-            faults["after --until"] = times >= stop
-        usable = (
-            (times >= (start or 0)) & (times <= latest) & ~faults.get("after --until", np.False_)
-        )
+        latest = now() + round(self._options.events.max_ahead * 1e6)
+        is_early = (times >= 0) & (times < (start or 0))
+        is_late = times >= (latest + 1 if stop is None else stop)
+        faults += [
+            (_NO_TIME, (times == MISSING) & (kinds < Kind.FORGET)),
+            (BAD_TIME, times == UNREADABLE),
+            (FUTURE_TIME, times > latest),
+            (_TOO_EARLY, is_early),
+            (_TOO_LATE, is_late & (stop is not None)),
+        ]
+        usable = (times >= 0) & (times <= latest) & ~is_early & ~is_late
         self._time_erasures(times, usable, (times == MISSING) & (kinds == Kind.FORGET))
         return pa.array(times, mask=times < 0)
 
@@ -63,10 +60,3 @@ class EventTimes:
             newest = np.maximum.accumulate(np.where(usable, times, MISSING))
             times[erasures] = np.maximum(newest[erasures], earliest)
         self._newest = times.max(initial=self._newest, where=usable)
-
-
-def _with_date(columns: Mapping[str, pa.Array]) -> pa.Array:
-    if "date" not in columns:
-        return columns["time"]
-    days = pc.replace_substring_regex(cells.texts(columns["date"]), r" 00:00:00[.0]*$", "")
-    return pc.binary_join_element_wise(days, cells.texts(columns["time"]), " ")

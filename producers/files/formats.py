@@ -19,11 +19,13 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.escaping import printable
-from antrail.producers.files.columns import Columns, NoTableError
+from antrail.eventlog.fields.columns import Columns
+from antrail.producers.files.code_pages import NOT_TEXT
 from antrail.producers.files.delimited import HEADER_SEARCH_LINES, read_delimited
+from antrail.producers.files.headers import NoTableError, find_header, guess_header
 from antrail.producers.files.inputs import Input
 from antrail.producers.files.records import read_json
-from antrail.producers.files.rows import Rows, arrow_rows
+from antrail.producers.files.rows import Block, Rows, arrow_rows
 from antrail.producers.files.text import Text
 
 BLOCK_ROWS = 1 << 17
@@ -37,7 +39,7 @@ class Table(NamedTuple):
     """A file, or one sheet of a workbook. `found` is as in `Input`."""
 
     name: str
-    blocks: Iterator[Rows]
+    blocks: Iterator[Block]
     found: bool
     text: Text | None = None
 
@@ -66,7 +68,8 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except AntrailError as error:
-        raise type(error)(f"{printable(name)}: {error}") from None
+        kind = NoTableError if isinstance(error, NoTableError) else AntrailError
+        raise kind(f"{printable(name)}: {error}") from None
     except _DAMAGED as error:
         raise AntrailError(printable(f"{name} cannot be read: {error}.")) from None
 
@@ -75,13 +78,13 @@ def _seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def _text_rows(text: Text, columns: Columns) -> Iterator[Rows]:
+def _text_rows(text: Text, columns: Columns) -> Iterator[Block]:
     blocks = text.blocks()
     first = next(blocks, b"")
     if b"\0" in first[:1000]:
-        raise NoTableError("It is not text, Parquet or a workbook. For UTF-16 add --encoding.")
+        raise NoTableError(NOT_TEXT)
     if _JSON_START.match(first):
-        yield from read_json(first, blocks)
+        yield from read_json(first, blocks, columns)
     elif first.strip():
         yield from read_delimited(first, blocks, columns)
 
@@ -105,9 +108,9 @@ def _sheet_rows(sheet: CalamineSheet, columns: Columns) -> Iterator[Rows]:
     if not records:
         return
     top = [[_cell_text(cell) for cell in record] for record in records[:HEADER_SEARCH_LINES]]
-    header = columns.find_header(top)
+    header = find_header(top, columns)
     if header is None:
-        header = columns.guess_header(top)
+        header = guess_header(top, columns)
     start = 0 if header is None else header + 1
     names = [""] * len(top[0]) if header is None else [name.strip() for name in top[header]]
 

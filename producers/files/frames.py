@@ -3,132 +3,139 @@
 import re
 import shlex
 import warnings
-from collections.abc import Iterable, Mapping
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.event_types import EventSettings
-from antrail.producers.files.columns import Columns
+from antrail.eventlog.event_types import EventSettings, EventTypes
+from antrail.eventlog.events import Event, now
+from antrail.eventlog.fields.batches import BatchMaker, Clock
+from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.faults import Fault, Severity
+from antrail.eventlog.fields.meanings import Meanings
+from antrail.eventlog.fields.python_values import object_fields
+from antrail.eventlog.fields.roles import EVENT_ROLES
+from antrail.eventlog.fields.shapes import SAMPLE_ROWS, Shapes
+from antrail.eventlog.fields.spelled_times import DayOrder
 from antrail.producers.files.convert import EventConverter
-from antrail.producers.files.dicts import by_shape, shape_rows, with_plain_values
 from antrail.producers.files.options import ReadOptions
-from antrail.producers.files.roles import EVENT_ROLES, role_of
-from antrail.producers.files.rows import SAMPLE_ROWS, Rows, arrow_rows, as_array
-from antrail.producers.files.skips import Skips
+from antrail.producers.files.rows import Records, Rows, arrow_rows, as_array
+from antrail.producers.files.skips import Skips, faults_by_row
 from antrail.producers.files.sorting import BATCH_ROWS, in_time_order, sort_keys
-from antrail.producers.files.spelled_times import DayOrder
 from antrail.producers.files.summary import Summary
 from antrail.producers.files.time_column import TimeColumn
-from antrail.state.compiled import Array
+from antrail.producers.files.zero_ratings import ZeroRatings
+
+Chosen = Mapping[str, str | int]
+# The events, and what was skipped if anything was.
+_Outcome = tuple[list[pa.RecordBatch], Summary | None]
 
 
 class SkippedRowsWarning(UserWarning):
     """Some rows of a data frame could not be used. The message counts them by reason."""
 
 
-class _Part(NamedTuple):
-    """Events, and the position in the input that each came from."""
-
-    events: pa.RecordBatch
-    positions: Array
-
-
 class ObjectReader:
-    """Keep one for many calls: it holds the table of event types."""
+    """Keep one for many calls: it remembers what event types and field names mean."""
 
     def __init__(self, settings: EventSettings) -> None:
         self._settings = settings
-        self._decoder = EventDecoder(settings)
+        self._types = EventTypes(settings)
+        self._usual = self._rules({})
 
     def read(
-        self,
-        events: Any,
-        columns: Mapping[str, str | int] | None = None,
-        day_first: bool | None = None,
+        self, events: Any, columns: Chosen | None = None, day_first: bool | None = None
     ) -> list[pa.RecordBatch]:
         """The events in time order. A table's unusable rows raise a `SkippedRowsWarning`,
         and a bad event dict is an error."""
+        attempt: Callable[[Chosen, DayOrder], _Outcome]
         if not isinstance(events, list) and _is_table(events):
-            rows = _table_rows(events)
-            parts = self._convert([rows] if len(rows) else [], columns, day_first)
-            return list(in_time_order([part.events for part in parts], BATCH_ROWS))
-        records = _as_records(events)
-        shapes = by_shape(records, columns or {})
-        parts = [self._decode(records, shapes.pop(None))] if None in shapes else []
-        if shapes:
-            blocks = [shape_rows(records, s or (), at, columns or {}) for s, at in shapes.items()]
-            parts += self._convert(blocks, columns, day_first, alone=not parts)
-        return _in_list_order(parts)
-
-    def _decode(self, records: list[Any], positions: list[int]) -> _Part:
-        events = [records[position] for position in positions]
-        batch, _, origins, refusals = self._decoder.decode_objects(events)
-        if refusals:
-            for refusal in refusals:
-                events[refusal.event] = with_plain_values(events[refusal.event])
-            batch, _, origins, refusals = self._decoder.decode_objects(events)
-        if refusals:
-            others = f" So are {len(refusals) - 1:,} more." if len(refusals) > 1 else ""
-            raise AntrailError(
-                f"The event at index {positions[refusals[0].event]} is refused:"
-                f" {refusals[0].reason}.{others} Nothing was learned."
-            )
-        return _Part(batch, origins if len(events) == len(records) else np.take(positions, origins))
-
-    def _convert(
-        self,
-        blocks: list[Rows],
-        columns: Mapping[str, str | int] | None,
-        day_first: bool | None,
-        *,
-        alone: bool = True,
-    ) -> list[_Part]:
-        """`alone` says that the call has no other events."""
-        options = ReadOptions(columns or {}, self._settings, day_first)
+            attempt = partial(self._read_table, _table_rows(events))
+        else:
+            attempt = partial(self._read_dicts, _as_records(events))
         try:
-            order = DayOrder(day_first)
-            parts, summary = _attempt(blocks, options, order)
+            batches, summary = attempt(columns or {}, order := DayOrder(day_first))
             if not order.confirm():
-                parts, summary = _attempt(blocks, options, DayOrder(order.day_first))
+                batches, summary = attempt(columns or {}, DayOrder(order.day_first))
         except AntrailError as error:
             raise AntrailError(_in_python_terms(str(error))) from None
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
             raise AntrailError(f"The table holds a value that is not text: {error}.") from None
-        if summary.skipped:
+        if summary and summary.skipped:
             report = _in_python_terms("\n".join(summary.skip_lines()))
-            if alone and not any(len(part.events) for part in parts):
+            if not any(map(len, batches)):
                 raise AntrailError(f"Nothing was learned. {report}")
-            warnings.warn(report, SkippedRowsWarning, stacklevel=4)
-        return parts
+            warnings.warn(report, SkippedRowsWarning, stacklevel=3)
+        return batches
+
+    def _rules(self, chosen: Chosen) -> tuple[Meanings, Shapes]:
+        meanings = Meanings(self._types, Columns(EVENT_ROLES, chosen))
+        return meanings, Shapes(meanings)
+
+    def _read_table(self, rows: Rows, chosen: Chosen, order: DayOrder) -> _Outcome:
+        summary, zeros = Summary(), ZeroRatings(self._settings)
+        options, times = ReadOptions(chosen, self._settings), TimeColumn(order, serials=False)
+        converter = EventConverter(
+            "row", Columns(EVENT_ROLES, chosen), Skips(summary), times, options
+        )
+        batches = list(converter.convert(rows)) if len(rows) else []
+        for batch in batches:
+            zeros.add(batch)
+        zeros.check()
+        return list(in_time_order(batches, BATCH_ROWS)), summary
+
+    def _read_dicts(self, records: list[Any], chosen: Chosen, order: DayOrder) -> _Outcome:
+        meanings, shapes = self._rules(chosen) if chosen else self._usual
+        clock = Clock([None] * len(records), now() + round(self._settings.max_ahead * 1e6), order)
+        events = object_fields(records, shapes, meanings.columns)
+        batch, _, faults = BatchMaker(meanings, clock).convert(events)
+        faults = {
+            i: fault for i, fault in faults.items() if fault.severity is not Severity.HARMLESS
+        }
+        summary = None
+        if faults:
+            _refuse(records, faults, meanings.columns)
+            block, summary = Records(records, np.arange(len(records))), Summary()
+            Skips(summary).sift("row", block, faults_by_row(faults, len(records)))
+        return _in_list_order(batch), summary
 
 
-def _attempt(
-    blocks: list[Rows], options: ReadOptions, order: DayOrder
-) -> tuple[list[_Part], Summary]:
-    summary, columns, parts = Summary(), Columns(EVENT_ROLES, options.columns), []
-    for rows in blocks:
-        times = TimeColumn(order, serials=False)
-        converter = EventConverter("row", columns, Skips(summary), times, options)
-        events = converter.convert(rows, converter.layout(rows))
-        parts.append(_Part(events, rows.lines[converter.origins]))
-    return parts, summary
+def _refuse(records: list[Any], faults: Mapping[int, Fault], columns: Columns) -> None:
+    """A dict in the event format has to be right. One with other usual names is a table's row."""
+    for index, fault in faults.items():
+        if fault.severity is Severity.UNCLEAR:
+            raise AntrailError(f"The event at index {index}: {fault.label}")
+    refused = [
+        index
+        for index in faults
+        if not columns.chosen
+        and not any(
+            isinstance(name, str)
+            and name not in Event.__struct_fields__
+            and columns.has_meaning(name)
+            for name in records[index]
+        )
+    ]
+    if refused:
+        others = f" So are {len(refused) - 1:,} more." if len(refused) > 1 else ""
+        raise AntrailError(
+            f"The event at index {refused[0]} is refused: {faults[refused[0]].reason}.{others}"
+            " Nothing was learned."
+        )
 
 
-def _in_list_order(parts: list[_Part]) -> list[pa.RecordBatch]:
+def _in_list_order(events: pa.RecordBatch) -> list[pa.RecordBatch]:
     """Sort by time. An event with no time follows all that precede it in the list."""
-    if sum(len(part.events) for part in parts) < 2:
-        return [part.events for part in parts]
-    events = pa.concat_batches([part.events for part in parts])
-    listed = np.argsort(np.concatenate([part.positions for part in parts]), kind="stable")
-    times = sort_keys(events)[listed]
+    if len(events) < 2:
+        return [events]
+    times = sort_keys(events)
     keys = np.where(times < 0, np.maximum.accumulate(times), times)
-    if len(parts) > 1 or (keys[1:] < keys[:-1]).any():
-        events = events.take(listed[np.argsort(keys, kind="stable")])
+    if (keys[1:] < keys[:-1]).any():
+        events = events.take(np.argsort(keys, kind="stable"))
     return [events[start : start + BATCH_ROWS] for start in range(0, len(events), BATCH_ROWS)]
 
 
@@ -141,6 +148,8 @@ def _in_python_terms(message: str) -> str:
     argument = r"((?:'[^']*'|\"'\")+|\S*[^\s,])"
     message = re.sub(f"--columns {argument}", lambda m: f"columns={as_dict(m[1])}", message)
     message = re.sub(f"--types {argument}", lambda m: f"events.types={as_dict(m[1])}", message)
+    message = re.sub(", or add --skipped FILE .*", ", or drop such rows.", message)
+    message = re.sub("^Line ", "Row ", message)
     return message.replace("--day-first or --month-first", "day_first=True or False")
 
 
@@ -179,7 +188,7 @@ def _pandas_rows(table: Any) -> Rows:
     if table.ndim == 1 or any(name and name not in table.columns for name in table.index.names):
         table = table.reset_index(allow_duplicates=True)
     names = [name if isinstance(name, str) else "" for name in table.columns]
-    if {"time", "date"}.isdisjoint(map(role_of, names)):
+    if all(EVENT_ROLES.tiers(name).keys().isdisjoint({"time", "date"}) for name in names):
         levels = map(table.index.get_level_values, range(table.index.nlevels))
         for level in levels:
             if level.inferred_type in ("datetime64", "datetime", "date", "period"):

@@ -12,20 +12,22 @@ import pyarrow.compute as pc
 
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind
 from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES
+from antrail.eventlog.fields.spelled_times import DayOrder
 from antrail.producers.files.catalogue import CatalogueConverter
-from antrail.producers.files.columns import Columns, Layout, NoTableError, describe
 from antrail.producers.files.convert import EventConverter
 from antrail.producers.files.fingerprints import fingerprinted, from_file, without_overlap
 from antrail.producers.files.formats import Table, naming, tables
+from antrail.producers.files.headers import NoTableError
 from antrail.producers.files.inputs import Input, find_inputs, protect_inputs
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.read_ahead import read_ahead
-from antrail.producers.files.roles import CATALOGUE_ROLES, EVENT_ROLES
 from antrail.producers.files.skips import Skips
 from antrail.producers.files.sorting import Sorter
-from antrail.producers.files.spelled_times import DayOrder
 from antrail.producers.files.summary import Summary
 from antrail.producers.files.time_column import TimeColumn
+from antrail.producers.files.zero_ratings import ZeroRatings
 
 Converter = EventConverter | CatalogueConverter
 Progress = Callable[[int], None]
@@ -98,15 +100,17 @@ def _read_events(
     columns, summary, sorter = Columns(EVENT_ROLES, options.columns), Summary(), Sorter()
     with ExitStack() as cleanup:
         file = cleanup.enter_context(_create(options.skipped)) if options.skipped else None
-        skips = Skips(summary, file)
+        skips, zeros = Skips(summary, file), ZeroRatings(options.events)
 
         def converter(name: str) -> EventConverter:
             return EventConverter(name, columns, skips, TimeColumn(order, serials=True), options)
 
         for events in _convert(_tables(inputs, columns, options.encoding), converter, summary):
+            zeros.add(events)
             sorter.add(from_file(events, summary.tables))
             if progress:
                 progress(summary.rows)
+    zeros.check()
     sorter.finish()
     return EventFiles(summary, sorter)
 
@@ -143,7 +147,7 @@ def _convert(
         if len(by_timing) > 1:
             raise AntrailError(
                 f"{by_timing[True]} has times and {by_timing[False]} has events without, so they"
-                " cannot be merged. Replay them one after the other."
+                " cannot be merged. Replay the two kinds one after the other."
             )
     if passed_over and not summary.rows:
         raise passed_over[0]
@@ -152,19 +156,17 @@ def _convert(
 def _convert_table(
     table: Table, converter: Converter, summary: Summary
 ) -> Iterator[pa.RecordBatch]:
-    names: Sequence[str] | None = None
-    layout: Layout = {}
-    with closing(read_ahead(rows for rows in table.blocks if rows.names)) as blocks:
-        for rows in blocks:
-            if rows.names != names:
-                names, layout = rows.names, converter.layout(rows)
-            if len(events := converter.convert(rows, layout)):
-                yield events
-    if names is None:
+    is_empty = True
+    with closing(read_ahead(table.blocks)) as blocks:
+        for block in blocks:
+            is_empty = False
+            yield from filter(len, converter.convert(block))
+    if is_empty:
         summary.notes[f"{table.name} is empty"] = None
     else:
         summary.tables += 1
-        summary.mappings[describe(layout, rows)] += 1
+        summary.mappings[converter.usage.mapping] += 1
+        summary.unread |= dict.fromkeys(converter.usage.unread)
     summary.notes |= dict.fromkeys(converter.notes + (table.text.notes if table.text else []))
 
 

@@ -1,7 +1,7 @@
-"""Reads JSON Lines, JSON arrays and lists of dicts."""
+"""Reads JSON Lines and JSON arrays."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,18 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from antrail.eventlog.batch import Array
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.events import Event
-from antrail.producers.files.rows import Rows, Skip, as_array, whole
-from antrail.state.compiled import Array
+from antrail.eventlog.fields.columns import Columns
+from antrail.producers.files.rows import RECORD_ROWS, Block, Records, Skip, arrow_rows
 
-MAX_FIELDS = 10_000
 SCHEMA_LINES = 100
-
-EVENT_FIELDS = frozenset(Event.__struct_fields__)
-
-# The fields met so far, in order. A record may leave some out.
-Names = dict[str, None]
 
 _ARROW_TYPES = {
     str: pa.string(),
@@ -34,56 +28,37 @@ _RECORD_OR_ARRAY = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
 _INVALID = (msgspec.DecodeError, RecursionError)
 
 
-def read_json(first: bytes, blocks: Iterator[bytes]) -> Iterator[Rows]:
+def read_json(first: bytes, blocks: Iterator[bytes], columns: Columns) -> Iterator[Block]:
     start = first.lstrip().partition(b"\n")[0].rstrip()
     if start.endswith((b"{", b"[")) or (start.startswith(b"[") and not start.endswith(b"]")):
-        yield _document_rows(b"".join(chain([first], blocks)))
+        yield from _document(b"".join(chain([first], blocks)), columns)
         return
-    names: Names = {}
-    line = 1
+    line, has_records = 1, False
     for block in chain([first], blocks):
         count = block.count(b"\n")
-        if (table := _flat_table(block, count)) is not None:
-            yield _table_rows(table, np.arange(line, line + count), names)
+        if (table := _flat_table(block, count)) is not None and _is_uniform(table, columns):
+            yield arrow_rows(table, line)
         else:
-            records, lines, broken = _decode_lines(block, line, count)
-            if broken and not records and not names:
+            records, lines, broken = _decode_lines(block, line, count, columns)
+            if broken and not records and not has_records:
                 raise AntrailError(f"Line {broken[0].line} is not a JSON object or array of them.")
-            yield record_rows(records, lines, names, broken)
-        line += count
+            if not records and not broken:
+                line += count
+                continue
+            yield Records(records, lines, broken)
+        line, has_records = line + count, True
 
 
-def record_rows(
-    records: Sequence[Mapping[str, Any]], lines: Array, names: Names, broken: Sequence[Skip] = ()
-) -> Rows:
-    is_known = names.keys() >= set().union(*records)
-    fields = _gather(names, () if is_known else chain.from_iterable(records))
-
-    @cache
-    def column(index: int) -> pa.Array:
-        name = fields[index]
-        return as_array([record.get(name) for record in records])
-
-    return Rows(fields, lines, column, broken, is_json=True)
-
-
-def _table_rows(table: pa.Table, lines: Array, names: Names) -> Rows:
-    fields = _gather(names, table.column_names)
-
-    def column(index: int) -> pa.Array:
-        present = fields[index] in table.column_names
-        return whole(table[fields[index]] if present else pa.nulls(len(table)))
-
-    return Rows(fields, lines, column, is_json=True)
-
-
-def _gather(names: Names, more: Iterable[str]) -> list[str]:
-    names |= dict.fromkeys(more)
-    if len(names) > MAX_FIELDS:
-        raise AntrailError(f"The records have over {MAX_FIELDS:,} different fields.")
-    if "type" in names and names.keys() <= EVENT_FIELDS:
-        names["user"] = None  # Catalogue events have none, and often come first.
-    return list(names)
+def _is_uniform(table: pa.Table, columns: Columns) -> bool:
+    """Whether its rows mean what its records do. A table cannot tell null from left out."""
+    names = table.column_names
+    gaps = {name for name in names if table[name].null_count and columns.has_meaning(name)}
+    if not gaps:
+        return True
+    roles = columns.match(names).roles
+    claims = Counter(role for name in names for role in columns.roles.tiers(name))
+    optional = ["id", "time", "quantity", *(["value"] if "type" in roles else [])]
+    return gaps <= {roles[role] for role in optional if role in roles and claims[role] <= 1}
 
 
 def _flat_table(block: bytes, count: int) -> pa.Table | None:
@@ -116,7 +91,9 @@ def _schema(records: Sequence[Mapping[str, Any]]) -> pa.Schema:
     return pa.schema({name: kind or pa.string() for name, kind in types.items()})
 
 
-def _decode_lines(block: bytes, first: int, count: int) -> tuple[list[Any], Array, list[Skip]]:
+def _decode_lines(
+    block: bytes, first: int, count: int, columns: Columns
+) -> tuple[list[Any], Array, list[Skip]]:
     try:
         records = _RECORDS.decode_lines(block)
         if len(records) == count > 1:
@@ -126,29 +103,34 @@ def _decode_lines(block: bytes, first: int, count: int) -> tuple[list[Any], Arra
     records, lines, broken = [], [], []
     for line, text in enumerate(block.split(b"\n"), first):
         try:
-            found = _unwrap(_RECORD_OR_ARRAY.decode(text)) if text.strip() else []
+            found = _unwrap(_RECORD_OR_ARRAY.decode(text), columns) if text.strip() else []
         except _INVALID:
             broken.append(Skip(line, "not a JSON object", text.decode()))
         else:
             records += found
             lines += [line] * len(found)
-    return records, np.array(lines), broken
+    return records, np.array(lines, np.int64), broken
 
 
-def _document_rows(content: bytes) -> Rows:
+def _document(content: bytes, columns: Columns) -> Iterator[Records]:
     """One value spread over many lines. Its records are numbered in place of lines."""
     try:
-        records = _unwrap(_RECORD_OR_ARRAY.decode(content))
+        records = _unwrap(_RECORD_OR_ARRAY.decode(content), columns)
     except _INVALID as error:
         raise AntrailError(f"It is neither JSON Lines nor an array of objects: {error}.") from None
-    return record_rows(records, np.arange(1, len(records) + 1), {})
+    for start in range(0, len(records), RECORD_ROWS):
+        some = records[start : start + RECORD_ROWS]
+        yield Records(some, np.arange(len(some)) + start + 1)
 
 
-def _unwrap(value: Any) -> list[dict[str, Any]]:
+def _unwrap(value: Any, columns: Columns) -> list[dict[str, Any]]:
     """APIs wrap their records, as Gorse does in `{"Cursor": "", "Feedback": [...]}`."""
     if isinstance(value, list):
         return value
-    for inner in value.values() if len(value) <= 2 else ():
-        if isinstance(inner, list) and inner and all(isinstance(entry, dict) for entry in inner):
-            return inner
+    lists = [name for name, inner in value.items() if isinstance(inner, list) and inner]
+    # Beside a user or an item, a list of objects belongs to that one event.
+    for name in lists if len(value) <= 2 else ():
+        roles = columns.match([other for other in value if other != name]).roles
+        if roles.keys().isdisjoint({"user", "item"}) and set(map(type, value[name])) == {dict}:
+            return list(value[name])
     return [value]

@@ -1,20 +1,29 @@
-"""A block of rows in any format, before their columns have a meaning."""
+"""A block of rows or of records in any format, before their fields have a meaning."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from antrail.eventlog.batch import Array
+from antrail.eventlog.fields.cells import mask, trimmed
+from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.python_values import plain_record
+from antrail.eventlog.fields.shapes import SAMPLE_ROWS, Record
+from antrail.eventlog.fields.values import as_text
 from antrail.producers.files.periods import without_periods
-from antrail.state.compiled import Array
 
-SAMPLE_ROWS = 30
+# Records take far more memory than columns do.
+RECORD_ROWS = 1 << 16
+
+_AS_WHITESPACE = str.maketrans("10", " \t")
 
 
 class Skip(NamedTuple):
@@ -24,24 +33,110 @@ class Skip(NamedTuple):
 
 
 @dataclass
-class Rows:
-    """Columns are made on demand. A table with no header has empty `names`."""
+class Records:
+    """Objects that each have their own fields."""
 
-    names: Sequence[str]
+    records: Sequence[Record]
     lines: Array
-    column: Callable[[int], pa.Array]
     broken: Sequence[Skip] = ()
-    is_json: bool = False
+    # The table's rows that they were made from, which still have all their cells.
+    table: "Rows | None" = None
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def empty(self, candidates: Array) -> Array:
+        """Which of the candidates hold nothing."""
+        if self.table is not None:
+            return self.table.empty(candidates)
+        empty = candidates.copy()
+        for index in np.flatnonzero(candidates).tolist():
+            empty[index] = all(
+                v is None or (isinstance(v, str) and not v.strip())
+                for v in self.records[index].values()
+            )
+        return empty
+
+    def texts(self, indices: Array) -> list[str]:
+        if self.table is not None:
+            return self.table.texts(indices)
+        return [as_text(self.records[index]) for index in indices.tolist()]
+
+
+@dataclass
+class Rows:
+    """Columns are made on demand. A table with no header has blank `header` names."""
+
+    header: Sequence[str]
+    lines: Array
+    column_at: Callable[[int], pa.Array]
+    broken: Sequence[Skip] = ()
     # The top of a column, where making all of it would be costly.
     top: Callable[[int], pa.Array] | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def sample(self, index: int) -> list[str]:
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        positions: dict[str, int] = {}
+        repeats = Counter[str]()
+        for index, original in enumerate(self.header):
+            name = original
+            while name in positions:
+                repeats[original] += 1
+                name = original + f"{repeats[original]:b}".translate(_AS_WHITESPACE)
+            positions[name] = index
+        return positions
+
+    @property
+    def names(self) -> list[str]:
+        """The header, with whitespace added to tell repeated names apart."""
+        return list(self._positions)
+
+    def column(self, name: str) -> pa.Array:
+        return self.column_at(self._positions[name])
+
+    def head(self, name: str) -> pa.Array:
+        return (self.top or self.column_at)(self._positions[name]).slice(0, SAMPLE_ROWS)
+
+    def sample(self, name: str) -> list[str]:
         """The first few values of a column that are not blank, as text."""
-        values = (self.top or self.column)(index).slice(0, SAMPLE_ROWS).to_pylist()
-        return [text for value in values if (text := (as_text(value) or "").strip())]
+        return [text for value in self.head(name).to_pylist() if (text := as_text(value).strip())]
+
+    def as_records(self, needed: Collection[str], columns: Columns) -> Iterator[Records]:
+        """The values of the columns that are not `needed` are None."""
+        blank, names = dict.fromkeys(self.names), [name for name in self.names if name in needed]
+        for start in range(0, max(len(self), 1), RECORD_ROWS):
+            part = self._part(start)
+            cells = [part.column(name) for name in names]
+            rows = zip(*map(_values, cells), strict=True) if cells else [()] * len(part)
+            records = [blank | dict(zip(names, row, strict=True)) for row in rows]
+            if not all(_holds_json_values(column.type) for column in cells):
+                records = [plain_record(record, columns) for record in records]
+            yield Records(records, part.lines, part.broken, part)
+
+    def _part(self, start: int) -> "Rows":
+        lines, broken = self.lines[start:][:RECORD_ROWS], () if start else self.broken
+        return Rows(self.header, lines, lambda i: self.column_at(i)[start:][:RECORD_ROWS], broken)
+
+    def empty(self, candidates: Array) -> Array:
+        """Which of the candidates hold nothing."""
+        empty = candidates.copy()
+        for index in range(len(self.header)):
+            if not empty.any():
+                break
+            cells = self.column_at(index).filter(empty)
+            is_text = pa.types.is_string(cells.type)
+            empty[empty] = ~mask(pc.not_equal(trimmed(cells), "") if is_text else cells.is_valid())
+        return empty
+
+    def texts(self, indices: Array) -> list[str]:
+        columns = [self.column_at(i).take(indices).to_pylist() for i in range(len(self.header))]
+        return [",".join(map(as_text, cells)) for cells in zip(*columns, strict=True)]
+
+
+Block = Rows | Records
 
 
 def arrow_rows(table: pa.Table | pa.RecordBatch, first: int) -> Rows:
@@ -54,14 +149,6 @@ def arrow_rows(table: pa.Table | pa.RecordBatch, first: int) -> Rows:
     return Rows(table.schema.names, lines, column)
 
 
-def as_text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, list | dict):
-        return msgspec.json.encode(value, enc_hook=str).decode()
-    return str(value)
-
-
 def as_array(values: Any) -> pa.Array:
     """Python values as one Arrow array, which is text if they have no type in common."""
     with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -69,7 +156,7 @@ def as_array(values: Any) -> pa.Array:
         # Arrow cuts the time of day from a datetime that follows a date.
         if not (pa.types.is_date(array.type) and any(isinstance(v, datetime) for v in values)):
             return array
-    return pa.array([as_text(value) for value in values], pa.string())
+    return pa.array([None if _is_gap(value) else as_text(value) for value in values], pa.string())
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -81,3 +168,22 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if column.type in (pa.large_string(), pa.string_view(), pa.null()):
         return column.cast(pa.string())
     return column
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def _values(column: pa.Array) -> list[Any]:
+    if column.type in (pa.float16(), pa.float32()):
+        return list(column.to_numpy(zero_copy_only=False))
+    if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
+        column = column.cast(pa.string())
+    values: list[Any] = column.to_pylist()
+    return values
+
+
+def _holds_json_values(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_list(kind) or pa.types.is_large_list(kind) else kind
+    tests = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_boolean)
+    return pa.types.is_timestamp(kind) or any(test(kind) for test in tests)

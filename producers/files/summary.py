@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.escaping import printable
 from antrail.eventlog.lists import as_datetime
 
 MAX_LINES_OF_A_KIND = 12
+MAX_UNREAD_NAMES = 30
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Summary:
     tables: int = 0
     rows: int = 0
     mappings: Counter[str] = field(default_factory=Counter)
+    unread: dict[str, None] = field(default_factory=dict)
     kinds: Counter[Kind] = field(default_factory=Counter)
     reasons: dict[str, Reason] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
@@ -54,6 +57,10 @@ class Summary:
     def _overview(self) -> Iterator[str]:
         yield f"Read {counted(self.rows, 'row')} from {counted(self.tables, 'file')}"
         yield from _first_few([f"Columns: {mapping}" for mapping in self.mappings])
+        if self.unread:
+            more = len(self.unread) - MAX_UNREAD_NAMES
+            names = ", ".join(name[:60] for name in islice(self.unread, MAX_UNREAD_NAMES))
+            yield f"Not read: {names}" + (f" and {more:,} more" if more > 0 else "")
         kinds = ", ".join(f"{n:,} {kind.name.lower()}" for kind, n in sorted(self.kinds.items()))
         yield f"Found {counted(self.events, 'event')}" + (f": {kinds}" if kinds else "")
         if self.first_time is not None and self.last_time is not None:

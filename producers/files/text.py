@@ -6,6 +6,7 @@ from itertools import chain
 from typing import IO
 
 from antrail.eventlog.errors import AntrailError
+from antrail.producers.files.code_pages import encoding_of
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 64 << 20
@@ -44,28 +45,32 @@ class Text:
             yield _line_feeds(lines + rest + b"\n" if rest else lines)
 
     def _utf8(self) -> Iterator[bytes]:
-        blocks = iter(lambda: self._stream.read(BLOCK_BYTES), b"")
+        blocks, line = iter(lambda: self._stream.read(BLOCK_BYTES), b""), 1
         for block in blocks:
             if self._encoding is None and block.isascii():
+                line += _line_ends(block)
                 yield block
                 continue
             if self._encoding is None:
                 block += self._stream.readline(MAX_LINE_BYTES)
-                self._encoding = _encoding_of(block)
+                self._encoding = encoding_of(block)
             try:
                 for text in codecs.iterdecode(chain([block], blocks), self._encoding):
-                    yield text.encode().replace(codecs.BOM_UTF8, b"")
+                    line += _line_ends(lines := text.encode().replace(codecs.BOM_UTF8, b""))
+                    yield lines
+            except UnicodeDecodeError as error:
+                line += _line_ends(error.object[: error.start])
+                raise AntrailError(
+                    f"Line {line} is not {self._encoding}: it has the byte"
+                    f" {error.object[error.start]:#x}. Correct it, or name the right encoding with"
+                    " --encoding."
+                ) from None
             except (UnicodeError, LookupError) as error:
                 raise AntrailError(f"{error}. Name the right encoding with --encoding.") from None
 
 
-def _encoding_of(lines: bytes) -> str:
-    """A byte-order mark decides, and then the first of two encodings that can decode the lines."""
-    from bs4 import UnicodeDammit
-
-    # A line feed does not end on a character's boundary in UTF-16.
-    sample = lines[:4] if lines.startswith((codecs.BOM_LE, codecs.BOM_BE)) else lines
-    return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+def _line_ends(block: bytes) -> int:
+    return block.count(b"\n") or block.count(b"\r")
 
 
 def _line_feeds(block: bytes) -> bytes:

@@ -8,23 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from antrail.eventlog.batch import Array
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.times import END_OF_TIME, EPOCH_UNITS, parse_time
-from antrail.producers.files.cells import mask, texts
-from antrail.producers.files.spelled_times import (
-    DAY,
-    SECOND,
-    UNREADABLE,
-    DayOrder,
-    day_number,
-    spelled_times,
-)
-from antrail.state.compiled import Array
+from antrail.eventlog.fields.cells import mask, texts
+from antrail.eventlog.fields.moments import DECIMAL
+from antrail.eventlog.fields.spelled_times import UNREADABLE, DayOrder, day_number, spelled_times
+from antrail.eventlog.times import COMPACT_DATES, DAY, END_OF_TIME, EPOCH_UNITS, SECOND, parse_time
 
 MISSING = -2
 
 _SERIAL_OF_1970 = 25_569
-_DECIMAL = r"^[0-9]+([.,][0-9]*)?([eE]\+?[0-9]+)?$"
+# Smaller numbers would be seconds before March 1973, so they count from some other start.
+_FIRST_EPOCH = 10**8
+_RECENT = 10**9 * SECOND
 _ISO = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?"
 _ISO_FORMS = {
     _ISO + "$": pa.timestamp("us"),
@@ -39,7 +35,7 @@ class TimeColumn:
 
     def __init__(self, order: DayOrder, *, serials: bool) -> None:
         self._order = order
-        self._styles = [_compact_dates, _serial_days] if serials else [_compact_dates]
+        self._serials = serials
         self._style: Callable[[Array], Array] | None = None
 
     @property
@@ -63,6 +59,9 @@ class TimeColumn:
             values = self._read_values(column.drop_null())
             in_range = (values >= 0) & (values < END_OF_TIME)
             times[mask(column.is_valid())] = np.where(in_range, values, UNREADABLE)
+        # Programs write 0 for no time. Only a count from the log's own start does begin with it.
+        if self._style is not _counts:
+            times[times == 0] = MISSING
         return times
 
     def _read_values(self, column: pa.Array) -> Array:
@@ -74,7 +73,7 @@ class TimeColumn:
             with suppress(pa.ArrowInvalid):
                 column[:1].cast(kind)  # A cast that fails on every row is slow.
                 return self._read_values(column.cast(kind))
-        numeric = pc.match_substring_regex(column, _DECIMAL)
+        numeric = pc.match_substring_regex(column, DECIMAL)
         times = np.empty(len(column), np.int64)
         if numeric.true_count:
             times[mask(numeric)] = self._read_decimals(column.filter(numeric))
@@ -93,11 +92,19 @@ class TimeColumn:
         numbers = numbers.astype(np.float64 if numbers.dtype.kind == "f" else np.int64, copy=False)
         numbers = np.where((numbers >= 0) & (numbers < 2.0**63), numbers, UNREADABLE)
         if self._style is None:
-            sample = numbers[:: len(numbers) // 100 + 1]
-            sample = sample[sample > 0] if sample.max() > 0 else sample  # 0 stands in for a gap.
-            fitting = (style for style in self._styles if np.mean(style(sample) >= 0) > 0.9)
-            self._style = next(fitting, _epochs)
-        return self._style(numbers)
+            sample = numbers[numbers > 0]
+            if not len(sample):
+                return numbers.astype(np.int64)
+            self._style = self._style_of(sample[:: len(sample) // 100 + 1])
+        return np.where(numbers == 0, 0, self._style(numbers))
+
+    def _style_of(self, sample: Array) -> Callable[[Array], Array]:
+        are_dates = _compact_dates(sample) >= 0
+        if are_dates.mean() > 0.9:
+            return _mostly_dates
+        if self._serials and np.mean(_serial_days(sample) >= 0) > 0.9:
+            return _serial_days
+        return _counts if np.mean((sample < _FIRST_EPOCH) & ~are_dates) > 0.5 else _mostly_epochs
 
     def _read_spelled(self, column: pa.Array) -> Array:
         """The regular ISO times among others go to Arrow, which is quicker."""
@@ -132,11 +139,39 @@ def _microseconds(column: pa.Array) -> Array:
 
 
 def _epochs(numbers: Array) -> Array:
-    """`parse_time`'s rule for numbers, on an array."""
+    """Each in the unit that its size gives, as `parse_time` has it."""
     nanoseconds: Array = _UNIT_NANOSECONDS[np.searchsorted(_UNIT_LIMITS, numbers, side="right")]
     if numbers.dtype.kind == "f":
         return np.rint(numbers * (nanoseconds / 1000)).astype(np.int64)
     return np.where(nanoseconds == 1, numbers // 1000, numbers * (nanoseconds // 1000))
+
+
+def _counts(numbers: Array) -> Array:
+    """Steps or seconds since a log began. One that looks like a date's digits is no date."""
+    return _epochs(numbers)
+
+
+def _mostly_epochs(numbers: Array) -> Array:
+    times, like_dates = _epochs(numbers), _look_like_dates(numbers)
+    if like_dates.any():
+        dates = _compact_dates(numbers[like_dates])
+        is_settled = (dates >= 0) | (numbers[like_dates] < _FIRST_EPOCH)
+        times[like_dates] = np.where(is_settled, dates, times[like_dates])
+    return times
+
+
+def _mostly_dates(numbers: Array) -> Array:
+    """A number that is neither a date nor a recent epoch is a mistyped date."""
+    times = _compact_dates(numbers)
+    others = (times < 0) & ~_look_like_dates(numbers)
+    epochs = _epochs(numbers[others])
+    times[others] = np.where(epochs >= _RECENT, epochs, UNREADABLE)
+    return times
+
+
+def _look_like_dates(numbers: Array) -> Array:
+    spans = [(numbers >= dates.start) & (numbers < dates.stop) for dates in COMPACT_DATES]
+    return np.asarray(np.logical_or.reduce(spans))
 
 
 def _serial_days(numbers: Array) -> Array:

@@ -101,4 +101,6 @@ def test_a_period_is_its_start(frequency, tmp_path, read_paths):
 def test_a_period_is_known_without_pandas():
     marks = {"ARROW:extension:name": "pandas.period", "ARROW:extension:metadata": '{"freq": "D"}'}
     field = pa.field("time", pa.int64(), metadata=marks)
-    assert arrow_rows(pa.table([[1]], pa.schema([field])), 0).sample(0) == ["1970-01-02 00:00:00"]
+    assert arrow_rows(pa.table([[1]], pa.schema([field])), 0).sample("time") == [
+        "1970-01-02 00:00:00"
+    ]

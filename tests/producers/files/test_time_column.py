@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.times import parse_time
-from antrail.producers.files.spelled_times import UNREADABLE, DayOrder
-from antrail.producers.files.time_column import TimeColumn
+from antrail.eventlog.fields.spelled_times import UNREADABLE, DayOrder
+from antrail.producers.files.time_column import MISSING, TimeColumn
 
 MOMENT = parse_time("2024-01-31T21:05:00Z")
 
@@ -51,7 +51,7 @@ def test_a_date_is_its_midnight(spelling):
 
 
 def test_a_zero_does_not_turn_dates_into_seconds():
-    assert times(20240131, 0) == [parse_time("2024-01-31"), UNREADABLE]
+    assert times(20240131, 0) == [parse_time("2024-01-31"), MISSING]
 
 
 def test_twelve_is_the_first_hour():

@@ -1,0 +1,203 @@
+"""Many events to one batch. The usual ones are read by columns, and the others one by one."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import chain, repeat
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from antrail.eventlog.batch import Array, Kind, event_batch
+from antrail.eventlog.fields.catalogue import Entry
+from antrail.eventlog.fields.faults import (
+    FUTURE_TIME,
+    UNREADABLE_EVENT,
+    Fault,
+    FaultError,
+    fault_of,
+)
+from antrail.eventlog.fields.interactions import read_interactions
+from antrail.eventlog.fields.meanings import Meanings
+from antrail.eventlog.fields.moments import read_time, regular_times
+from antrail.eventlog.fields.pages import PageStyle
+from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows
+from antrail.eventlog.fields.shapes import EventFields, Usual
+from antrail.eventlog.fields.spelled_times import DayOrder
+
+# From this many events on, working by columns is the faster way.
+MANY = 100
+
+_USUAL_ROLES = ("user", "item", "type", "id", "value")
+_ALL_ROLES = (*_USUAL_ROLES, "anonymous", "clicked", "quantity")
+_NO_EVENT = Usual()
+_NONE = type(None)
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+class Clock(NamedTuple):
+    """An event with no time takes its entry in `defaults`, and none may be after `latest`."""
+
+    defaults: Sequence[int | None]
+    latest: int
+    order: DayOrder | None = None
+
+    def time_of(self, index: int, value: Any) -> int | None:
+        time = None if value is None else read_time(value, self.order)
+        time = self.defaults[index] if time is None else time
+        if time is not None and time > self.latest:
+            raise FaultError(FUTURE_TIME)
+        return time
+
+
+class Converted(NamedTuple):
+    """`origins` has the index of each row's event, and `faults` those of events without rows."""
+
+    batch: pa.RecordBatch
+    origins: Array
+    faults: dict[int, Fault]
+
+
+class BatchMaker(NamedTuple):
+    """Without a `clock` the times stay null, for a caller that reads them as a column.
+
+    `style` is as for `event_rows`. `admit` is shown the rows of each event that has a list, with
+    its index, and may raise FaultError.
+    """
+
+    meanings: Meanings
+    clock: Clock | None = None
+    style: PageStyle | None = None
+    admit: Callable[[int, list[Row]], None] | None = None
+
+    def convert(self, events: Sequence[EventFields | Fault]) -> Converted:
+        if len(events) < MANY:
+            return self._one_by_one(events, range(len(events)))
+        batch, sound = self._by_columns(events)
+        if sound.all():
+            return Converted(batch, np.arange(len(events)), {})
+        rest = self._one_by_one(events, np.flatnonzero(~sound).tolist())
+        if not sound.any():
+            return rest
+        origins = np.concatenate([np.flatnonzero(sound), rest.origins])
+        order = np.argsort(origins, kind="stable")
+        batch = pa.concat_batches([batch.filter(sound), rest.batch]).take(order)
+        return Converted(batch, origins[order], rest.faults)
+
+    def _by_columns(self, given: Sequence[Any]) -> tuple[pa.RecordBatch, Array]:
+        """A row for each event, and which are sound. The others need a closer look."""
+        kinds = set(map(type, given))
+        events = given
+        if Fault in kinds:
+            events = [_NO_EVENT if type(event) is Fault else event for event in given]
+        sound = np.ones(len(events), bool)
+        if (lists := [event.items for event in events]).count(None) < len(events):
+            sound = np.array([items is None for items in lists])
+        columns = {"user": pa.nulls(len(events), pa.string())}
+        for role in _USUAL_ROLES if kinds <= {Usual, Fault} else _ALL_ROLES:
+            if (column := _column(list(map(attrgetter(role), events)), sound)) is not None:
+                columns[role] = column
+        found = read_interactions(columns, self.meanings)
+        sound &= found.columns["kind"] <= Kind.FORGET
+        for _, rows in found.faults:
+            sound &= ~rows
+        if self.clock and sound.any():
+            found.columns["time"] = _times([event.time for event in events], self.clock, sound)
+        return event_batch(**found.columns), sound
+
+    def _one_by_one(
+        self, events: Sequence[EventFields | Fault], indices: Sequence[int]
+    ) -> Converted:
+        meanings, clock, style, admit = self
+        rows: list[Row] = []
+        times, origins, faults = [], [], {}
+        has_lists = False
+        for index in indices:
+            event = events[index]
+            if isinstance(event, Fault):
+                faults[index] = event
+                continue
+            try:
+                some = event_rows(event, meanings, style)
+                time = clock.time_of(index, event.time) if clock else None
+                if event.items is not None:
+                    has_lists = True
+                    if admit:
+                        admit(index, some)
+            except UNREADABLE_EVENT as error:
+                faults[index] = fault_of(error)
+                continue
+            for row in some:
+                rows.append(row)
+                times.append(time)
+                origins.append(index)
+        columns: dict[str, Sequence[Any]] = dict(
+            zip(ROW_COLUMNS, zip(*rows, strict=True), strict=False)
+        )
+        columns = {n: c for n, c in columns.items() if c.count(None) < len(c)}
+        columns |= {"time": times, "origin": origins}
+        if has_lists and "item" in columns:
+            columns = _expanded(columns)
+        origin = np.array(columns.pop("origin"), np.int64)
+        if entries := columns.pop("entry", None):
+            for name in Entry._fields[1:]:
+                columns[name] = [entry and getattr(entry, name) for entry in entries]
+        return Converted(event_batch(kind=columns.pop("kind", ()), **columns), origin, faults)
+
+
+def _column(values: list[Any], sound: Array) -> pa.Array | None:
+    """None if all are. A value that a column cannot hold as it is makes its row unsound."""
+    kinds = set(map(type, values)) - {_NONE}
+    if not kinds:
+        return None
+    if len(kinds) == 1 and (kind := _ARROW_TYPES.get(next(iter(kinds)))):
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pa.array(values, kind)
+    texts = [*map(_exact_text, values)]
+    sound &= [text is not None or value is None for text, value in zip(texts, values, strict=True)]
+    return pa.array(texts, pa.string())
+
+
+def _exact_text(value: Any) -> str | None:
+    """Text that every rule reads as it reads the value."""
+    if type(value) is str:
+        return value if value.isascii() or value.isprintable() else None
+    if type(value) is int or type(value) is float:
+        return (
+            str(value) if 1e-4 <= abs(value) < 1e15 or (value == 0 and type(value) is int) else None
+        )
+    return None
+
+
+def _times(values: list[Any], clock: Clock, sound: Array) -> pa.Array:
+    times = regular_times(values)
+    if times is None:
+        listed: list[int | None] = [None] * len(values)
+        for index in np.flatnonzero(sound).tolist():
+            try:
+                listed[index] = clock.time_of(index, values[index])
+            except UNREADABLE_EVENT:
+                sound[index] = False
+        return pa.array(listed, pa.int64())
+    if times.null_count:
+        times = times.fill_null(pa.array(clock.defaults, pa.int64()))
+    sound &= times.fill_null(0).to_numpy() <= clock.latest
+    return times
+
+
+def _expanded(columns: dict[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
+    """A row for each item of a list. The rows of one event add their number to its retry id."""
+    lists = [item if isinstance(item, list) else (item,) for item in columns["item"]]
+    counts = list(map(len, lists))
+    expanded: dict[str, Sequence[Any]] = {
+        name: list(chain.from_iterable(lists if name == "item" else map(repeat, column, counts)))
+        for name, column in columns.items()
+    }
+    if "id" in expanded:
+        ids, last, number = [], None, 0
+        for retry, origin in zip(expanded["id"], expanded["origin"], strict=True):
+            last, number = origin, number + 1 if origin == last else 0
+            ids.append(f"{retry}\x1f{number}" if retry and number else retry)
+        expanded["id"] = ids
+    return expanded

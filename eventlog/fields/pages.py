@@ -1,0 +1,209 @@
+"""Lists of items: those of one event, or a page's shown and clicked items."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from antrail.eventlog.batch import MAX_ID_BYTES
+from antrail.eventlog.fields.faults import FaultError, plain_fault, question
+from antrail.eventlog.fields.values import (
+    FLAGS,
+    NO_VALUES,
+    Sign,
+    as_text,
+    entries,
+    flag,
+    is_bracketed,
+    read_id,
+    text,
+)
+
+# A list's ids. An empty slot is None.
+Slots = list[str | None]
+
+_SEPARATORS = "|,;"
+# In a list, a single letter is likelier to be an id.
+_FLAGS = frozenset(word for word in FLAGS if word.isdigit() or len(word) > 1)
+_POSITION = re.compile("-?[0-9]{1,2}")
+_SPACED_FLAGS = re.compile("[01]( [01])+")
+_PLAIN_IDS = re.compile(r"[A-Za-z0-9_:/#-]*")
+_MARKS = ("-0", "-1")
+# The pages that a file's style is told from.
+_EVIDENCE = 2000
+
+
+def _fault(reason: str) -> FaultError:
+    return FaultError(plain_fault(reason))
+
+
+class Page(NamedTuple):
+    """The cells of one event. `own` is the item that it names outside its lists."""
+
+    listed: Any
+    clicked: Any = None
+    own: Any = None
+
+
+class PageStyle:
+    """How lists are written. The first pages that can be read in only one way settle it for all
+    of a file, while a live event has a style of its own."""
+
+    def __init__(self) -> None:
+        self._separator: str | None = None
+        self._are_flags: bool | None = None
+        # MIND writes each shown item as `id-0` or `id-1`.
+        self._are_marked = False
+
+    def settle(self, pages: Sequence[Page]) -> None:
+        """Raises FaultError if the pages have two readings."""
+        if self._separator is None:
+            self._separator = _separator(pages)
+            if self._separator == " " and all(page.clicked is None for page in pages):
+                words = [word for page in pages[:_EVIDENCE] for word in entries(page.listed, " ")]
+                marks = [as_text(word)[1:].endswith(_MARKS) for word in words if word]
+                self._are_marked = sum(marks) > 0.9 * len(marks)
+        if self._are_flags is None:
+            self._are_flags = self._settle_clicks(pages)
+
+    def listed(self, page: Page) -> list[Any]:
+        return entries(page.listed, self._separator)
+
+    def split(self, listed: list[Any], clicked: Any) -> tuple[list[str], list[str] | None]:
+        """The shown ids, and the clicked ones if the event says which."""
+        if self._are_marked and clicked is None:
+            return _unmarked([word for word in map(text, listed) if word])
+        shown = _ids(listed)
+        if clicked is None:
+            return _filled(shown), None
+        clicks = self._clicks(clicked, shown)
+        if self._are_flags:
+            return _filled(shown), _flagged(shown, clicks)
+        known = set(shown)
+        if any(c not in known for c in _filled(clicks) if c.lower() in _FLAGS or c == "-1"):
+            raise _fault("clicked is a flag among ids")
+        return _filled(shown), _filled(clicks)
+
+    def _clicks(self, clicked: Any, shown: Slots) -> Slots:
+        separator = self._separator
+        if isinstance(clicked, str) and not (separator and separator in clicked):
+            if clicked.strip() in shown:
+                return _ids([clicked])
+            spaces = " " if _SPACED_FLAGS.fullmatch(clicked) else separator
+            separator = next((sign for sign in _SEPARATORS if sign in clicked), spaces)
+        clicks = entries(clicked, separator)
+        return _ids([str(click).lower() if isinstance(click, bool) else click for click in clicks])
+
+    def _settle_clicks(self, pages: Sequence[Page]) -> bool | None:
+        for_flags, for_ids, strays, has_zero = 0, 0, [], False
+        for page in pages:
+            if for_flags + for_ids >= _EVIDENCE:
+                break
+            if text(page.clicked) is None:
+                continue
+            try:
+                shown = _ids(self.listed(page))
+                clicks = self._clicks(page.clicked, shown)
+            except FaultError:
+                continue  # `split` will find it again, and then it counts against this page alone.
+            fits_flags, fits_ids, stray = _fit(shown, clicks)
+            for_flags += fits_flags and not fits_ids
+            for_ids += fits_ids and not fits_flags
+            strays += [stray] if stray and not fits_flags else []
+            has_zero |= fits_flags and Sign.ZERO in map(flag, clicks)
+        if len(strays) > max(for_flags, for_ids):
+            raise _ask(
+                f"The clicked value {strays[0]!r} is neither a shown item nor one of a flag for"
+                " each shown item, so it does not say what was clicked.",
+                "Give the clicked items' ids (a blank for none) or a 0 or 1 for each shown item",
+                ", or add --columns clicked= to leave the clicks out",
+            )
+        if has_zero and not (for_flags or for_ids):
+            raise _ask(
+                "The clicks could be flags or the items 0 and 1.",
+                "Write the flags as true and false, or give each shown item by itself",
+            )
+        return for_flags > for_ids if for_flags or for_ids else None
+
+
+def _ask(doubt: str, remedy: str, option: str = "") -> FaultError:
+    return FaultError(question(doubt, for_file=f"{remedy}{option}.", for_sender=remedy))
+
+
+def _ids(listed: list[Any]) -> Slots:
+    """Most lists hold nothing to respell or to refuse, which their joined text shows at once."""
+    if (
+        set(map(type, listed)) == {str}
+        and _PLAIN_IDS.fullmatch(joined := "".join(listed))
+        and (len(joined) <= MAX_ID_BYTES or max(map(len, listed)) <= MAX_ID_BYTES)
+        and NO_VALUES.isdisjoint(listed)
+    ):
+        return listed
+    return [read_id(entry, "item") for entry in listed]
+
+
+def _filled(slots: Slots) -> list[str]:
+    return list(filter(None, slots))
+
+
+def _unmarked(words: list[str]) -> tuple[list[str], list[str]]:
+    if not all(word[1:].endswith(_MARKS) for word in words):
+        raise _fault("a shown item lacks its -0 or -1")
+    shown = _ids([word[:-2] for word in words])
+    clicks = [item for item, word in zip(shown, words, strict=True) if word[-1] == "1"]
+    return _filled(shown), _filled(clicks)
+
+
+def _in_step(shown: Slots, clicks: Slots) -> list[tuple[str | None, str | None]] | None:
+    """The lists pair up slot by slot, or else once their empty slots are left out."""
+    if len(shown) != len(clicks):
+        shown, clicks = [*_filled(shown)], [*_filled(clicks)]
+    return list(zip(shown, clicks, strict=True)) if len(shown) == len(clicks) else None
+
+
+def _flagged(shown: Slots, clicks: Slots) -> list[str]:
+    pairs = _in_step(shown, clicks) if any(clicks) else []
+    signs = {click: flag(click) for click in set(clicks)}
+    if pairs is None or Sign.UNREADABLE in signs.values():
+        raise _fault("clicked is not a 0 or 1 for each shown item")
+    return [item for item, click in pairs if item and signs[click] is Sign.POSITIVE]
+
+
+def _fit(shown: Slots, clicks: Slots) -> tuple[bool, bool, str | None]:
+    """Whether the clicks can be flags, whether they can be ids, and one that is no shown item but
+    looks like a flag or a position."""
+    filled, known = _filled(clicks), set(shown)
+    are_flags = [click.lower() in _FLAGS for click in filled]
+    small = (
+        c for c, is_flag in zip(filled, are_flags, strict=True) if is_flag or _POSITION.fullmatch(c)
+    )
+    stray = next((click for click in small if click not in known), None)
+    fits_flags = bool(filled) and all(are_flags) and _in_step(shown, clicks) is not None
+    # There are two flags, so a longer list of them would name an item twice.
+    fits_ids = bool(filled) and stray is None and not (fits_flags and len(filled) > 2)
+    return fits_flags, fits_ids, stray
+
+
+def _separator(pages: Sequence[Page]) -> str | None:
+    """A space may also be within one id, so it takes some evidence."""
+    cells = [cell for page in pages if isinstance(page.listed, str) and (cell := text(page.listed))]
+    cells = [cell for cell in cells if not is_bracketed(cell)]
+    content = "".join(cells)
+    if separator := next((sign for sign in _SEPARATORS if sign in content), None):
+        return separator
+    spaced = [cell for cell in cells if " " in cell]
+    if not spaced or any(" " in (text(page.own) or "") for page in pages):
+        return None
+    named = {text(page.own if page.clicked is None else page.clicked) for page in pages}
+    words = [word for cell in spaced[:_EVIDENCE] for word in cell.split()]
+    alone = named.union(cells)
+    if 2 * sum(word in alone for word in words) > len(words):
+        return " "
+    if all(re.search("[0-9]", word) for word in words):
+        return " "
+    is_usual = 2 * len(spaced) > len(cells) and (len(spaced) > 1 or not named.isdisjoint(words))
+    if is_usual and named.isdisjoint(spaced):
+        return " "
+    raise _ask(
+        f"{spaced[0][:60]!r} could be one item or several.",
+        "Separate the items of a list with |, and end a list of one with it",
+    )

@@ -1,0 +1,141 @@
+"""The roles that columns and fields play, and the names that they usually go by."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import dropwhile
+
+MAX_DEPTH = 4
+# Objects that hold more of an event's fields. `properties.rating` is a name of the rating.
+CONTAINERS = frozenset(
+    {"properties", "eventproperties", "props", "params", "eventparams", "parameters"}
+    | {"attributes", "data", "payload", "fields", "ecommerce"}
+)
+
+_SEPARATORS = re.compile(r":(token|float)(_seq)?\s*$|\(utc\)|[\W_]+")
+
+
+class Roles:
+    """Each role has tiers of names, the surest first. Each `required` group needs one field."""
+
+    def __init__(
+        self, tiers: Mapping[str, Sequence[str]], required: Sequence[Sequence[str]], option: str
+    ) -> None:
+        self.names = tuple(tiers)
+        self.required = required
+        self.option = option
+        self._tiers: dict[str, dict[str, int]] = {}
+        for role in tiers:
+            for tier, names in enumerate(tiers[role]):
+                for name in names.split():
+                    self._tiers.setdefault(name, {})[role] = tier
+
+    def tiers(self, name: str) -> Mapping[str, int]:
+        """The roles that a field of this name may have, with the name's tier in each."""
+        leaf = leaf_name(name)
+        # A nested `id` is that of something else.
+        return {} if leaf == "id" and is_nested(name) else self._tiers.get(leaf, {})
+
+
+def plain(name: str) -> str:
+    """`User ID`, `userId` and RecBole's `user_id:token` are all `userid`."""
+    return _SEPARATORS.sub("", name.casefold())
+
+
+def leaf_name(name: str) -> str:
+    """The plain name without the containers that it is in."""
+    return plain(_without_containers(name) if "." in name else name)
+
+
+def is_nested(name: str) -> bool:
+    return _without_containers(name) != name
+
+
+def _without_containers(name: str) -> str:
+    *path, leaf = name.split(".", MAX_DEPTH)
+    return ".".join([*dropwhile(lambda part: plain(part) in CONTAINERS, path), leaf])
+
+
+def _ids(nouns: str) -> str:
+    endings = ("", "id", "key", "uuid", "no", "number")
+    return " ".join(
+        f"id{noun} " + " ".join(noun + end for end in endings) for noun in nouns.split()
+    )
+
+
+_ITEM_IDS = (
+    _ids("item movie product content article video song track book game news post recipe anime")
+    + " iid"
+)
+ITEM_CODES = "stockcode itemcode productcode sku skuid asin isbn"
+_OTHER_ITEM_IDS = _ids("artist business app offer ad listing course venue film") + " parentasin"
+TITLES = "title itemname productname itemtitle producttitle movietitle booktitle gametitle"
+SHOWN = "impression impressions shown shownitems itemsshown slate displayed articleidsinview"
+_CLICKS = (
+    "click clicks clicked isclick isclicked clk clickeditems clickeditem clickeditemid"
+    " itemsclicked clickedids articleidsclicked wasclicked hasclicked didclick clickflag"
+)
+_RATINGS = "rating ratings stars starrating bookrating userrating overall"
+_QUANTITIES = "quantity qty"
+_VISITORS = "anonymousid anonid guestid cookieid"
+_SESSIONS = "sessionid session"
+
+EVENT_ROLES = Roles(
+    {
+        "user": (
+            _ids("user visitor person customer member reviewer buyer shopper") + " uid",
+            _ids("client account profile reader viewer player") + " username userpseudoid",
+            _VISITORS,
+            _SESSIONS,
+        ),
+        # Stands in for a blank user.
+        "anonymous": (_VISITORS, "userpseudoid", "visitorid", _SESSIONS),
+        "item": (f"{_ITEM_IDS} {ITEM_CODES}", _OTHER_ITEM_IDS, TITLES),
+        "items": (f"items itemids itemlist products productids {SHOWN}",),
+        "clicked": (_CLICKS, "label"),
+        "type": (
+            "eventtype feedbacktype actiontype interactiontype behaviortype behaviourtype",
+            "event eventname action interaction behavior behaviour",
+            "type",
+        ),
+        "value": (_RATINGS, "score value eventvalue"),
+        "quantity": (_QUANTITIES,),
+        "time": (
+            "timestamp time ts datetime eventtime eventtimestamp eventdatetime occurredat"
+            " unixtime unixtimestamp unixreviewtime invoicedate",
+            "createdat created timems timestampms ordertime clicktime impressiontime",
+        ),
+        "date": ("date eventdate orderdate purchasedate transactiondate reviewdate tdat",),
+        # `split_times` finds these by their names' endings and their values.
+        **dict.fromkeys(("year", "month", "day", "hour", "minute", "second"), ()),
+        "id": ("id",),
+    },
+    required=(("user",), ("item", "items")),
+    option="--columns",
+)
+
+# The objects in a list of items. A `score` or a `value` there is a ranker's or a price.
+ENTRY_ROLES = Roles(
+    {
+        "item": (_ITEM_IDS, "id", ITEM_CODES, _OTHER_ITEM_IDS, TITLES),
+        "clicked": (_CLICKS,),
+        "value": (_RATINGS,),
+        "quantity": (_QUANTITIES,),
+    },
+    required=(("item",),),
+    option="--columns",
+)
+
+CATALOGUE_ROLES = Roles(
+    {
+        "item": (f"{_ITEM_IDS} {ITEM_CODES}", _OTHER_ITEM_IDS, "id"),
+        "title": (TITLES, "name", "description"),
+        "categories": (
+            "categories category genres genre",
+            "itemcategory productcategory",
+            "tags labels class",
+        ),
+        "available": ("available isavailable availability instock",),
+    },
+    required=(("item",), ("title", "categories", "available")),
+    option="--item-columns",
+)

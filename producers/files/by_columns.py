@@ -1,0 +1,98 @@
+"""Reads a block whose rows each hold one plain event."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from antrail.eventlog.batch import Array, Kind, event_batch
+from antrail.eventlog.fields import cells
+from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.faults import FaultError, plain_fault
+from antrail.eventlog.fields.interactions import read_interactions
+from antrail.eventlog.fields.meanings import Meanings
+from antrail.eventlog.fields.shapes import null_is_blank
+from antrail.eventlog.fields.split_times import (
+    CLOCK_ROLES,
+    DAY_ROLES,
+    clock_text,
+    day_text,
+    is_split,
+)
+from antrail.producers.files.found import Found
+from antrail.producers.files.rows import Rows
+from antrail.producers.files.skips import faults_by_code
+from antrail.producers.files.stand_ins import check_stand_ins
+
+_REPEATED_HEADER = plain_fault("a repeated header")
+
+
+def fits_columns(rows: Rows, layout: Layout, meanings: Meanings) -> bool:
+    """Whether it has no lists or catalogue entries, and each role is all in one column."""
+    roles = layout.roles
+    if "items" in roles or "user" not in roles:
+        return False
+    for role, twins in layout.twins.items():
+        column = rows.column(roles[role])
+        if role != "type" and not all(column.equals(rows.column(twin)) for twin in twins):
+            return False
+    if "type" not in roles:
+        return True
+    columns = [rows.column(name) for name in (roles["type"], *layout.twins.get("type", ()))]
+    if len(columns) == 1:
+        types = cells.trimmed(columns[0].unique()).to_pylist()
+        return Kind.ITEM not in map(meanings.types.kind_of, types)
+    try:
+        return all(
+            meanings.type_among(names, layout) == names[0]
+            and meanings.types.kind_of(names[0]) is not Kind.ITEM
+            for names in cells.combinations(*map(cells.trimmed, columns))[0]
+        )
+    except FaultError:
+        return False
+
+
+def read_columns(rows: Rows, layout: Layout, meanings: Meanings) -> Found:
+    columns = {role: rows.column(name) for role, name in layout.roles.items()}
+    blanks = [role for role in columns if null_is_blank(layout, role)]
+    found = read_interactions(columns, meanings, layout.roles.get("clicked", ""), blanks)
+    faults = [(_REPEATED_HEADER, _repeated_headers(rows, layout)), *found.faults]
+    faults += faults_by_code(found.outcomes, found.codes)
+    notes = []
+    if "anonymous" in columns:
+        notes = check_stand_ins(columns["user"], columns["anonymous"], layout)
+    times = _joined_times(columns) if is_split(layout) else columns.get("time")
+    return Found(event_batch(**found.columns), None, found.columns["kind"], times, faults, notes)
+
+
+def _repeated_headers(rows: Rows, layout: Layout) -> Array:
+    """As in files that were joined end to end."""
+    repeated = np.ones(len(rows), bool)
+    for name in layout.roles.values():
+        column = rows.column(name)
+        if not pa.types.is_string(column.type) or not repeated.any():
+            return np.zeros(len(rows), bool)
+        repeated &= cells.mask(pc.equal(column, name))
+    return repeated
+
+
+def _joined_times(columns: Mapping[str, pa.Array]) -> pa.Array:
+    days, clocks = (
+        _spelled(columns, DAY_ROLES, day_text),
+        _spelled(columns, CLOCK_ROLES, clock_text),
+    )
+    return pc.binary_join_element_wise(days, clocks, " ")
+
+
+def _spelled(
+    columns: Mapping[str, pa.Array],
+    roles: Sequence[str],
+    spell: Callable[[Mapping[str, object]], str | None],
+) -> pa.Array | str | None:
+    present = [role for role in roles if role in columns]
+    if not present:
+        return spell({})
+    combinations, codes = cells.combinations(*(cells.trimmed(columns[role]) for role in present))
+    spellings = [spell(dict(zip(present, values, strict=True))) for values in combinations]
+    return pa.array(spellings, pa.string()).take(codes)

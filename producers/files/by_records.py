@@ -1,0 +1,78 @@
+"""Reads blocks of records, each by its own fields."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from antrail.eventlog.fields.batches import BatchMaker
+from antrail.eventlog.fields.catalogue import catalogue_layout
+from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.faults import Fault
+from antrail.eventlog.fields.interactions import UNDECIDED
+from antrail.eventlog.fields.meanings import Meanings
+from antrail.eventlog.fields.pages import PageStyle
+from antrail.eventlog.fields.rows import page_of
+from antrail.eventlog.fields.shapes import Fields, Shapes
+from antrail.eventlog.fields.split_times import is_split
+from antrail.producers.files.found import Found
+from antrail.producers.files.headers import ask_for, list_names, require_chosen
+from antrail.producers.files.rows import Records, as_array
+from antrail.producers.files.skips import faults_by_row
+from antrail.producers.files.stand_ins import check_stand_ins
+from antrail.producers.files.table_layout import lacking_roles
+from antrail.producers.files.usage import Usage
+
+
+class RecordReader:
+    """Reads the blocks of one table."""
+
+    def __init__(self, meanings: Meanings, usage: Usage) -> None:
+        self._types = meanings.types
+        self._columns = meanings.columns
+        self._usage = usage
+        self._shapes = Shapes(meanings)
+        self._style = PageStyle()
+        self._maker = BatchMaker(meanings, style=self._style)
+
+    def read(self, block: Records, *, is_first: bool) -> Found:
+        """Raises NoTableError if no record of the first block has the fields that it needs."""
+        events, names = self._shapes.fields_of_file(block.records)
+        taken = [event for event in events if not isinstance(event, Fault)]
+        layouts = list(dict.fromkeys(event.layout for event in taken))
+        if is_first and taken and len(taken) == len(events):
+            self._require_columns(taken, layouts, names)
+        for layout in layouts:
+            self._usage.add(layout)
+        self._usage.see(names)
+        for layout in dict.fromkeys(event.layout for event in taken if event.entry):
+            self._usage.use(catalogue_layout(layout).used)
+        if any("items" in layout.roles for layout in layouts):
+            self._style.settle([page_of(event) for event in taken if event.items is not None])
+        batch, origins, faults = self._maker.convert(events)
+        kinds = np.full(len(block), UNDECIDED, np.uint8)
+        kinds[origins] = batch["kind"].to_numpy()
+        times = None
+        if any("time" in layout.roles or is_split(layout) for layout in layouts):
+            times = as_array([None if isinstance(each, Fault) else each.time for each in events])
+        by_row = faults_by_row(faults, len(block))
+        return Found(batch, origins, kinds, times, by_row, _check_stand_ins(taken, layouts))
+
+    def _require_columns(
+        self, events: Sequence[Fields], layouts: Sequence[Layout], names: Sequence[str]
+    ) -> None:
+        found = {role for layout in layouts for role in layout.roles}
+        require_chosen(self._columns, found, list_names(names))
+        types: dict[Layout, set[str | None]] = {layout: set() for layout in layouts}
+        for event in events:
+            types[event.layout].add(event.type)
+        lacking = [lacking_roles(layout, types[layout], self._types) for layout in layouts]
+        if all(lacking):
+            raise ask_for(min(lacking, key=len), list_names(names), self._columns)
+
+
+def _check_stand_ins(events: Sequence[Fields], layouts: Sequence[Layout]) -> list[str]:
+    layout = next((each for each in layouts if "anonymous" in each.roles), None)
+    if layout is None:
+        return []
+    users = as_array([event.user for event in events])
+    return check_stand_ins(users, as_array([event.anonymous for event in events]), layout)

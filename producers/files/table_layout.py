@@ -1,0 +1,71 @@
+"""What a table's header and first values say about its columns."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from antrail.eventlog.batch import Kind
+from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.event_types import EventTypes
+from antrail.eventlog.fields import cells
+from antrail.eventlog.fields.columns import Columns, Layout
+from antrail.eventlog.fields.doubts import Doubts
+from antrail.eventlog.fields.faults import FaultError
+from antrail.eventlog.fields.nesting import is_container
+from antrail.eventlog.fields.split_times import SplitTime
+from antrail.producers.files.guesses import are_marked_pages, guess_columns
+from antrail.producers.files.headers import ask_for, list_columns, missing_roles, require_chosen
+from antrail.producers.files.rows import Rows
+
+
+def table_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
+    """Raises NoTableError if columns are lacking, and AntrailError if one has two readings."""
+    layout = columns.match(rows.names)
+    require_chosen(columns, layout.roles, list_columns(rows))
+    names = _type_names(rows, layout)
+    if missing := lacking_roles(layout, names, types):
+        guess = None if any(rows.header) else guess_columns(rows, layout, types)
+        raise ask_for(missing, list_columns(rows), columns, guess)
+    if "item" in layout.roles and are_marked_pages(rows.sample(name := layout.roles["item"])):
+        others = {role: column for role, column in columns.chosen.items() if role != "item"}
+        advice = Columns(columns.roles, others).advice({"items": layout.label(name)})
+        raise AntrailError(f"Column {layout.label(name)} holds pages of items. Give {advice}.")
+    layout = SplitTime(layout).layout(rows.sample)
+    doubts = Doubts(layout, types)
+    question = doubts.ask(doubts.about(rows.names), rows.sample)
+    if question and any(map(types.may_interact, names)):
+        raise FaultError(question)
+    return layout
+
+
+def lacking_roles(layout: Layout, type_names: Iterable[str | None], types: EventTypes) -> list[str]:
+    """Erasures need no item, and catalogue entries no user."""
+    missing = missing_roles(layout)
+    if len(missing) == 1:
+        exempt = Kind.FORGET if missing == ["item"] else Kind.ITEM
+        return [] if set(map(types.kind_of, type_names)) == {exempt} else missing
+    return missing
+
+
+def has_nested_fields(rows: Rows, columns: Columns) -> bool:
+    """Whether a cell that matters holds an object, or a list where one value should be."""
+    for name in rows.names:
+        if not (is_container(name, columns) or columns.has_meaning(name)):
+            continue
+        kind = rows.head(name).type
+        if is_container(name, columns):
+            holds = pa.types.is_nested(kind) or any(t[0] in "{[" for t in rows.sample(name))
+        else:
+            holds = pa.types.is_nested(kind) and name in columns.match(rows.names).used
+        if holds:
+            return True
+    return False
+
+
+def _type_names(rows: Rows, layout: Layout) -> list[str | None]:
+    """Empty rows have no type, and do not count."""
+    if "type" not in layout.roles:
+        return [None]
+    return list(
+        filter(None, cells.trimmed(rows.column(layout.roles["type"]).unique()).to_pylist())
+    ) or [None]
