@@ -22,6 +22,8 @@ from benchmarks.measure import in_own_process, median_seconds, peak_bytes
 TARGET_ROWS_A_SECOND = 1_000_000
 MAX_ROWS_OF_SLOW_FORMS = 1_000_000
 YEAR_2023 = 1_672_531_200
+USUAL_LINE = '{{"user":"{}","item":"{}","type":"{}","time":{}}}\n'
+NESTED_LINE = '{{"userId":"{}","properties":{{"product_id":"{}"}},"event":"{}","timestamp":{}}}\n'
 
 
 def simulated_log(rows: int) -> pa.Table:
@@ -52,8 +54,7 @@ def with_times(log: pa.Table, spell: Callable[[pa.Array], pa.Array]) -> pa.Table
     return log.set_column(3, "timestamp", spell(log["timestamp"].cast(pa.timestamp("s"))))
 
 
-def write_json_lines(log: pa.Table, path: Path) -> None:
-    line = '{{"user":"{}","item":"{}","type":"{}","time":{}}}\n'
+def write_json_lines(log: pa.Table, path: Path, line: str = USUAL_LINE) -> None:
     with path.open("w") as file:
         file.writelines(map(line.format, *(column.to_pylist() for column in log.columns)))
 
@@ -69,7 +70,11 @@ SLOW_TO_WRITE: dict[str, Callable[[pa.Table, Path], None]] = {
         with_times(log, lambda times: pc.strftime(times, "%m/%d/%Y %I:%M %p")), path
     ),
     "CSV, no times": lambda log, path: write_csv(log.drop_columns("timestamp"), path),
+    "CSV, with an id": lambda log, path: write_csv(
+        log.append_column("id", pa.array(np.arange(len(log)))), path
+    ),
     "JSON Lines": write_json_lines,
+    "JSON Lines, nested": lambda log, path: write_json_lines(log, path, NESTED_LINE),
 }
 
 

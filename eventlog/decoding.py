@@ -128,8 +128,7 @@ class EventDecoder:
     ) -> Decoded:
         """Decode a log's records, each an event or an array of events."""
         count = len(values)
-        fit = all(values) and max(map(len, filter(None, values)), default=0) <= MAX_RECORD_BYTES
-        if fit and (events := self._single_events(values)) is not None:
+        if _all_fit(values) and (events := self._single_events(values)) is not None:
             source = _Source(values, np.arange(count), np.zeros(count, np.int64))
             return self._decode(events, default_times, source)
         events, counts = [], []
@@ -216,6 +215,13 @@ class EventDecoder:
             return self._shapes.fields(_OBJECT.decode(text))
         except _UNREADABLE as error:
             return fault_of(error) if text.strip() else _EMPTY
+
+
+def _all_fit(values: Sequence[Any]) -> bool:
+    try:
+        return max(map(len, values), default=0) <= MAX_RECORD_BYTES
+    except TypeError:
+        return False  # A record has no value.
 
 
 def _one_record(count: int) -> tuple[Array, Array]:

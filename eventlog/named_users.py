@@ -11,7 +11,7 @@ from antrail.eventlog.ids import canonical_id
 
 _STRING = r"""(?:"(?:[^"\\]|\\.){0,4000}+"?|'(?:[^'\\]|\\.){0,4000}+'?)"""
 _KEY = re.compile(r"""(?=("[^"]{1,200}+"|'[^']{1,200}+'|(?<![\w"'])\w{1,200}+)\s*+:\s*+)""")
-_VALUE = re.compile(rf"\s*+:\s*+({_STRING}|[\[{{]|[^\s,\]}}]{{1,600}}+)")
+_VALUE = re.compile(rf"\s*+:\s*+({_STRING}|[\[{{]|[^\s,\\\]}}]{{1,600}}+)")
 # What a list or an object holds, and the field of each.
 _INNER = re.compile(rf"(?:({_STRING})\s*+:\s*+)?({_STRING}|[^\s,:\[\]{{}}]++)|[\]}}]")
 _PAIR = re.compile(rf"""["'](?:name|key)["']\s*+:\s*+({_STRING})\s*+,\s*+["']value["']""")
@@ -56,7 +56,7 @@ def _names_a_type(field: str) -> bool:
 def _ids(spelling: str) -> list[str]:
     if spelling[0] in "\"'":
         return [_unquoted(spelling)]
-    with suppress(msgspec.DecodeError):
+    with suppress(msgspec.DecodeError, UnicodeError):
         number = msgspec.json.decode(spelling)
         if isinstance(number, float) and number.is_integer():
             return [str(int(number))]

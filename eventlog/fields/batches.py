@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import chain, repeat
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Array, Kind, event_batch
+from antrail.eventlog.batch import Array, Kind, event_batch, filled
 from antrail.eventlog.fields.catalogue import Entry
 from antrail.eventlog.fields.faults import (
     FUTURE_TIME,
@@ -23,17 +21,14 @@ from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.moments import read_time, regular_times
 from antrail.eventlog.fields.pages import PageStyle
 from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows
-from antrail.eventlog.fields.shapes import EventFields, Usual
+from antrail.eventlog.fields.shapes import EventFields, Fields, Usual
 from antrail.eventlog.fields.spelled_times import DayOrder
 
 # From this many events on, working by columns is the faster way.
 MANY = 100
 
-_USUAL_ROLES = ("user", "item", "type", "id", "value")
-_ALL_ROLES = (*_USUAL_ROLES, "anonymous", "clicked", "quantity")
 _NO_EVENT = Usual()
-_NONE = type(None)
-_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_ARROW_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
 class Clock(NamedTuple):
@@ -87,17 +82,29 @@ class BatchMaker(NamedTuple):
 
     def _by_columns(self, given: Sequence[Any]) -> tuple[pa.RecordBatch, Array]:
         """A row for each event, and which are sound. The others need a closer look."""
-        kinds = set(map(type, given))
-        events = given
+        kinds, events = set(map(type, given)), given
         if Fault in kinds:
             events = [_NO_EVENT if type(event) is Fault else event for event in given]
         sound = np.ones(len(events), bool)
         if (lists := [event.items for event in events]).count(None) < len(events):
             sound = np.array([items is None for items in lists])
-        columns = {"user": pa.nulls(len(events), pa.string())}
-        for role in _USUAL_ROLES if kinds <= {Usual, Fault} else _ALL_ROLES:
-            if (column := _column(list(map(attrgetter(role), events)), sound)) is not None:
-                columns[role] = column
+        # Spelled out, since that is twice as fast as taking attributes by name.
+        values = {
+            "user": [event.user for event in events],
+            "item": [event.item for event in events],
+            "type": [event.type for event in events],
+            "id": [event.id for event in events],
+            "value": [event.value for event in events],
+        }
+        if Fields in kinds:
+            values["anonymous"] = [event.anonymous for event in events]
+            values["clicked"] = [event.clicked for event in events]
+            values["quantity"] = [event.quantity for event in events]
+        columns = {
+            role: _column(some, sound)
+            for role, some in values.items()
+            if role == "user" or some[0] is not None or some.count(None) < len(some)
+        }
         found = read_interactions(columns, self.meanings)
         sound &= found.columns["kind"] <= Kind.FORGET
         for _, rows in found.faults:
@@ -146,13 +153,13 @@ class BatchMaker(NamedTuple):
         return Converted(event_batch(kind=columns.pop("kind", ()), **columns), origin, faults)
 
 
-def _column(values: list[Any], sound: Array) -> pa.Array | None:
-    """None if all are. A value that a column cannot hold as it is makes its row unsound."""
-    kinds = set(map(type, values)) - {_NONE}
-    if not kinds:
-        return None
-    if len(kinds) == 1 and (kind := _ARROW_TYPES.get(next(iter(kinds)))):
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+def _column(values: list[Any], sound: Array) -> pa.Array:
+    """A value that a column cannot hold as it is makes its row unsound."""
+    with suppress(pa.ArrowException, UnicodeError):
+        return pa.array(values, pa.string())
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) == 1 and (kind := _ARROW_TYPES.get(kinds.pop())):
+        with suppress(pa.ArrowException, OverflowError):
             return pa.array(values, kind)
     texts = [*map(_exact_text, values)]
     sound &= [text is not None or value is None for text, value in zip(texts, values, strict=True)]
@@ -181,19 +188,20 @@ def _times(values: list[Any], clock: Clock, sound: Array) -> pa.Array:
                 sound[index] = False
         return pa.array(listed, pa.int64())
     if times.null_count:
-        times = times.fill_null(pa.array(clock.defaults, pa.int64()))
-    sound &= times.fill_null(0).to_numpy() <= clock.latest
+        defaults = pa.array(clock.defaults, pa.int64())
+        times = defaults if times.null_count == len(times) else times.fill_null(defaults)
+    sound &= filled(times, 0) <= clock.latest
     return times
 
 
 def _expanded(columns: dict[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
     """A row for each item of a list. The rows of one event add their number to its retry id."""
     lists = [item if isinstance(item, list) else (item,) for item in columns["item"]]
-    counts = list(map(len, lists))
-    expanded: dict[str, Sequence[Any]] = {
-        name: list(chain.from_iterable(lists if name == "item" else map(repeat, column, counts)))
-        for name, column in columns.items()
-    }
+    expanded: dict[str, Sequence[Any]] = {}
+    for name, column in columns.items():
+        values = expanded[name] = list[Any]()
+        for value, items in zip(column, lists, strict=True):
+            values += items if name == "item" else [value] * len(items)
     if "id" in expanded:
         ids, last, number = [], None, 0
         for retry, origin in zip(expanded["id"], expanded["origin"], strict=True):

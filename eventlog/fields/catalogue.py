@@ -8,10 +8,10 @@ from antrail.eventlog.events import MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE
 from antrail.eventlog.fields.columns import Columns, Layout
 from antrail.eventlog.fields.faults import NO_ITEM, Fault, FaultError, plain_fault
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
-from antrail.eventlog.fields.values import Sign, as_text, entries, flag, read_id, text
+from antrail.eventlog.fields.values import NO_VALUES, Sign, as_text, entries, flag, read_id, text
 
 _SEPARATORS = "|;,"
-_NO_CATEGORY = "(no genres listed)"
+_NO_CATEGORIES = NO_VALUES | {"(no genres listed)"}
 _LONG_TITLE = Fault("title is too long", f"a title of over {MAX_TITLE} characters")
 _EXCESS = f"over {MAX_CATEGORIES} categories, or one over {MAX_CATEGORY} long"
 _TOO_MANY = Fault(f"it has {_EXCESS}", _EXCESS)
@@ -55,24 +55,29 @@ def category_separator(cells: Iterable[Any]) -> str | None:
 
 
 def _name(value: Any) -> str:
-    if isinstance(value, list | dict):
-        raise FaultError(_NOT_TEXT)
-    name = as_text(value).strip()
-    return name if name.isascii() else normalize("NFC", name.encode().decode())
+    if not isinstance(value, str):
+        if isinstance(value, (list, dict)):
+            raise FaultError(_NOT_TEXT)
+        value = as_text(value)
+    # Encoding it refuses half of a surrogate pair, which Arrow cannot hold.
+    return value.strip() if value.isascii() else normalize("NFC", value.encode().decode()).strip()
 
 
 def _categories(value: Any, separator: str | None) -> list[str] | None:
-    if not isinstance(value, list) and text(value) is None:
-        return None
-    names = map(_name, entries(value, separator or category_separator([value])))
-    real = [name for name in names if text(name) and name != _NO_CATEGORY]
-    if len(real) > MAX_CATEGORIES or any(len(name) > MAX_CATEGORY for name in real):
+    if not isinstance(value, list):
+        if text(value) is None:
+            return None
+        value = entries(value, separator or category_separator([value]))
+    real = [name for name in map(_name, value) if name not in _NO_CATEGORIES]
+    if len(real) > MAX_CATEGORIES or max(map(len, real), default=0) > MAX_CATEGORY:
         raise FaultError(_TOO_MANY)
     return real
 
 
 def _available(value: Any) -> bool | None:
-    sign = Sign.BLANK if value is None else flag(value)
+    if value is None or isinstance(value, bool):
+        return value
+    sign = flag(value)
     if sign is Sign.UNREADABLE:
         raise FaultError(_NOT_A_FLAG)
     return None if sign is Sign.BLANK else sign is Sign.POSITIVE

@@ -81,8 +81,8 @@ class Layout:
 
     def label(self, name: str) -> str:
         """The field as an option can name it."""
-        usable = name and name.isprintable() and "," not in name and name == name.strip()
-        return name if usable and f"{name} " not in self.names else str(self.names.index(name) + 1)
+        is_unique = is_nameable(name) and f"{name} " not in self.names
+        return name if is_unique else str(self.names.index(name) + 1)
 
     def advice(self, role: str, name: str | None) -> str:
         return self.columns.advice({role: "" if name is None else self.label(name)})
@@ -98,8 +98,9 @@ class Layout:
                 raise FaultError(self.which(role))
         return value
 
-    def which(self, role: str) -> Fault:
-        names = [self.roles[role], *self.twins[role]][:_NAMED_TWINS]
+    def which(self, role: str, rivals: Sequence[str] = ()) -> Fault:
+        """Asks which has the role: of `rivals`, or else of its field and their twins."""
+        names = (rivals or [self.roles[role], *self.twins[role]])[:_NAMED_TWINS]
         choices = " or ".join(self.advice(role, name) for name in names)
         listed = " and ".join(repr(name.strip()[:60]) for name in names)
         return question(
@@ -107,6 +108,11 @@ class Layout:
             for_file=f"Add {choices}",
             for_sender="Send one of them",
         )
+
+
+def is_nameable(name: str) -> bool:
+    """Whether `--columns` can name the field by more than its position."""
+    return name.isprintable() and "," not in name and name == name.strip() != ""
 
 
 def mostly(tests: Sequence[object]) -> bool:

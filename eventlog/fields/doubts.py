@@ -70,7 +70,8 @@ class Doubts:
         self._open_roles = sorted(wanted - roles - chosen)
         self._recognised = {r: leaf_name(n) for r, n in layout.roles.items() if r not in chosen}
         self._checks = list(self._checks_of_recognised())
-        self._used = layout.used
+        self._seen = layout.used
+        self._doubts: dict[str, list[Doubt]] = {}
 
     @property
     def has_checks(self) -> bool:
@@ -78,13 +79,15 @@ class Doubts:
 
     def about(self, names: Sequence[str]) -> list[Doubt]:
         """A field under an unfamiliar name must not be passed over if it changes the meaning."""
-        free = [(name, leaf_name(name)) for name in names if name not in self._used]
-        return [
-            Doubt(name, role, test)
-            for role in self._open_roles
-            for name, leaf in free
-            if (test := self._test(role, leaf))
-        ]
+        for name in set(names) - self._seen:
+            leaf = leaf_name(name)
+            tests = [(role, self._test(role, leaf)) for role in self._open_roles]
+            if doubts := [Doubt(name, role, test) for role, test in tests if test]:
+                self._doubts[name] = doubts
+            self._seen.add(name)
+        if not self._doubts:
+            return []
+        return [doubt for name in names if name in self._doubts for doubt in self._doubts[name]]
 
     def ask(self, doubts: Sequence[Doubt], sample: Sample) -> Fault | None:
         """The first question that the values raise, about a recognised field or one of `doubts`."""
@@ -108,9 +111,9 @@ class Doubts:
         return _are_amounts if is_amount else None
 
     def _are_types(self, values: list[str], name: str) -> bool:
-        known = [*map(self._types.resolve, values)]
-        if not any(known):
+        if not any(map(self._types.resolve, values)):
             return False
+        known = [*map(self._types.resolve, values)]
         if self._is_mapped and all(each and each.kind is Kind.LIKE for each in known):
             return False
         return mostly(known[:9]) or not name or bool(_TYPE_NAME.search(name))

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from antrail.eventlog.batch import filled
 from antrail.eventlog.fields.faults import BAD_TIME, Fault, FaultError
 from antrail.eventlog.fields.spelled_times import DayOrder, spelled_time
 from antrail.eventlog.fields.values import text
@@ -18,6 +18,7 @@ DECIMAL = r"^[0-9]+([.,][0-9]*)?([eE]\+?[0-9]+)?$"
 
 _DECIMAL = re.compile(DECIMAL)
 _LONGEST = 100
+_MOMENTS = (int, float, datetime)
 _ISO_TYPES = (pa.timestamp("us", "UTC"), pa.timestamp("us"))
 
 
@@ -30,9 +31,7 @@ def read_time(value: Any, order: DayOrder | None = None) -> int | None:
         value = text(value)
     if value is None:
         return None
-    if isinstance(value, int | float | datetime) or (
-        isinstance(value, str) and len(value) <= _LONGEST
-    ):
+    if isinstance(value, _MOMENTS) or (isinstance(value, str) and len(value) <= _LONGEST):
         try:
             return parse_time(value) or None
         except ValueError as error:
@@ -57,12 +56,10 @@ def _from_spelling(spelling: str, order: DayOrder | None) -> int | None:
 def regular_times(values: Sequence[Any]) -> pa.Array | None:
     """`read_time` of each, at once, if those given are epochs of one unit or ISO 8601 alike."""
     with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+        if values[0] is None and values.count(None) == len(values):
+            return pa.nulls(len(values), pa.int64())
         column = pa.array(values)
-        if column.null_count == len(column):
-            return column.cast(pa.int64())
-        times = _iso_times(column) if pa.types.is_string(column.type) else _epochs(column)
-        if times is not None and (span := pc.min_max(times).as_py())["min"] > 0:
-            return times if span["max"] < END_OF_TIME else None
+        return _iso_times(column) if pa.types.is_string(column.type) else _epochs(column)
     return None
 
 
@@ -70,14 +67,23 @@ def _iso_times(column: pa.Array) -> pa.Array | None:
     for kind in _ISO_TYPES:
         with suppress(pa.ArrowInvalid):
             column.drop_null()[:1].cast(kind)  # A cast that fails on every row is slow.
-            return column.cast(kind).cast(pa.int64())
+            times = column.cast(kind).cast(pa.int64())
+            first, last = _span(times)
+            return times if first > 0 and last < END_OF_TIME else None
     return None
 
 
 def _epochs(column: pa.Array) -> pa.Array | None:
     if not pa.types.is_int64(column.type):
         return None
-    nanoseconds = epoch_unit(*pc.min_max(column).as_py().values())
-    if nanoseconds is None:
+    first, last = _span(column)
+    if first <= 0 or (nanoseconds := epoch_unit(first, last)) is None:
         return None
-    return pc.divide(column, 1000) if nanoseconds == 1 else pc.multiply(column, nanoseconds // 1000)
+    numbers = filled(column, 0)
+    times = numbers // 1000 if nanoseconds == 1 else numbers * (nanoseconds // 1000)
+    return pa.array(times, mask=numbers == 0 if column.null_count else None)
+
+
+def _span(column: pa.Array) -> tuple[int, int]:
+    numbers = (column.drop_null() if column.null_count else column).to_numpy()
+    return int(numbers.min()), int(numbers.max())

@@ -28,6 +28,7 @@ _POSITION = re.compile("-?[0-9]{1,2}")
 _SPACED_FLAGS = re.compile("[01]( [01])+")
 _PLAIN_IDS = re.compile(r"[A-Za-z0-9_:/#-]*")
 _MARKS = ("-0", "-1")
+_MARKED_PAGE = re.compile(r"[^\s|,;]++(?<=-[01])( [^\s|,;]++(?<=-[01]))++")
 # The pages that a file's style is told from.
 _EVIDENCE = 2000
 
@@ -51,7 +52,6 @@ class PageStyle:
     def __init__(self) -> None:
         self._separator: str | None = None
         self._are_flags: bool | None = None
-        # MIND writes each shown item as `id-0` or `id-1`.
         self._are_marked = False
 
     def settle(self, pages: Sequence[Page]) -> None:
@@ -66,17 +66,19 @@ class PageStyle:
             self._are_flags = self._settle_clicks(pages)
 
     def listed(self, page: Page) -> list[Any]:
-        return entries(page.listed, self._separator)
+        return entries(page.listed, " " if is_marked_page(page.listed) else self._separator)
 
-    def split(self, listed: list[Any], clicked: Any) -> tuple[list[str], list[str] | None]:
+    def split(self, page: Page, listed: list[Any]) -> tuple[list[str], list[str] | None]:
         """The shown ids, and the clicked ones if the event says which."""
-        if self._are_marked and clicked is None:
+        clicked = page.clicked
+        is_text = isinstance(page.listed, str) and clicked is None
+        if is_text and (self._are_marked or is_marked_page(page.listed)):
             return _unmarked([word for word in map(text, listed) if word])
         shown = _ids(listed)
         if clicked is None:
             return _filled(shown), None
         clicks = self._clicks(clicked, shown)
-        if self._are_flags:
+        if self._are_flags or _are_booleans(clicked):
             return _filled(shown), _flagged(shown, clicks)
         known = set(shown)
         if any(c not in known for c in _filled(clicks) if c.lower() in _FLAGS or c == "-1"):
@@ -98,7 +100,7 @@ class PageStyle:
         for page in pages:
             if for_flags + for_ids >= _EVIDENCE:
                 break
-            if text(page.clicked) is None:
+            if text(page.clicked) is None or _are_booleans(page.clicked):
                 continue
             try:
                 shown = _ids(self.listed(page))
@@ -123,6 +125,15 @@ class PageStyle:
                 "Write the flags as true and false, or give each shown item by itself",
             )
         return for_flags > for_ids if for_flags or for_ids else None
+
+
+def is_marked_page(cell: Any) -> bool:
+    """As MIND writes what was shown and clicked: `a-1 b-0`."""
+    return isinstance(cell, str) and cell.endswith(_MARKS) and bool(_MARKED_PAGE.fullmatch(cell))
+
+
+def _are_booleans(clicked: Any) -> bool:
+    return isinstance(clicked, list) and set(map(type, clicked)) == {bool}
 
 
 def _ask(doubt: str, remedy: str, option: str = "") -> FaultError:

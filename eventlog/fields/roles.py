@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import dropwhile
 
 MAX_DEPTH = 4
@@ -11,6 +12,7 @@ CONTAINERS = frozenset(
     | {"attributes", "data", "payload", "fields", "ecommerce"}
 )
 
+_LONG_NAME = 200
 _SEPARATORS = re.compile(r":(token|float)(_seq)?\s*$|\(utc\)|[\W_]+")
 
 
@@ -38,12 +40,20 @@ class Roles:
 
 def plain(name: str) -> str:
     """`User ID`, `userId` and RecBole's `user_id:token` are all `userid`."""
-    return _SEPARATORS.sub("", name.casefold())
+    name = name.casefold()
+    return name if name.isalnum() else _SEPARATORS.sub("", name)
 
 
 def leaf_name(name: str) -> str:
     """The plain name without the containers that it is in."""
+    return (_remembered_leaf if len(name) < _LONG_NAME else _leaf)(name)
+
+
+def _leaf(name: str) -> str:
     return plain(_without_containers(name) if "." in name else name)
+
+
+_remembered_leaf = lru_cache(4096)(_leaf)
 
 
 def is_nested(name: str) -> bool:

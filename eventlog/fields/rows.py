@@ -101,7 +101,7 @@ class _ListedEvent:
             objects = [listed_item(entry, self._meanings.types) for entry in listed]
             listed = [each.item for each in objects]
             details = {index: each for index, each in enumerate(objects) if each.has_details}
-        shown, clicks = style.split(listed, page.clicked)
+        shown, clicks = style.split(page, listed)
         is_page = clicks is not None or _names_shown_items(event.layout)
         if page.own is not None:
             if shown and not (is_page or "items" in event.layout.columns.chosen):

@@ -11,7 +11,7 @@ from antrail.eventlog.batch import Kind
 from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.events import Id
 from antrail.eventlog.fields.catalogue import Entry, catalogue_layout, read_entry
-from antrail.eventlog.fields.columns import Columns, Layout, Sample
+from antrail.eventlog.fields.columns import Columns, Layout, Sample, is_nameable
 from antrail.eventlog.fields.doubts import Doubt, Doubts
 from antrail.eventlog.fields.faults import UNREADABLE_EVENT, Fault, FaultError, fault_of
 from antrail.eventlog.fields.meanings import Meanings, type_name
@@ -45,7 +45,8 @@ _ROLES = (
 )
 # Senders choose the names, so what is remembered of them is limited, to about this many bytes.
 _MEMORY = 16 << 20
-_BYTES_A_NAME = 200
+_BYTES_A_NAME = 100
+_BYTES_A_CORE = 4000
 
 
 class Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
@@ -116,6 +117,7 @@ class _Core:
     """The names of a shape that may have roles. Many shapes differ only in the others."""
 
     def __init__(self, layout: Layout, types: EventTypes) -> None:
+        self.names = layout.names
         self._split = SplitTime(layout)
         self._types = types
         self._plans: dict[tuple[tuple[str, str], ...], _Plan] = {}
@@ -131,6 +133,7 @@ class _Core:
 class _Shape:
     def __init__(self, names: Sequence[str], core: _Core, *, has_containers: bool) -> None:
         self.names = names
+        self.core_names = core.names
         self._core = core
         self._doubts: dict[_Plan, list[Doubt]] = {}
         self.has_containers = has_containers
@@ -151,6 +154,18 @@ class _Shape:
         return self._doubts[plan]
 
 
+class _Memory:
+    """It is replaced whole once it is full, so that no thread sees half of it."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.shapes: dict[tuple[str, ...], _Shape] = {}
+        self.cores: dict[tuple[str, ...], _Core] = {}
+        self.names: set[str] = set()
+        self.with_roles: set[str] = set()
+        self.containers: set[str] = set()
+
+
 class Shapes:
     """Thread-safe."""
 
@@ -158,13 +173,13 @@ class Shapes:
         self._types = meanings.types
         self._columns = meanings.columns
         self._meanings = meanings
-        self._forget()
+        self._memory = _Memory()
 
     def fields(self, record: Record) -> Fields | Fault:
         """The record is judged by itself."""
         try:
-            shape = self._shapes.get(names := tuple(record)) or self._learn(names)
-            if shape.has_containers or dict in map(type, record.values()):
+            shape = self._memory.shapes.get(names := tuple(record)) or self._learn(names)
+            if shape.has_containers or dict in map(type, map(record.get, shape.core_names)):
                 record, shape = self._flattened(record)
             if shape.sure:
                 return self._take(record, shape.sure, None)
@@ -177,8 +192,8 @@ class Shapes:
         all the names."""
         flat, groups = list(records), defaultdict(list)
         for index, record in enumerate(records):
-            shape = self._shapes.get(names := tuple(record)) or self._learn(names)
-            if shape.has_containers or dict in map(type, record.values()):
+            shape = self._memory.shapes.get(names := tuple(record)) or self._learn(names)
+            if shape.has_containers or dict in map(type, map(record.get, shape.core_names)):
                 flat[index], shape = self._flattened(record)
             groups[shape].append(index)
         found: list[Any] = [None] * len(flat)
@@ -193,7 +208,7 @@ class Shapes:
 
     def _flattened(self, record: Record) -> tuple[Record, _Shape]:
         record = flatten(record, self._columns)
-        return record, self._shapes.get(names := tuple(record)) or self._learn(names)
+        return record, self._memory.shapes.get(names := tuple(record)) or self._learn(names)
 
     def _take(self, record: Record, plan: _Plan, doubt: Fault | None) -> Fields:
         fields = Fields(plan.layout, *map(record.get, plan.keys))
@@ -202,6 +217,8 @@ class Shapes:
         for role in plan.blanks:
             if getattr(fields, role) is None:
                 setattr(fields, role, "")
+        if fields.items == "" and fields.item:
+            fields.items = None  # It is the same event, and can now be read by columns.
         if type(fields.type) is not str and fields.type is not None:
             fields.type = type_name(fields.type)
         # No other field can change what an erasure or a catalogue entry is.
@@ -224,32 +241,26 @@ class Shapes:
             fields.time = day and clock and f"{day} {clock}"
 
     def _learn(self, names: tuple[str, ...]) -> _Shape:
-        self._room -= sum(map(len, names)) + _BYTES_A_NAME * len(names)
-        if self._room < 0:
-            self._forget()
-        kinds = [self._names.get(name) or self._learn_name(name) for name in names]
-        # A position in `--columns` counts all the names.
-        core_names = names
-        if not self._columns.chosen:
-            core_names = tuple(sorted(n for n, kind in zip(names, kinds, strict=True) if kind[0]))
-        if (core := self._cores.get(core_names)) is None:
-            self._room -= 20 * _BYTES_A_NAME
-            core = self._cores[core_names] = _Core(self._columns.match(core_names), self._types)
-        shape = _Shape(names, core, has_containers=any(kind[1] for kind in kinds))
-        self._shapes[names] = shape
+        memory = self._memory
+        if memory.size > _MEMORY:
+            memory = self._memory = _Memory()
+        memory.size += sum(map(len, names)) + _BYTES_A_NAME * len(names)
+        for name in set(names) - memory.names:
+            if EVENT_ROLES.tiers(name) or CATALOGUE_ROLES.tiers(name) or part_named(name):
+                memory.with_roles.add(name)
+            if is_container(name, self._columns):
+                memory.containers.add(name)
+            memory.names.add(name)
+        key = tuple(sorted(memory.with_roles.intersection(names)))
+        # A position, in `--columns` or in advice on it, counts all the names.
+        if self._columns.chosen or not all(map(is_nameable, key)):
+            key = names
+        if (core := memory.cores.get(key)) is None:
+            memory.size += _BYTES_A_CORE
+            core = memory.cores[key] = _Core(self._columns.match(key), self._types)
+        shape = _Shape(names, core, has_containers=not memory.containers.isdisjoint(names))
+        memory.shapes[names] = shape
         return shape
-
-    def _learn_name(self, name: str) -> tuple[bool, bool]:
-        """Whether it may have a role, and whether it is a container."""
-        has_role = EVENT_ROLES.tiers(name) or CATALOGUE_ROLES.tiers(name) or part_named(name)
-        kind = self._names[name] = bool(has_role), is_container(name, self._columns)
-        return kind
-
-    def _forget(self) -> None:
-        self._shapes: dict[tuple[str, ...], _Shape] = {}
-        self._cores: dict[tuple[str, ...], _Core] = {}
-        self._names: dict[str, tuple[bool, bool]] = {}
-        self._room = _MEMORY
 
 
 def _values(record: Record, layout: Layout, roles: Iterable[str]) -> dict[str, Any]:
@@ -261,7 +272,7 @@ def _sample(records: Sequence[Record], name: str) -> list[str]:
     for record in records:
         if (value := record[name]) is not None:
             # No question is about what a list or an object holds.
-            text = "[]" if isinstance(value, list | dict) else str(value).strip()
+            text = "[]" if isinstance(value, (list, dict)) else str(value).strip()
             if text:
                 texts.append(text)
     return texts

@@ -37,7 +37,7 @@ _DAY = re.compile(r"[0-9]{8}|[^:/ -]*[-/ ][^:]*|[0-9]+(\.[0-9]+){2}")
 def part_named(name: str) -> tuple[str, str] | None:
     """The start of a name such as `order_month`, and the part of a time that it ends in."""
     name = leaf_name(name)
-    match = _ENDING.search(name)
+    match = name[-1:].isalpha() and _ENDING.search(name)
     if not match or _OTHER_DATE.search(name):
         return None
     return name[: match.start()], str(match.lastgroup)
@@ -75,7 +75,7 @@ class SplitTime:
         times = sample(layout.roles["time"]) if "time" in layout.roles else []
         if "time" not in layout.columns.chosen and mostly([*map(_SMALL_NUMBER.fullmatch, times)]):
             names = [layout.roles["date"], layout.roles["time"]]
-            raise FaultError(replace(layout, twins={"time": names[:1]}).which("time"))
+            raise FaultError(layout.which("time", names))
         return mostly([*map(_CLOCK.match, times)])
 
     def _add_parts(self, roles: dict[str, str], sample: Sample) -> None:

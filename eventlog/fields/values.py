@@ -40,14 +40,14 @@ class Sign(IntEnum):
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, list | dict):
+    if isinstance(value, (list, dict)):
         return msgspec.json.encode(value, enc_hook=str).decode()
     return "" if value is None else str(value)
 
 
 def text(value: Any) -> str | None:
     """Trimmed text, or None for a blank and for each usual spelling of "no value"."""
-    trimmed = as_text(value).strip()
+    trimmed = "" if value is None else as_text(value).strip()
     return None if trimmed in NO_VALUES else trimmed
 
 

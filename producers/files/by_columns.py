@@ -28,35 +28,17 @@ from antrail.producers.files.stand_ins import check_stand_ins
 _REPEATED_HEADER = plain_fault("a repeated header")
 
 
-def fits_columns(rows: Rows, layout: Layout, meanings: Meanings) -> bool:
-    """Whether it has no lists or catalogue entries, and each role is all in one column."""
-    roles = layout.roles
-    if "items" in roles or "user" not in roles:
-        return False
-    for role, twins in layout.twins.items():
-        column = rows.column(roles[role])
-        if role != "type" and not all(column.equals(rows.column(twin)) for twin in twins):
-            return False
-    if "type" not in roles:
-        return True
-    columns = [rows.column(name) for name in (roles["type"], *layout.twins.get("type", ()))]
-    if len(columns) == 1:
-        types = cells.trimmed(columns[0].unique()).to_pylist()
-        return Kind.ITEM not in map(meanings.types.kind_of, types)
-    try:
-        return all(
-            meanings.type_among(names, layout) == names[0]
-            and meanings.types.kind_of(names[0]) is not Kind.ITEM
-            for names in cells.combinations(*map(cells.trimmed, columns))[0]
-        )
-    except FaultError:
-        return False
-
-
-def read_columns(rows: Rows, layout: Layout, meanings: Meanings) -> Found:
+def read_columns(rows: Rows, layout: Layout, meanings: Meanings) -> Found | None:
+    """None if it has lists or catalogue entries, or if a role is not all in one column."""
+    if "items" in layout.roles or "user" not in layout.roles:
+        return None
+    if not all(_twins_add_nothing(rows, layout, role, meanings) for role in layout.twins):
+        return None
     columns = {role: rows.column(name) for role, name in layout.roles.items()}
     blanks = [role for role in columns if null_is_blank(layout, role)]
     found = read_interactions(columns, meanings, layout.roles.get("clicked", ""), blanks)
+    if (found.columns["kind"] == Kind.ITEM).any():
+        return None
     faults = [(_REPEATED_HEADER, _repeated_headers(rows, layout)), *found.faults]
     faults += faults_by_code(found.outcomes, found.codes)
     notes = []
@@ -64,6 +46,17 @@ def read_columns(rows: Rows, layout: Layout, meanings: Meanings) -> Found:
         notes = check_stand_ins(columns["user"], columns["anonymous"], layout)
     times = _joined_times(columns) if is_split(layout) else columns.get("time")
     return Found(event_batch(**found.columns), None, found.columns["kind"], times, faults, notes)
+
+
+def _twins_add_nothing(rows: Rows, layout: Layout, role: str, meanings: Meanings) -> bool:
+    first, *others = (rows.column(name) for name in (layout.roles[role], *layout.twins[role]))
+    if role != "type":
+        return all(map(first.equals, others))
+    combinations, _ = cells.combinations(*map(cells.trimmed, (first, *others)))
+    try:
+        return all(meanings.type_among(names, layout) == names[0] for names in combinations)
+    except FaultError:
+        return False
 
 
 def _repeated_headers(rows: Rows, layout: Layout) -> Array:

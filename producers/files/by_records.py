@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from antrail.eventlog.batch import Kind
 from antrail.eventlog.fields.batches import BatchMaker
 from antrail.eventlog.fields.catalogue import catalogue_layout
 from antrail.eventlog.fields.columns import Layout
@@ -60,8 +61,9 @@ class RecordReader:
     def _require_columns(
         self, events: Sequence[Fields], layouts: Sequence[Layout], names: Sequence[str]
     ) -> None:
-        found = {role for layout in layouts for role in layout.roles}
-        require_chosen(self._columns, found, list_names(names))
+        if not all(self._types.kind_of(event.type) is Kind.ITEM for event in events):
+            found = {role for layout in layouts for role in layout.roles}
+            require_chosen(self._columns, found, list_names(names))
         types: dict[Layout, set[str | None]] = {layout: set() for layout in layouts}
         for event in events:
             types[event.layout].add(event.type)

@@ -12,7 +12,7 @@ from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.fields.columns import Columns, Layout
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
-from antrail.producers.files.by_columns import fits_columns, read_columns
+from antrail.producers.files.by_columns import read_columns
 from antrail.producers.files.by_records import RecordReader
 from antrail.producers.files.event_times import EventTimes
 from antrail.producers.files.found import Found
@@ -57,9 +57,9 @@ class EventConverter:
         parts: Iterable[Records]
         if isinstance(block, Rows):
             layout = self._layout_of(block)
-            if layout and fits_columns(block, layout, self._meanings):
+            if layout and (found := read_columns(block, layout, self._meanings)):
                 self._has_begun = True
-                yield block, read_columns(block, layout, self._meanings)
+                yield block, found
                 return
             parts = block.as_records(_needed(block, layout), self._columns)
         else:

@@ -6,17 +6,16 @@ from collections.abc import Callable
 from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.fields.columns import Layout, mostly
 from antrail.eventlog.fields.doubts import are_times
+from antrail.eventlog.fields.pages import is_marked_page
 from antrail.producers.files.rows import Rows
 
-_MARKED_PAGE = re.compile(r"\S+-[01]( \S+-[01])+")
 _LIST = re.compile(r"\[.*[, ].*\]|[^|]+(\|[^|]+){2,}")
 _RATING = re.compile(r"[0-9]([.,][0-9]+)?|10([.,]0+)?")
 _ORDER = ("user", "item", "items", "type", "value", "time")
 
 
 def are_marked_pages(values: list[str]) -> bool:
-    """As MIND writes what was shown: `a-1 b-0`."""
-    return mostly([*map(_MARKED_PAGE.fullmatch, values)])
+    return mostly([*map(is_marked_page, values)])
 
 
 def guess_columns(rows: Rows, layout: Layout, types: EventTypes) -> dict[str, str] | None:

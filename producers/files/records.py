@@ -45,7 +45,7 @@ def read_json(first: bytes, blocks: Iterator[bytes], columns: Columns) -> Iterat
             if not records and not broken:
                 line += count
                 continue
-            yield Records(records, lines, broken)
+            yield from _in_parts(records, lines, broken)
         line, has_records = line + count, True
 
 
@@ -118,9 +118,13 @@ def _document(content: bytes, columns: Columns) -> Iterator[Records]:
         records = _unwrap(_RECORD_OR_ARRAY.decode(content), columns)
     except _INVALID as error:
         raise AntrailError(f"It is neither JSON Lines nor an array of objects: {error}.") from None
-    for start in range(0, len(records), RECORD_ROWS):
-        some = records[start : start + RECORD_ROWS]
-        yield Records(some, np.arange(len(some)) + start + 1)
+    return _in_parts(records, np.arange(1, len(records) + 1), []) if records else iter(())
+
+
+def _in_parts(records: list[Any], lines: Array, broken: list[Skip]) -> Iterator[Records]:
+    for start in range(0, max(len(records), 1), RECORD_ROWS):
+        some = slice(start, start + RECORD_ROWS)
+        yield Records(records[some], lines[some], [] if start else broken)
 
 
 def _unwrap(value: Any, columns: Columns) -> list[dict[str, Any]]:

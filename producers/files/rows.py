@@ -20,8 +20,8 @@ from antrail.eventlog.fields.shapes import SAMPLE_ROWS, Record
 from antrail.eventlog.fields.values import as_text
 from antrail.producers.files.periods import without_periods
 
-# Records take far more memory than columns do.
-RECORD_ROWS = 1 << 16
+# Records take far more memory than columns do, and many at once keep the garbage collector busy.
+RECORD_ROWS = 1 << 13
 
 _AS_WHITESPACE = str.maketrans("10", " \t")
 

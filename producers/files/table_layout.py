@@ -1,6 +1,6 @@
 """What a table's header and first values say about its columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
@@ -22,8 +22,7 @@ def table_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
     """Raises NoTableError if columns are lacking, and AntrailError if one has two readings."""
     layout = columns.match(rows.names)
     require_chosen(columns, layout.roles, list_columns(rows))
-    names = _type_names(rows, layout)
-    if missing := lacking_roles(layout, names, types):
+    if missing := lacking_roles(layout, _type_names(rows, layout), types):
         guess = None if any(rows.header) else guess_columns(rows, layout, types)
         raise ask_for(missing, list_columns(rows), columns, guess)
     if "item" in layout.roles and are_marked_pages(rows.sample(name := layout.roles["item"])):
@@ -33,7 +32,7 @@ def table_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
     layout = SplitTime(layout).layout(rows.sample)
     doubts = Doubts(layout, types)
     question = doubts.ask(doubts.about(rows.names), rows.sample)
-    if question and any(map(types.may_interact, names)):
+    if question and any(map(types.may_interact, _type_names(rows, layout))):
         raise FaultError(question)
     return layout
 
@@ -62,10 +61,9 @@ def has_nested_fields(rows: Rows, columns: Columns) -> bool:
     return False
 
 
-def _type_names(rows: Rows, layout: Layout) -> list[str | None]:
+def _type_names(rows: Rows, layout: Layout) -> Iterator[str | None]:
     """Empty rows have no type, and do not count."""
-    if "type" not in layout.roles:
-        return [None]
-    return list(
-        filter(None, cells.trimmed(rows.column(layout.roles["type"]).unique()).to_pylist())
-    ) or [None]
+    names = []
+    if "type" in layout.roles:
+        names = cells.trimmed(rows.column(layout.roles["type"])).unique().to_pylist()
+    yield from [name for name in names if name] or [None]

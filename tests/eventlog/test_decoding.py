@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind
 from antrail.eventlog.decoding import MAX_EVENTS, MAX_RECORD_BYTES, EventDecoder
 from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.fields import shapes
+from antrail.eventlog.fields.batches import MANY
 
 DECODER = EventDecoder(EventSettings(types={"ping": "ignore"}, weights={"purchase": 3}))
 GOOD = b'{"user": "u", "item": "a,]}\\""}'
@@ -21,7 +23,8 @@ BAD_EVENTS = {
     "deep": (b'{"x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested"),
     "endless id": (b'{"user": "' + b"u" * 100_000 + b'", "item": "i"}', "longer than 512"),
     "wide id": (f'{{"user": "{"語" * 171}", "item": "i"}}'.encode(), "longer than 512"),
-    "float id": (b'{"user": 1.5, "item": "i"}', "$.user"),
+    "odd id": (b'{"user": true, "item": "i"}', "user is neither text nor a number"),
+    "too many items": (b'{"user": "u", "items": [' + b"1," * 1000 + b"1]}", "more than 1000"),
     "no user": (b'{"user": "", "item": "i"}', "user is missing"),
     "no item": (b'{"user": "u"}', "item is missing"),
     "unknown type": (b'{"user": "u", "item": "i", "type": "remove_from_cart"}', "events.types"),
@@ -46,15 +49,15 @@ def test_each_type_becomes_its_rows():
         {"item": "i", "type": "item", "title": "T", "categories": ["c"], "available": False},
     ]
     decoded = DECODER.decode_records([json.dumps(events).encode()], [5])
-    usual = {"time": 5, "user": "u", "weight": 1.0}
+    usual = {"time": 5, "user": "u"}
     assert rows(decoded) == [
         usual | {"kind": Kind.LIKE, "user": "7", "item": "i", "time": 2_000_000},
-        usual | {"kind": Kind.IMPRESSION, "item": "a", "id": "e"},
-        usual | {"kind": Kind.IMPRESSION, "item": "2", "id": "e\x1f1"},
-        usual | {"kind": Kind.RATING, "item": "i", "value": 4.0},
-        usual | {"kind": Kind.LIKE, "item": "i", "weight": 3.0},
-        usual | {"kind": Kind.FORGET},
-        {"time": 5, "kind": Kind.ITEM, "item": "i", "weight": 1.0}
+        usual | {"kind": Kind.IMPRESSION, "type": "impression", "item": "a", "id": "e"},
+        usual | {"kind": Kind.IMPRESSION, "type": "impression", "item": "2", "id": "e\x1f1"},
+        usual | {"kind": Kind.RATING, "type": "rating", "item": "i", "value": 4.0},
+        usual | {"kind": Kind.LIKE, "type": "purchase", "item": "i", "weight": 3.0},
+        usual | {"kind": Kind.FORGET, "type": "forget"},
+        {"time": 5, "kind": Kind.ITEM, "type": "item", "item": "i"}
         | {"title": "T", "categories": ["c"], "available": False},
     ]
     assert decoded.events.tolist() == [0, 1, 1, 2, 4, 5, 6]
@@ -122,30 +125,62 @@ def test_dicts_may_hold_datetimes_or_no_time():
 
 NUMERIC_TIMES = [5, 20240105, 10**9, 10**12, 10**15 + 1, 10**18 + 1, 10**25, -1, 1.5]
 SPELLED_TIMES = ["2001-02-03", "2001-02-03T04:05:06.7+01:30", "1969-12-31T23:59:59Z", "20010203"]
-FIELDS = {
-    "user": st.sampled_from(["u", 7, "語", 2**70, "", "u" * 513]),
-    "item": st.sampled_from(["i", 0]),
-}
-OPTIONAL_FIELDS = {
-    "type": st.sampled_from([None, "Purchase", "rating", "impression", "forget", "ping", "what"]),
-    "time": st.sampled_from(NUMERIC_TIMES + SPELLED_TIMES),
-    "id": st.sampled_from(["e", 0, "", None, "e" * 513]),
-    "value": st.sampled_from([0, 4.5, "3", "nan"]),
-}
+ODD_VALUES = [None, "", " ", "NA", 0, 1, -2, 2**70, 4.5, 7.0, 1e20, 1e-9, True, False, "3", "yes"]
+ODD_VALUES += [
+    "語",
+    "1,234",
+    " x ",
+    "1.5E+15",
+    "u" * 513,
+    "a|b",
+    [],
+    ["a", 1],
+    {"id": 1},
+    [{"id": 1}],
+]
+TYPES = [None, "", "Purchase", "view", "rating", "impression", "forget", "item", "ping", "what", 3]
+NAMES = (
+    "userId anonymousId sku items shown id value rating clicked label qty title liked properties"
+)
+EVENTS = st.builds(
+    dict.__or__,
+    st.fixed_dictionaries(
+        {"user": st.sampled_from(["u", 7]), "item": st.sampled_from(["i", 0])},
+        optional={
+            "type": st.sampled_from(TYPES),
+            "time": st.sampled_from([0, None, *NUMERIC_TIMES, *SPELLED_TIMES]),
+        },
+    ),
+    st.dictionaries(
+        st.sampled_from(["user", "item", "event", "date", *NAMES.split()]),
+        st.sampled_from(ODD_VALUES),
+        max_size=3,
+    ),
+)
 
 
-@given(st.lists(st.fixed_dictionaries(FIELDS, optional=OPTIONAL_FIELDS), min_size=1, max_size=2))
-@settings(max_examples=400)
+@given(st.lists(EVENTS, min_size=1, max_size=4))
+@settings(max_examples=600)
 def test_many_records_decode_as_each_does_alone(events):
     assert_many_decode_as_few(events)
 
 
 def assert_many_decode_as_few(events):
     values = [json.dumps(event).encode() for event in events]
-    few = DECODER.decode_records(values, [3] * len(values))
-    many = DECODER.decode_records(values * 200, [3] * len(values) * 200)
-    assert many.batch == pa.concat_batches([few.batch] * 200)
-    assert len(many.refusals) == 200 * len(few.refusals)
+    alone = [DECODER.decode_records([value], [3]) for value in values]
+    many = DECODER.decode_records(values * MANY, [3] * len(values) * MANY)
+    assert many.batch == pa.concat_batches([each.batch for each in alone] * MANY)
+    reasons = [refusal.reason for each in alone for refusal in each.refusals]
+    assert [refusal.reason for refusal in many.refusals] == reasons * MANY
+
+
+def test_what_is_remembered_of_field_names_is_limited(monkeypatch):
+    monkeypatch.setattr(shapes, "_MEMORY", 20_000)
+    decoder = EventDecoder(EventSettings())
+    events = [{"userId": n, "item": "i", "rating": n, f"note{n}": 1} for n in range(500)]
+    decoded = decoder.decode_body(json.dumps(events).encode(), 1)
+    assert decoded.batch["value"].to_pylist() == list(range(500))
+    assert len(decoder._shapes._memory.shapes) < 50
 
 
 @pytest.mark.parametrize("other", [None, 10**9, "2001-02-03 04:05Z"])

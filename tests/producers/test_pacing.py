@@ -1,7 +1,7 @@
 import pytest
 
 from antrail.eventlog.batch import event_batch
-from antrail.producers.pacing import TICK_SECONDS, Pace
+from antrail.producers.pacing import MAX_WAIT_SECONDS, TICK_SECONDS, Pace
 
 
 def release_times(event_seconds, origin):
@@ -20,3 +20,9 @@ def test_events_are_released_at_their_scaled_times():
 
 def test_events_before_the_origin_do_not_wait():
     assert release_times([0, 500, 900], 900) == [0, 0, 0]
+
+
+def test_a_long_gap_is_shortened_and_the_pace_goes_on():
+    expected = [0, MAX_WAIT_SECONDS, MAX_WAIT_SECONDS + 1]
+    times = release_times([1, 10**9, 10**9 + 100], 1)
+    assert times == pytest.approx(expected, abs=TICK_SECONDS * 1.1)

@@ -30,3 +30,13 @@ def test_blanks_leave_fields_as_they_are(tmp_path):
 
 def test_columns_can_be_chosen(tmp_path):
     assert entries(tmp_path, "1|Up|1995\n", item=1, title=2) == [("1", "Up", None, None)]
+
+
+def test_each_json_record_is_read_by_its_own_fields(tmp_path):
+    lines = [
+        '{"item":"a","fields":[{"name":"title","value":"Up"},{"name":"genres","value":["x"]}]}',
+        '{"item":"a","user":"u","type":"click"}',
+        '{"sku":"b","properties":{"in_stock":0}}',
+    ]
+    expected = [("a", "Up", ["x"], None), ("b", None, None, False)]
+    assert entries(tmp_path, "\n".join(lines)) == expected

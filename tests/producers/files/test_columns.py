@@ -50,7 +50,9 @@ def test_movielens_needs_no_header(read, separator):
         ("user,item,impressions,clicks\n1,2,10,0\n", "--columns items= if not"),
         ("user,item,date\n1,2,31012024\n", "--columns time=date if it counts seconds"),
         ("user,item,date\n1,2,240110\n", "--columns time=date if it counts seconds"),
-        ('{"user":{"id":1,"plan":"free"},"item":2}', "Give each row one user id"),
+        ("user,item,items\n1,2,a|b\n", "--columns items=items if those items were shown"),
+        ("user,item,item\n1,2,3\n", "--columns item=2 or --columns item=3"),
+        ('{"kunde":1,"item":2}\n{"item":3}', "1='kunde', 2='item'. Add --columns user=COLUMN,"),
         ("user,item,liked\n1,2,0\n", "--columns clicked=liked if it is"),
         ("user,item,is_purchased\n1,2,No\n", "--columns clicked=is_purchased if it is"),
         ("user,item,score,clicked\n1,2,0.8,1\n", "--columns value=score if it is"),
@@ -100,3 +102,78 @@ def test_a_wrong_choice_is_named(read, columns, message):
 )
 def test_erasures_need_no_item_column(read, content):
     assert read(content).events == [("ob", "forget", None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice", "events"),
+    [
+        (
+            "3,77,12,fav,1600000009\n3,78,12,buy,1600000001\n",
+            "user=1,item=2,type=4,time=5",
+            [("3", "like", "78")],
+        ),
+        (
+            "1\tA\t1/31/2020 9:05:58 AM\tk1 k2\tk5-0 k6-1\n"
+            "2\tB\t1/31/2020 9:06:00 AM\t\tk5-0 k7-0\n3\tC\t1/31/2020 9:07:00 AM\tk1\tk5-0 k8-0\n",
+            "user=2,items=5,time=3",
+            [("A", "impression", "k5"), ("A", "impression", "k6"), ("A", "like", "k6")],
+        ),
+        ("A9,B01,5.0,1600000000\nA8,B02,2.0,1600000001\n", "user=1,item=2,value=3,time=4", []),
+        ("1500000001,x,1600000000\n1500000002,y,1600000001\n", "user=1,item=2,time=3", []),
+    ],
+)
+def test_advice_for_a_table_without_a_header_names_all_its_columns(read, content, advice, events):
+    with pytest.raises(AntrailError, match=f"Add --columns {advice} if"):
+        read(content)
+    reading = read(content, columns=dict(pair.split("=") for pair in advice.split(",")))
+    assert reading.events[: len(events)] == events
+    assert None not in reading["time"]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ("3,77,1600000000\n", "user=1,item=2,time=3 if it is"),
+        ("3,77,2024-01-31\n", "user=1,item=2,time=3 if it is"),
+        ("kunde,artikel,wann\n3,77,1600000000\n", "user=1,item=2,time=wann if it is"),
+        ("3,77,buy\n3,78,dislike\n", "user=1,item=2,type=3 if it is"),
+        ("3,k5-0 k6-1\n", "Give --columns user=1,items=2"),
+    ],
+)
+def test_choosing_the_user_and_the_item_drops_nothing_unasked(read, content, advice):
+    with pytest.raises(AntrailError, match=advice):
+        read(content, columns={"user": 1, "item": 2})
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("user,history,item,price\na,1 2,3,4\n", "Not read: history, price"),
+        ('{"user":1,"properties":{"sku":2,"size":"M"}}', "Not read: properties.size"),
+        ("user,item,\na,x,\n", None),
+    ],
+)
+def test_the_summary_names_the_columns_that_were_not_read(read, content, line):
+    lines = [text for text in read(content).summary.lines() if text.startswith("Not read")]
+    assert lines == ([line] if line else [])
+
+
+def test_any_nested_field_can_be_chosen(read):
+    content = '{"who":1,"context":{"page":{"code":"p"}}}\n{"who":2}'
+    reading = read(content, columns={"user": "who", "item": "context.page.code"})
+    assert (reading.events, reading.skips) == ([("1", "like", "p")], {"no item": 1})
+
+
+def test_a_session_stands_in_for_a_blank_user_unless_it_is_turned_off(read):
+    content = "session_id,user_id,item\n1,,x\n2,9,y\n,,z\n"
+    reading = read(content)
+    assert (reading["user"], reading.skips) == (["1", "9"], {"no user": 1})
+    assert "session_id stood in where the user was blank" in reading.summary.lines()
+    assert read(content, columns={"anonymous": ""})["user"] == ["9"]
+
+
+def test_a_session_that_has_a_users_number_is_asked_about(read):
+    content = "session_id,user_id,item\n1,,x\n2,1,y\n"
+    with pytest.raises(AntrailError, match="its id 1 is also a user's"):
+        read(content)
+    assert read(content, columns={"anonymous": "session_id"})["user"] == ["1", "1"]

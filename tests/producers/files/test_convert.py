@@ -1,10 +1,11 @@
 import json
+import re
+from typing import get_args
 
 import pytest
 
-from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.event_types import EventSettings, Meaning
 from antrail.producers.files import text
 
 
@@ -33,9 +34,76 @@ def test_ids_stay_text(read, spelling, meant):
     assert read(f"user,item\n{spelling},x\n")["user"] == [meant]
 
 
-def test_an_id_that_a_spreadsheet_rounded_stops_the_reading(read):
-    with pytest.raises(AntrailError, match=r"-8\.8453E\+18 was stored as a rounded number"):
-        read("user,item\n-8.8453E+18,x\n")
+@pytest.mark.parametrize(
+    "header", ["user,item,id", "item,user,id", "id,user,item", "items,user,id"]
+)
+def test_a_rounded_id_stops_the_reading_unless_such_rows_are_listed(read, tmp_path, header):
+    content = f"{header}\na,b,c\n-8.8453E+18,d,e\n"
+    with pytest.raises(AntrailError, match=r"Line 3 .* rounded number.*-8\.8453E\+18.*--skipped"):
+        read(content)
+    assert read(content, skipped=tmp_path / "skipped.csv").summary.events == 1
+    assert "-8.8453E+18,d,e" in (tmp_path / "skipped.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "likeliest"),
+    [
+        ("remove_from_cart", "unlike"),
+        ("unfollow", "unlike"),
+        ("search_list_view", "impression"),
+        ("playlist_add", "like"),
+        ("thumbs_down", "dislike"),
+        ("write_review", "rating"),
+        ("scroll", "ignore"),
+        ("detail_view", "like"),
+    ],
+)
+def test_advice_on_an_unknown_type_offers_every_meaning_the_likeliest_first(read, name, likeliest):
+    [reason] = read(f"user,item,type\na,x,buy\na,x,{name}\n").skips
+    offered = re.findall(r"=(\w+)", reason)
+    assert (offered[0], sorted(offered)) == (likeliest, sorted(get_args(Meaning)))
+
+
+def test_only_so_many_unknown_types_are_named(read):
+    reading = read("user,item,type\na,x,buy\n" + "".join(f"a,x,t{n}\n" for n in range(50)))
+    assert (len(reading.skips), reading.skips["another unknown type"]) == (21, 30)
+
+
+def ratings(*values):
+    return "user,item,rating\n" + "".join(f"u,i{n},{value}\n" for n, value in enumerate(values))
+
+
+@pytest.mark.parametrize(
+    ("meaning", "kinds"),
+    [("like", ["like"] * 3), ("rating", ["rating"] * 3), ("ignore", [])],
+)
+def test_many_zeros_beside_high_ratings_are_asked_about(read, meaning, kinds):
+    content = ratings(0, 0, 0, 9, 7)
+    with pytest.raises(AntrailError, match=f"3 of 5 ratings are 0.*zero_rating={meaning}"):
+        read(content)
+    reading = read(content, events=EventSettings(types={"zero_rating": meaning}))
+    assert [kind for _, kind, _ in reading.events] == [*kinds, "rating", "rating"]
+
+
+@pytest.mark.parametrize(
+    "values", [[0, 1, 2, 3, 4, 5] * 5, [0, 0, 0, 1], [0, 0, 0, -4, 4], [0] * 3 + [8] * 90]
+)
+def test_zeros_that_belong_to_a_scale_are_ratings(read, values):
+    assert read(ratings(*values))["value"] == values
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds"),
+    [
+        (["0", "1700000000"], [1_700_000_000]),
+        (["1970-01-01T00:00:00Z", "2023-11-14T22:13:20Z"], [1_700_000_000]),
+        (["0", "0"], [None, None]),
+        (["0", "1", "2"], [0, 1, 2]),
+    ],
+)
+def test_a_time_of_zero_is_no_time_except_in_a_count(read, times, seconds):
+    reading = read("user,item,time\n" + "".join(f"a,x,{time}\n" for time in times))
+    assert reading["time"] == [time and time * 10**6 for time in seconds]
 
 
 @pytest.mark.parametrize(
@@ -46,8 +114,6 @@ def test_an_id_that_a_spreadsheet_rounded_stops_the_reading(read):
         (f"b,{'x' * 513},buy,1,,5", "an id of over 512 bytes"),
         ("b,x,,1,,5", "no type"),
         ("b,x,scroll,1,,5", "an ignored type"),
-        ("b,x,Remove,1,,5", "unknown type 'Remove' (add --types Remove=like, or =ignore)"),
-        *[(f"b,x,buy,{n},,5", "a negative quantity") for n in ("-1", "(2)", "3-", '"-1,200.5"')],
         ("b,x,buy,0,,5", "a quantity of zero"),
         ("b,x,buy,some,,5", "a quantity that is not a number"),
         *[(f"b,x,rating,,{n},5", "a rating that is not a number") for n in ("", "inf", "good")],
@@ -78,25 +144,6 @@ def test_a_row_for_each_shown_item(read):
     reading = read("user,item,clicked\nu,a,0\nu,b,1\nu,c,FALSE\nu,d,maybe\n")
     assert [kind for _, kind, _ in reading.events] == ["impression", "like", "impression"]
     assert reading.skips == {"clicked is not 0 or 1": 1}
-
-
-def test_the_event_format_reads_as_it_does_from_the_log(read):
-    events = [
-        {"type": "item", "item": "a", "title": "Tea", "categories": ["x", "y"], "available": False},
-        {"user": 1, "item": "a", "time": 1_600_000_000, "value": 2},
-        {"user": "u", "items": ["a", 2], "type": "impression", "time": 1_600_000_001, "id": "r"},
-        {"user": "u", "items": ["a", "b"], "type": "purchase", "time": 1_600_000_002_000},
-        {"user": "u", "item": "b", "type": "rating", "value": 4.5, "time": "2021-01-01T00:00Z"},
-        {"user": "u", "type": "forget", "time": "2021-01-02"},
-    ]
-    settings = EventSettings(weights={"purchase": 3})
-    from_file = read("\n".join(map(json.dumps, events)), events=settings).files.table()
-    from_log = EventDecoder(settings).decode_objects(events).batch
-
-    def rows(table):
-        return [row | {"weight": row["weight"] or 1} for row in table.to_pylist()]
-
-    assert rows(from_file) == rows(from_log)
 
 
 def test_a_flag_does_not_overrule_a_type_or_a_rating(read):

@@ -1,5 +1,6 @@
 import pytest
 
+from antrail.eventlog.batch import Kind
 from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files.reader import read_catalogue
 
@@ -21,14 +22,17 @@ def test_every_row_is_an_event_in_time_order(real_logs, read_paths, name, count)
     assert (len(times), times) == (count, sorted(times))
 
 
+def test_ranklens(real_logs, read_paths):
+    reading = read_paths(real_logs / "ranklens")
+    assert reading.summary.kinds == {Kind.LIKE: 46_125, Kind.IMPRESSION: 235_200, Kind.ITEM: 2_512}
+    assert (len(set(reading["user"]) - {None}), reading.skips) == (2_145, {})
+    assert sum(map(bool, reading["title"])) == 2_512
+
+
 def test_online_retail(real_logs, read_paths):
     reading = read_paths(real_logs / "online-retail")
-    reasons = reading.summary.reasons
-    assert (reading.summary.rows, reading.summary.events) == (541_909, 397_924)
-    assert {text: reason.rows + reason.also for text, reason in reasons.items()} == {
-        "no user": 135_080,
-        "a negative quantity": 10_624,
-    }
+    assert (reading.summary.rows, reading.skips) == (541_909, {"no user": 135_080})
+    assert reading.summary.kinds == {Kind.LIKE: 397_924, Kind.DISLIKE: 8_905}
     assert "17850" in reading["user"]
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.times import parse_time
 
 
 def log(names, values):
@@ -10,27 +11,43 @@ def log(names, values):
 @pytest.mark.parametrize(
     ("names", "values", "time"),
     [
-        ("year,month,day", "2024,1,31", ""),
-        ("year,month,day,hour", "2024.0,01,31,9", ""),
-        ("Order Year,Order Month,Order Day", "24,January,31", ""),
-        ("Jahr,Monat,Tag", "2024,März,31", ""),
-        ("year,month", "2024,1", ""),
-        ("month,day_of_month", "1,12", ""),
-        ("date,hour", "2024-01-31,9", "date"),
-        ("date,time_of_day", "31.01.2024,9:05", "date"),
+        ("day,month,year", "1,4,2009", "2009-04-01"),
+        ("year,month,day,hour", "2024.0,01,31,9", "2024-01-31 09:00"),
+        ("year,month,day,hour,minute,second", "2024,1,31,9,5,7.5", "2024-01-31 09:05:07.5"),
+        ("year,month,day,time", "2024,1,31,9:05 PM", "2024-01-31 21:05"),
+        ("Order Year,Order Month,Order Day", "24,January,31", "2024-01-31"),
+        ("Jahr,Monat,Tag", "2024,3,31", "2024-03-31"),
+        ("weekday,year,month,day", "3,2024,1,31", "2024-01-31"),
+        ("date,hour", "20240131,9", "2024-01-31 09:00"),
+        ("date,time_of_day", "31.01.2024,9:05", "2024-01-31 09:05"),
     ],
 )
-def test_a_split_time_is_named_and_can_be_done_without(read, names, values, time):
-    with pytest.raises(AntrailError) as error:
+def test_the_parts_of_a_time_are_joined(read, names, values, time):
+    for chosen in ({}, {"user": 1, "item": 2}):
+        assert read(log(names, values), columns=chosen)["time"] == [parse_time(time)]
+    assert read(log(names, values), columns={"time": ""})["time"] == [None]
+
+
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        ("year,month", "2024,1"),
+        ("month,day_of_month", "1,12"),
+        ("order_year,order_month,ship_day", "2024,1,12"),
+    ],
+)
+def test_parts_that_give_no_day_are_asked_about(read, names, values):
+    with pytest.raises(AntrailError, match=f"split over {names.replace(',', ', ')}.*time= to"):
         read(log(names, values))
-    assert f"split over the columns {names.replace(',', ', ')}." in str(error.value)
-    assert f"--columns time={time} to" in str(error.value)
-    assert read(log(names, values), columns={"time": time}).events == [("a", "like", "x")]
 
 
-def test_choosing_the_user_and_the_item_does_not_hide_it(read):
-    with pytest.raises(AntrailError, match="split over"):
-        read(log("year,month,day", "2024,1,31"), columns={"user": 1, "item": 2})
+def test_parts_can_be_chosen(read):
+    chosen = {"year": "a", "month": "b", "day": "c"}
+    reading = read(log("a,b,c", "2024,1,31") + "b,x,2024,2,31\n", columns=chosen)
+    assert (reading["time"], reading.skips) == (
+        [parse_time("2024-01-31")],
+        {"an unreadable time": 1},
+    )
 
 
 @pytest.mark.parametrize(

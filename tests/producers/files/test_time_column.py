@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.times import parse_time
+from antrail.eventlog.fields.moments import read_time
 from antrail.eventlog.fields.spelled_times import UNREADABLE, DayOrder
+from antrail.eventlog.times import parse_time
 from antrail.producers.files.time_column import MISSING, TimeColumn
 
 MOMENT = parse_time("2024-01-31T21:05:00Z")
@@ -43,6 +44,7 @@ def times(*values):
 def test_every_spelling_is_the_same_moment(spelling):
     assert times(spelling) == [MOMENT]
     assert times(spelling, "never") == [MOMENT, UNREADABLE]
+    assert spelling.startswith("45322") or read_time(spelling) == MOMENT
 
 
 @pytest.mark.parametrize("spelling", ["2024-01-31", "20240131", "31/1/2024", "Jan 31, 2024", 45322])
@@ -52,6 +54,15 @@ def test_a_date_is_its_midnight(spelling):
 
 def test_a_zero_does_not_turn_dates_into_seconds():
     assert times(20240131, 0) == [parse_time("2024-01-31"), MISSING]
+
+
+@pytest.mark.parametrize("usual", [20240131, 1706659200])
+def test_dates_and_epochs_may_share_a_column(usual):
+    assert set(times(*[usual] * 20, 20240131, 1706659200)) == {parse_time("2024-01-31")}
+
+
+def test_a_count_of_seconds_holds_no_dates():
+    assert times(5, 6, 20240131) == [5 * 10**6, 6 * 10**6, 20240131 * 10**6]
 
 
 def test_twelve_is_the_first_hour():
