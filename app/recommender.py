@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
 from antrail.eventlog.errors import AntrailError
-from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning
-from antrail.producers.files.frames import _is_table as is_table
+from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning, is_table
 from antrail.settings import build_settings, flatten
 from antrail.state.engine import Engine, Outcome
 from antrail.state.explanation import Explanation

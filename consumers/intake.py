@@ -66,7 +66,7 @@ class Intake:
         # A stamp that is further behind than a clock may be fast is not the time of sending.
         is_fast = (claimed - sent > _WITHIN_STAMP) & (claimed - sent <= self._decoder.max_ahead)
         claimed = np.where(is_fast, sent, claimed)
-        batch, keys, times = self._live(decoded.batch, claimed, now, sent, decoded.records)
+        batch, keys, times = self._live(decoded.batch, claimed, now, sent, offsets[decoded.records])
         rows = self._placed(batch, token(offsets[decoded.records], decoded.events))
         return Arrivals(rows, keys, times, rejects)
 
@@ -99,8 +99,10 @@ class Intake:
             times = self._never_falling(batch, sent)
             keys = np.minimum(times, now)
         else:
-            claimed, records = filled(batch["time"], sent), np.zeros(len(batch), np.int64)
-            batch, keys, times = self._live(batch, claimed, sent, records + stamp, records)
+            stamps, offsets = np.full(len(batch), stamp), np.full(len(batch), record.offset)
+            batch, keys, times = self._live(
+                batch, filled(batch["time"], sent), sent, stamps, offsets
+            )
         return Arrivals(self._placed(batch, tokens), keys, times, rejects)
 
     def _live(
@@ -111,11 +113,7 @@ class Intake:
         Returns the batch with its new times, those times, and the ones that break their ties.
         """
         believed, stamps = np.minimum(claimed, arrival), np.minimum(stamps, arrival)
-        kinds = batch["kind"].to_numpy()
-        times = self._erasures.place(kinds, believed, stamps, records, self._newest)
-        if batch["fingerprint"].null_count < len(batch):
-            # A resent event is older than its record, and must stay behind an erasure.
-            times = np.where(kinds == Kind.FORGET, times, believed)
+        times = self._erasures.place(batch, believed, stamps, records)
         claimed = np.where(times == believed, claimed, times)
         self._newest = np.minimum(claimed, times + 1).max(initial=self._newest)
         return with_column(batch, "time", times), times, claimed

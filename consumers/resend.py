@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from antrail.consumers.cursor import token
 from antrail.consumers.intake import Intake, with_fingerprints
-from antrail.eventlog.batch import EVENT_SCHEMA, filled, with_column
+from antrail.eventlog.batch import EVENT_SCHEMA, filled, is_interaction, with_column
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.events import FUTURE, now
 from antrail.eventlog.feed import event_messages
@@ -35,7 +35,7 @@ def resend(
     """Returns the number of events sent, and the reasons of those that are still refused.
 
     Each is sent with a fingerprint, so running this twice applies nothing twice. Nothing is sent of
-    a user whom `engine` has erased since. With `only_new`, neither is anything else that it would
+    a user whom `engine` has erased. With `only_new`, neither is anything else that it would
     leave out, nor an event whose time lay in the future.
     """
     rejected_topic = log.inspect(Topic.REJECTED).id
@@ -50,7 +50,7 @@ def resend(
             elif len(rows):
                 origin = reject.source or Source(rejected_topic, 0, offset, 0)
                 rows = with_fingerprints(_before_refusal(rows, reject), [origin] * len(rows))
-                outcome = Outcome(engine.screen(rows).min() if engine else Outcome.APPLIED)
+                outcome = _outcome(rows, engine) if engine else Outcome.APPLIED
                 if outcome == Outcome.BEFORE_FORGET or (only_new and outcome):
                     refused[outcome.reason] += 1
                 else:
@@ -59,6 +59,14 @@ def resend(
             log.append(event_messages(pa.concat_batches(batches)))
             sent += len(batches)
     return sent, refused
+
+
+def _outcome(rows: pa.RecordBatch, engine: Engine) -> Outcome:
+    """A refused event's time cannot be trusted to say that it is from after an erasure."""
+    users = rows["user"].filter(is_interaction(rows["kind"].to_numpy())).unique().to_pylist()
+    if engine.has_forgotten(users).any():
+        return Outcome.BEFORE_FORGET
+    return Outcome(engine.screen(rows).min())
 
 
 def _before_refusal(rows: pa.RecordBatch, reject: Reject) -> pa.RecordBatch:

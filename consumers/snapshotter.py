@@ -18,6 +18,7 @@ from antrail.eventlog.lists import ListKind, RankedList, as_datetime, entries
 from antrail.eventlog.log import Ownership
 from antrail.eventlog.times import SECOND
 from antrail.state.engine import Engine
+from antrail.state.inspection import Side
 from antrail.state.query import Query, Scored
 
 # How long to remember the work of other workers, in case one of them has died.
@@ -162,13 +163,13 @@ class Snapshotter:
         query = Query(engine.settings.lists.length)
         if "trending" in keys:
             yield "trending", "trending", engine.trending(query)
-        kind: ListKind
-        for kind, has, rank in (
-            ("user", engine.has_user, self._lists.recommend_many),
-            ("item", engine.has_item, self._lists.similar_many),
+        kind: Side
+        for kind, rank in (
+            ("user", self._lists.recommend_many),
+            ("item", self._lists.similar_many),
         ):
             names = [key[5:] for key in keys if key.startswith(kind)]
-            live = [name for name in names if has(name)]
+            live = [name for name in names if self._lists.has(kind, name)]
             lists = dict(zip(live, rank(live, query), strict=True)) if live else {}
             yield from ((f"{kind}:{name}", kind, lists.get(name)) for name in names)
 

@@ -4,11 +4,15 @@ It erases all that was applied before it, and events from before its time are re
 So a time that is missing, rounded or a little early must not put it ahead of what it is to erase.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from antrail.eventlog.batch import Kind, filled, is_interaction, with_column
+from antrail.eventlog.batch import Kind, event_batch, filled, is_interaction, with_column
+from antrail.eventlog.events import now
 from antrail.eventlog.times import SECOND
 
 Times = NDArray[np.int64]
@@ -22,54 +26,87 @@ _MILLISECOND = 1000
 
 
 class ListedErasures:
-    """Times the forgets of a file, a table or a list, whose rows it takes in their order."""
+    """Times the forgets of a file, a table or a list, whose rows it takes in their order.
+
+    One that is just behind the rows above it takes their time. One with no time happens now, unless
+    it stands among timed rows and its user has later ones below. Then it is part of that history.
+    """
 
     def __init__(self) -> None:
         self._newest = -1
+        # Forgets with no time that wait for the rows below, and the newest time above each.
+        self._waiting = event_batch(kind=[])
+        self._above = np.zeros(0, np.int64)
 
-    def place(self, events: pa.RecordBatch, now: int) -> pa.RecordBatch:
+    def place(self, events: pa.RecordBatch, *, is_last: bool = False) -> pa.RecordBatch:
         kinds, times = events["kind"].to_numpy(), filled(events["time"], -1)
-        seen, is_forget = np.where(is_interaction(kinds), times, -1), kinds == Kind.FORGET
+        seen = np.where(is_interaction(kinds), times, -1)
         newest, self._newest = self._newest, seen.max(initial=self._newest)
-        if not is_forget.any():
+        if Kind.FORGET not in kinds and not len(self._waiting):
             return events
-        above = np.maximum.accumulate(seen).clip(min=newest)
-        times = np.where(is_forget & (times < 0), now, times)
-        is_early = is_forget & (times < above) & (above <= times + _CLOCK_ERROR)
-        times = np.where(is_early, above, times)
-        return with_column(events, "time", pa.array(times, mask=times < 0))
+        events, none = pa.concat_batches([self._waiting, events]), np.full(len(self._above), -1)
+        above = np.r_[self._above, np.maximum.accumulate(seen).clip(min=newest)]
+        times, seen = np.r_[none, times], np.r_[none, seen]
+        is_forget = events["kind"].to_numpy() == Kind.FORGET
+        is_untimed = is_forget & (times < 0)
+        is_early = is_forget & ~is_untimed & (times < above) & (above <= times + _CLOCK_ERROR)
+        users = events["user"].dictionary_encode("encode").indices.to_numpy()
+        latest = np.full(len(events), -1)
+        np.maximum.at(latest, users, seen)
+        is_history = is_untimed & (above >= 0) & (latest[users] > above)
+        times = np.where(is_early | is_history, above, np.where(is_untimed, now(), times))
+        waits = is_untimed & ~is_history & (not is_last)
+        self._waiting, self._above = events.filter(waits), above[waits]
+        return with_column(events, "time", pa.array(times, mask=times < 0)).filter(~waits)
+
+    def finish(self) -> pa.RecordBatch:
+        """The forgets that were still waiting."""
+        return self.place(self._waiting[:0], is_last=True)
+
+
+class _Erasure(NamedTuple):
+    """A forget's time as claimed and as settled, and its record with that record's timestamp."""
+
+    claimed: int
+    settled: int
+    record: int
+    stamp: int
 
 
 class LiveErasures:
-    """Times the forgets of one partition of the events topic, whose rows it takes in order."""
+    """Times the forgets of one partition of the events topic, whose rows it takes in order.
+
+    A forget moves behind all that precedes it. Unless it is part of an old history, it also moves
+    to just after its record's timestamp. What its user sends next moves along with it.
+    """
 
     def __init__(self) -> None:
-        # The last forget's new time, and when it was sent.
-        self._erased_at = self._sent_at = 0
+        self._recent: dict[str, _Erasure] = {}
+        # The times of the newest interaction and of the last forget.
+        self._newest = self._latest = 0
 
-    def place(
-        self, kinds: NDArray[np.uint8], times: Times, stamps: Times, records: Times, newest: int
-    ) -> Times:
-        """A forget moves to just after its record's timestamp, and after all that precedes it.
-        What follows it, and claims no earlier time, moves along.
-
-        `newest` is the latest time of the rows before these.
-        """
-        is_forget = kinds == Kind.FORGET
-        if not is_forget.any() and times.min(initial=self._erased_at) >= self._erased_at:
+    def place(self, events: pa.RecordBatch, times: Times, stamps: Times, records: Times) -> Times:
+        """`records` has the offset of each row's record."""
+        kinds = events["kind"].to_numpy()
+        seen, is_forget = times * is_interaction(kinds), kinds == Kind.FORGET
+        newest, self._newest = self._newest, seen.max(initial=self._newest)
+        if self._recent and len(times) and stamps.min() > self._latest + SECOND:
+            self._recent = {}
+        if not (self._recent or is_forget.any()):
             return times
-        above = np.maximum.accumulate(np.r_[newest, times[:-1]])
-        is_request = (times >= stamps - _REQUEST_AGE) | (times < above)
-        rows = np.flatnonzero(is_forget & is_request)
-        earliest = np.maximum(np.maximum(stamps + _MILLISECOND, above + 1), times)[rows]
-        # Each comes at least a microsecond after the one before it.
-        steps = np.arange(len(rows) + 1)
-        erased_at = np.maximum.accumulate(np.r_[self._erased_at, earliest] - steps) + steps
-        sent_at = np.r_[self._sent_at, stamps[rows]]
-        last = rows.searchsorted(np.arange(len(times)), "right")
-        is_beside = (records == np.r_[-1, records[rows]][last]) & (
-            times >= np.r_[0, times[rows]][last]
-        )
-        follows = is_beside | (times >= sent_at[last])
-        self._erased_at, self._sent_at = int(erased_at[-1]), int(sent_at[-1])
-        return np.where(follows, np.maximum(times, erased_at[last]), times)
+        users = events["user"]
+        erased = pa.array([*self._recent, *users.filter(is_forget).to_pylist()], pa.string())
+        # A resent event has a fingerprint. It is older than its record, and stays where it is.
+        is_fresh = pc.and_(pc.is_in(users, erased), events["fingerprint"].is_null())
+        rows = np.flatnonzero(is_forget | is_fresh.to_numpy(zero_copy_only=False))
+        above, placed = np.maximum.accumulate(np.r_[newest, seen]), times.copy()
+        for row, user in zip(rows.tolist(), users.take(rows).to_pylist(), strict=True):
+            time, stamp, record = int(times[row]), int(stamps[row]), int(records[row])
+            if is_forget[row]:
+                received = stamp + _MILLISECOND if time >= stamp - _REQUEST_AGE else 0
+                placed[row] = self._latest = max(time, received, above[row] + 1, self._latest + 1)
+                self._recent[user] = _Erasure(time, self._latest, record, stamp)
+            elif last := self._recent.get(user):
+                if time >= last.stamp or (record == last.record and time >= last.claimed):
+                    placed[row] = max(time, last.settled)
+        return placed

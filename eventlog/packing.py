@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from antrail.eventlog.decoding import MAX_EVENTS
+from antrail.eventlog.ids import canonical_ids
 
 PREFIX = b"antrail:"
 PACK_BYTES = 512 << 10
@@ -56,6 +57,10 @@ def unpack(value: bytes, schema: pa.Schema) -> Packed:
     except (pa.ArrowException, OSError, ValueError, StopIteration) as error:
         raise ValueError(f"the packed record is damaged: {str(error)[:200]}") from None
     present = dict(zip(stored.schema.names, stored.columns, strict=True))
+    if value.startswith(PREFIX + _FIRST_VERSION):
+        present |= {
+            name: canonical_ids(present[name]) for name in present.keys() & {"user", "item"}
+        }
     arrays = [
         present[field.name] if field.name in present else pa.nulls(len(stored), field.type)
         for field in schema

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, with_column
+from antrail.eventlog.batch import Kind
 from antrail.eventlog.decoding import EventDecoder, Refusal
 from antrail.eventlog.events import now
 from antrail.serving.access import WRITE_RIGHTS, Right, right_to_post
@@ -38,8 +38,7 @@ class Vetted(NamedTuple):
 
 
 def vet(decoder: EventDecoder, body: bytes, rights: Right) -> Vetted:
-    arrival = now()
-    batch, _, events, refusals = decoder.decode_body(body, arrival)
+    batch, _, events, refusals = decoder.decode_body(body, now())
     rejects = [_disarmed(refusal, decoder, rights) for refusal in refusals]
     kinds = batch["kind"].to_numpy()
     allowed = np.array([right_to_post(kind) in rights for kind in Kind])[kinds]
@@ -50,17 +49,7 @@ def vet(decoder: EventDecoder, body: bytes, rights: Right) -> Vetted:
             for event, kind in forbidden.items()
         ]
         batch, events = batch.filter(pa.array(allowed)), events[allowed]
-    return Vetted(_within_reach_of_forgets(batch, arrival), events, rejects, not allowed.all())
-
-
-def _within_reach_of_forgets(batch: pa.RecordBatch, arrival: int) -> pa.RecordBatch:
-    """A fast clock must not carry an event past a `forget` that follows it in the body."""
-    is_forget = batch["kind"].to_numpy() == Kind.FORGET
-    if not is_forget.any():
-        return batch
-    precedes = np.logical_or.accumulate(is_forget[::-1])[::-1] & ~is_forget
-    times = batch["time"].to_numpy()
-    return with_column(batch, "time", np.where(precedes, np.minimum(times, arrival), times))
+    return Vetted(batch, events, rejects, not allowed.all())
 
 
 def _disarmed(refusal: Refusal, decoder: EventDecoder, rights: Right) -> Refusal:

@@ -19,7 +19,7 @@ class Affinity:
 
     def similar_users(self, user: str, query: Query) -> list[Scored]:
         users, trails = self._store.users, self._colony(query.model).users
-        row, others = users.rows.get(user, VISITOR), np.arange(len(users.names))
+        row, others = users.row_or(user, VISITOR), np.arange(len(users.names))
         cosines = acf.cosines(trails, row, trails, others, self._store.desk)
         cosines[users.known_rows([user, *query.exclude])] = 0
         wanted, found = query.offset + query.n, np.flatnonzero(cosines > 0)
@@ -30,7 +30,7 @@ class Affinity:
 
     def similarity(self, user: str, item: str, model: str | None) -> float:
         store, colony = self._store, self._colony(model)
-        row, items = store.users.rows.get(user, VISITOR), store.items.known_rows([item])
+        row, items = store.users.row_or(user, VISITOR), store.items.known_rows([item])
         return float(acf.cosines(colony.users, row, colony.items, items, self._store.desk).sum())
 
     def predict(self, users: Array, items: Array, model: str | None) -> list[float]:
@@ -51,7 +51,7 @@ class Affinity:
         if seed is not None and seed < 0:
             raise AntrailError(f"The seed cannot be negative: got {seed}.")
         store = self._store
-        items, scores = self._ranker.click_probabilities(store.users.rows.get(user, VISITOR))
+        items, scores = self._ranker.click_probabilities(store.users.row_or(user, VISITOR))
         chosen = feed.sample(scores, query.n, store.settings.lcf.feed_exponent, seed)
         names = map(store.items.name, items[chosen].tolist())
         return list(map(Scored, names, np.clip(scores[chosen], 0, 1).tolist()))

@@ -62,14 +62,14 @@ class Catalogue:
             if event[field] is not None and (set_at is None or time >= set_at):
                 values[index], times[index] = event[field], time
         title, categories, available = values
-        self._remove(row)
+        self.remove(row)
         self._put(row, Listing(title, tuple(categories), available, (times[0], times[1], times[2])))
         return Status.AVAILABLE if available else Status.UNAVAILABLE
 
     def retire(self, row: int, name: str, time: int) -> None:
         if row in self.listings:
             self.retired[name] = msgspec.structs.replace(self.listings[row], retired_at=time)
-            self._remove(row)
+            self.remove(row)
 
     def drop_retired_before(self, time: int) -> None:
         for name in list(takewhile(lambda old: self.retired[old].retired_at < time, self.retired)):
@@ -78,13 +78,13 @@ class Catalogue:
     def revive(self, row: int, name: str) -> None:
         self._put(row, self.retired.pop(name))
 
-    def _remove(self, row: int) -> None:
+    def remove(self, row: int) -> Listing | None:
         for category in map(str.casefold, self.listings.get(row, Listing()).categories):
             self._members[category].discard(row)
             self._rows.pop(category, None)
             if not self._members[category]:
                 del self._members[category]
-        self.listings.pop(row, None)
+        return self.listings.pop(row, None)
 
     def title(self, row: int) -> str | None:
         return self.listings[row].title if row in self.listings else None

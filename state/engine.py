@@ -15,9 +15,9 @@ from antrail.state.admission import Admitted, Outcome, arrivals
 from antrail.state.affinity import Affinity
 from antrail.state.compiled import Array
 from antrail.state.explanation import Explainer, Explanation
+from antrail.state.ids import UNKNOWN
 from antrail.state.inspection import Description, Interaction, Pheromone, Side
 from antrail.state.learner import Learner
-from antrail.state.prediction import UNKNOWN
 from antrail.state.query import Query, Scored
 from antrail.state.ranker import Ranker
 from antrail.state.room import Room
@@ -41,6 +41,10 @@ class WriterLists:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._ranker = Ranker(store)
+
+    def has(self, side: Side, name: str) -> bool:
+        """In this very spelling, since a list is published under one key."""
+        return name in (self._store.users if side == "user" else self._store.items).rows
 
     def recommend_many(self, users: Sequence[str], query: Query) -> list[list[Scored]]:
         return self._ranker.for_users(self._store.users.known_rows(users), query)
@@ -182,10 +186,10 @@ class Engine:
             return list(self._store.items.rows)
 
     def has_user(self, user: str) -> bool:
-        return user in self._store.users.rows
+        return self._store.users.row_or(user, UNKNOWN) != UNKNOWN
 
     def has_item(self, item: str) -> bool:
-        return item in self._store.items.rows
+        return self._store.items.row_or(item, UNKNOWN) != UNKNOWN
 
     def default_model(self, kind: Side) -> str:
         return self.settings.lists.model if kind == "user" else "lcf"
@@ -246,7 +250,7 @@ class Engine:
         self, user: str, items: Sequence[str], model: str | None = None
     ) -> list[Explanation]:
         with self.lock:
-            row = self._store.users.rows.get(user, VISITOR)
+            row = self._store.users.row_or(user, VISITOR)
             return self._explainer.for_user(row, self._item_rows(items), Query(model=model))
 
     def explain_for(
@@ -259,7 +263,7 @@ class Engine:
         self, item: str, items: Sequence[str], model: str | None = None
     ) -> list[Explanation]:
         with self.lock:
-            row = self._store.items.rows.get(item, UNKNOWN)
+            row = self._store.items.row_or(item, UNKNOWN)
             return self._explainer.for_item(row, self._item_rows(items), Query(model=model))
 
     def blend_weights(self) -> dict[str, dict[str, float]]:
@@ -270,31 +274,31 @@ class Engine:
     def likers(self, item: str, n: int = 10) -> list[str]:
         """The users who liked an item, newest first."""
         with self.lock:
-            return inspection.likers(self._store, self._store.items.rows.get(item, UNKNOWN), n)
+            return inspection.likers(self._store, self._store.items.row_or(item, UNKNOWN), n)
 
     def likes(self, user: str, item: str) -> bool:
         with self.lock:
-            row = self._store.users.rows.get(user, VISITOR)
+            row = self._store.users.row_or(user, VISITOR)
             liked, _ = ragged.read(self._store.tables.history.liked, row)
-            return self._store.items.rows.get(item, UNKNOWN) in liked.tolist()
+            return self._store.items.row_or(item, UNKNOWN) in liked.tolist()
 
     def history(self, user: str, n: int | None = None) -> list[Interaction]:
         with self.lock:
-            return inspection.history(self._store, self._store.users.rows.get(user, VISITOR), n)
+            return inspection.history(self._store, self._store.users.row_or(user, VISITOR), n)
 
     def pheromones(self, side: Side, name: str) -> list[Pheromone]:
         with self.lock:
-            row = (self._store.users if side == "user" else self._store.items).rows.get(name)
-            return [] if row is None else inspection.pheromones(self._store, side, row)
+            row = (self._store.users if side == "user" else self._store.items).row_or(name, UNKNOWN)
+            return [] if row == UNKNOWN else inspection.pheromones(self._store, side, row)
 
     def describe(self, item: str) -> Description | None:
         with self.lock:
-            row = self._store.items.rows.get(item)
-            return None if row is None else inspection.describe(self._store, row)
+            row = self._store.items.row_or(item, UNKNOWN)
+            return None if row == UNKNOWN else inspection.describe(self._store, row)
 
     def title(self, item: str) -> str | None:
         with self.lock:
-            return self._store.catalogue.title(self._store.items.rows.get(item, UNKNOWN))
+            return self._store.catalogue.title(self._store.items.row_or(item, UNKNOWN))
 
     def search(self, text: str, n: int = 10, side: Side = "item") -> list[str]:
         with self.lock:

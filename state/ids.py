@@ -6,7 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from antrail.eventlog.ids import canonical_id
 from antrail.state.compiled import Array
+
+UNKNOWN = -1
 
 
 class Ids:
@@ -37,11 +40,17 @@ class Ids:
         lookup = np.array([*rows, 0], np.int64)
         return lookup[indices.to_numpy()], [distinct[index] for index in new]
 
-    def known_rows(self, names: Iterable[str]) -> Array:
-        return np.array([self.rows[name] for name in names if name in self.rows], np.int64)
+    def row_or(self, name: str, unknown: int) -> int:
+        """Events have their ids respelled on the way in, so a question's are respelled too."""
+        row = self.rows.get(name)
+        return self.rows.get(canonical_id(name), unknown) if row is None else row
 
     def rows_or(self, names: Iterable[str], unknown: int) -> Array:
-        return np.array([self.rows.get(name, unknown) for name in names], np.int64)
+        return np.array([self.row_or(name, unknown) for name in names], np.int64)
+
+    def known_rows(self, names: Iterable[str]) -> Array:
+        rows = self.rows_or(names, UNKNOWN)
+        return rows[rows != UNKNOWN]
 
     def name(self, row: int) -> str:
         name = self.names[row]

@@ -7,11 +7,11 @@ import numpy as np
 from antrail.state import acf, ragged
 from antrail.state.compiled import Array, kernel, step
 from antrail.state.desk import Desk
+from antrail.state.ids import UNKNOWN
 from antrail.state.pheromones import Trails
 from antrail.state.ragged import Ragged, details_of, keys_of
 from antrail.state.ratings import Ratings, overall_mean
 
-UNKNOWN = -1
 PAPER_NEIGHBOURS = 20
 # Only an item's newest raters are read, which bounds the cost of a prediction.
 _MOST_RATERS = 1000

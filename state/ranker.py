@@ -69,7 +69,7 @@ class Ranker:
     def visitor(self, items: Sequence[str]) -> Iterator[int]:
         """Give the visitor's row these likes, oldest first, without counting them anywhere."""
         store = self._store
-        rows = store.items.known_rows(dict.fromkeys(reversed(items)))[::-1].copy()
+        rows = np.array([*dict.fromkeys(store.items.known_rows(items)[::-1])][::-1], np.int64)
         history, visitor = store.tables.history, np.array([VISITOR])
         liked = ragged.assign(history.liked, visitor, np.array([len(rows)]), rows)
         store.tables = store.tables._replace(history=history._replace(liked=liked))

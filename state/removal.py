@@ -60,7 +60,7 @@ def expire_before(store: Store, oldest: int) -> None:
     dead = _dead_items(store, store.items.live())
     for row in dead.tolist():
         store.catalogue.retire(row, store.items.name(row), oldest)
-    _release_items(store, dead)
+    release_items(store, dead)
     store.catalogue.drop_retired_before(oldest - RETIRED_RETENTIONS * retention)
 
 
@@ -78,7 +78,7 @@ def _erase(store: Store, rows: Array) -> None:
     items = np.unique(np.concatenate(keys))
     expire(store.tables, rows, _ALL_TIME, NEVER)
     _hold_users(store, rows)
-    _release_items(store, _dead_items(store, items[store.tables.status[items] == Status.UNLISTED]))
+    release_items(store, _dead_items(store, items[store.tables.status[items] == Status.UNLISTED]))
 
 
 def _user_lists(store: Store) -> tuple[ragged.Ragged, ...]:
@@ -109,7 +109,7 @@ def _dead_items(store: Store, among: Array) -> Array:
     return dead
 
 
-def _release_items(store: Store, rows: Array) -> None:
+def release_items(store: Store, rows: Array) -> None:
     if len(rows):
         bundles.clear(store.tables, Mark.ITEM, rows)
         store.items.hold(rows.tolist())

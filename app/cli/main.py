@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from antrail.cli import demo, evaluate, read, recover, replay, serve, upkeep
+from antrail.cli import demo, evaluate, export, read, recover, replay, serve, upkeep
 from antrail.eventlog.errors import AntrailError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
 for command in (
     *(demo.demo, replay.replay, serve.serve, evaluate.evaluate),
     *(read.recommend, read.similar, read.trending, read.feed, read.predict, read.similarity),
-    *(replay.export, upkeep.weights, upkeep.settings, upkeep.shrink),
+    *(export.export, upkeep.weights, upkeep.settings, upkeep.shrink),
     *(recover.rejects, recover.resend, recover.rebuild, recover.skip),
 ):
     app.command()(command)

@@ -1,4 +1,4 @@
-"""`antrail replay` and `antrail export`."""
+"""`antrail replay`."""
 
 import math
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption, StateOption
-from antrail.cli.read import open_engine
 from antrail.cli.reading import (
     ColumnsOption,
     DayFirstOption,
@@ -82,7 +81,7 @@ def replay(
     from antrail.producers.files.inputs import protect_inputs
     from antrail.producers.files.reader import read_catalogue
     from antrail.producers.pacing import Pace
-    from antrail.settings import build_settings, read_overrides
+    from antrail.settings import read_overrides, with_stored
 
     if not files and not items:
         raise AntrailError("Name the files to replay, or - for standard input.")
@@ -98,7 +97,7 @@ def replay(
     if files:
         job.events = read_files(
             files,
-            build_settings(overrides).events,
+            with_stored(state, overrides).events,
             columns=columns,
             types=types,
             start=start,
@@ -112,16 +111,3 @@ def replay(
         job.preview()
     else:
         job.run(kafka, wait=wait)
-
-
-def export(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"Where to write: {_LISTS_FILE}.")],
-    state: StateOption = DEFAULT_STATE,
-    assignments: SetOption = None,
-) -> None:
-    """Write the list of every user and item, and trending."""
-    from antrail.cli.replay_job import write_lists
-    from antrail.consumers.export import Export, current_lists
-
-    target = Export(file)
-    typer.echo(write_lists(target, current_lists(open_engine(state, assignments))), err=True)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+from antrail.eventlog.erasures import ListedErasures
 from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.fields.columns import Columns, Layout
 from antrail.eventlog.fields.meanings import Meanings
@@ -35,6 +36,7 @@ class EventConverter:
         self._types = EventTypes(options.events)
         self._meanings = Meanings(self._types, columns)
         self._times = EventTimes(times, options)
+        self._erasures = ListedErasures()
         self.usage = Usage()
         self._records = RecordReader(self._meanings, self.usage)
         self._header: Sequence[str] | None = None
@@ -51,7 +53,11 @@ class EventConverter:
             self._notes |= dict.fromkeys(found.notes)
             times = self._times.read(found.times, found.kinds, found.faults)
             sound = self._skips.sift(self._source, part, found.faults)
-            yield found.events(times, sound)
+            yield self._erasures.place(found.events(times, sound))
+
+    def finish(self) -> Iterator[pa.RecordBatch]:
+        """The events that were held back until the table's end."""
+        return filter(len, [self._erasures.finish()])
 
     def _read(self, block: Block) -> Iterator[tuple[Block, Found]]:
         parts: Iterable[Records]

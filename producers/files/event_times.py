@@ -21,7 +21,6 @@ class EventTimes:
     def __init__(self, times: TimeColumn, options: ReadOptions) -> None:
         self._times = times
         self._options = options
-        self._newest = MISSING
         self._has_times = False
 
     @property
@@ -47,16 +46,4 @@ class EventTimes:
             (_TOO_EARLY, is_early),
             (_TOO_LATE, is_late & (stop is not None)),
         ]
-        usable = (times >= 0) & (times <= latest) & ~is_early & ~is_late
-        self._time_erasures(times, usable, (times == MISSING) & (kinds == Kind.FORGET))
         return pa.array(times, mask=times < 0)
-
-    def _time_erasures(self, times: Array, usable: Array, erasures: Array) -> None:
-        """One with no time takes the newest before it, so that it is sorted after those rows."""
-        if erasures.any():
-            earliest = self._newest
-            if earliest < 0 and usable.any():
-                earliest = times[usable].min() - 1  # It comes before all of them.
-            newest = np.maximum.accumulate(np.where(usable, times, MISSING))
-            times[erasures] = np.maximum(newest[erasures], earliest)
-        self._newest = times.max(initial=self._newest, where=usable)

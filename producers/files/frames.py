@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from antrail.eventlog.batch import Kind
+from antrail.eventlog.erasures import ListedErasures
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings, EventTypes
 from antrail.eventlog.events import Event, now
@@ -53,7 +55,7 @@ class ObjectReader:
         """The events in time order. A table's unusable rows raise a `SkippedRowsWarning`,
         and a bad event dict is an error."""
         attempt: Callable[[Chosen, DayOrder], _Outcome]
-        if not isinstance(events, list) and _is_table(events):
+        if not isinstance(events, list) and is_table(events):
             attempt = partial(self._read_table, _table_rows(events))
         else:
             attempt = partial(self._read_dicts, _as_records(events))
@@ -82,7 +84,7 @@ class ObjectReader:
         converter = EventConverter(
             "row", Columns(EVENT_ROLES, chosen), Skips(summary), times, options
         )
-        batches = list(converter.convert(rows)) if len(rows) else []
+        batches = [*converter.convert(rows), *converter.finish()] if len(rows) else []
         for batch in batches:
             zeros.add(batch)
         zeros.check()
@@ -101,6 +103,8 @@ class ObjectReader:
             _refuse(records, faults, meanings.columns)
             block, summary = Records(records, np.arange(len(records))), Summary()
             Skips(summary).sift("row", block, faults_by_row(faults, len(records)))
+        if Kind.FORGET in batch["kind"].to_numpy():
+            batch = ListedErasures().place(batch, is_last=True)
         return _in_list_order(batch), summary
 
 
@@ -153,7 +157,7 @@ def _in_python_terms(message: str) -> str:
     return message.replace("--day-first or --month-first", "day_first=True or False")
 
 
-def _is_table(events: Any) -> bool:
+def is_table(events: Any) -> bool:
     return hasattr(events, "__arrow_c_stream__") or hasattr(events, "iloc")
 
 

@@ -161,6 +161,8 @@ def _convert_table(
         for block in blocks:
             is_empty = False
             yield from filter(len, converter.convert(block))
+    if isinstance(converter, EventConverter):
+        yield from converter.finish()
     if is_empty:
         summary.notes[f"{table.name} is empty"] = None
     else:
@@ -171,9 +173,11 @@ def _convert_table(
 
 
 def _count_events(events: pa.RecordBatch, summary: Summary) -> bool | None:
-    """Add to the summary, and return whether the events have times. Catalogue entries need none."""
+    """Add to the summary, and return whether the events have times. Only interactions need them."""
     counts = np.bincount(events["kind"].to_numpy(), minlength=len(Kind))
     summary.kinds.update({kind: int(counts[kind]) for kind in Kind if counts[kind]})
+    if counts[Kind.FORGET]:
+        events = events.filter(pc.field("kind") != Kind.FORGET.value)
     first, last = pc.min_max(events["time"]).as_py().values()
     if first is not None:
         summary.first_time = min(first, first if summary.first_time is None else summary.first_time)

@@ -21,6 +21,7 @@ from antrail.state.compiled import THREADS, Array, start_numba
 from antrail.state.settings import ModelSettings
 from antrail.state.storage import migrations, segments
 from antrail.state.storage.folders import PARTIAL, Folder
+from antrail.state.storage.migrations.respelling import respell_ids
 from antrail.state.storage.segments import Contents
 from antrail.state.storage.shapes import check_shapes
 from antrail.state.store import Snapshot, Texts
@@ -196,6 +197,8 @@ def _read_checkpoint(members: zipfile.ZipFile, name: str) -> Checkpoint:
     for version in range(header.version, FORMAT_VERSION):
         snapshot = migrations.STEPS[version].snapshot(snapshot)
     check_shapes(snapshot)
+    if header.version < migrations.FIRST_WITH_CANONICAL_IDS:
+        snapshot = respell_ids(snapshot)
     events = int(snapshot.arrays["gate.totals"]["events"][0])
     header = msgspec.structs.replace(header, version=FORMAT_VERSION, events=events)
     return Checkpoint(header, snapshot)

@@ -60,6 +60,12 @@ def test_what_follows_a_forget_in_the_same_millisecond_comes_after_it():
         assert [one.item for one in engine.history("u")] == ["kept"]
 
 
+def test_a_forget_moves_no_other_users_event():
+    others = [LIKE | {"user": "other", "time": START_MS - back} for back in (3000, 1000)]
+    rows = sequenced((START_MS, [others[0], FORGET | {"time": START_MS - 2000}, others[1]]))
+    assert [time - START_MS for _, time in rows] == [-3000, -1000, 1]
+
+
 def test_a_forget_within_an_old_history_keeps_its_place():
     times = [START_MS - days * 24 * HOUR_MS for days in (90, 80, 70)]
     sent = [one | {"time": time} for one, time in zip((LIKE, FORGET, LIKE), times, strict=True)]

@@ -8,6 +8,7 @@ import pytest
 from kafka import KafkaAdminClient, TopicPartition
 from typer.testing import CliRunner
 
+from antrail import Recommender
 from antrail.cli.main import app
 from antrail.consumers import recovery
 from antrail.consumers.rebuild import rebuild
@@ -223,3 +224,53 @@ def test_a_resent_event_applies_once_through_resends_and_a_rebuild(site):
     serve(site, overrides=FOLLOWS)
     assert site.lists() == expected_lists(site.checkpoint())
     assert (site.checkpoint().events, len(site.rejects())) == (4, 3)
+
+
+def replay_offline(site, events, state=None):
+    model = Recommender.load(site.state) if any(site.state.glob("checkpoint-*")) else Recommender()
+    model.learn(events)
+    model.save(state or site.state)
+
+
+def test_a_rebuild_has_offline_and_expired_events_and_those_that_no_checkpoint_had(site):
+    replay_offline(site, likes(40, first=20))
+    serve(site, likes(30, first=60))
+    expire(site, Topic.EVENTS, 5)
+    replay_offline(site, likes(20))
+    site.send(likes(10, first=90))
+    assert "from 100 events" in run(site, "rebuild", **{"lcf.window": 3})
+    serve(site)
+    site.assert_consistent(100, overrides={"lcf.window": 3})
+    times = site.journal()["time"].to_pylist()
+    assert times == sorted(times)
+
+
+@pytest.mark.parametrize("archive", [True, False])
+def test_a_rebuild_and_a_restart_use_the_stored_types(site, archive):
+    follows = [one | {"type": "follow"} for one in likes(20)]
+    serve(site, follows[:10], FOLLOWS | {"archive.enabled": archive})
+    serve(site, follows[10:])
+    assert "from 20 events" in run(site, "rebuild")
+    assert site.rejects() == []
+
+
+def test_a_rebuild_from_the_topic_does_not_drop_a_type_in_silence(embedded):
+    follows = [one | {"type": "follow"} for one in likes(10)]
+    serve(embedded, follows, FOLLOWS | {"archive.enabled": False})
+    with pytest.raises(AntrailError, match="10 events that were accepted would now be refused"):
+        run(embedded, "rebuild", **{"events.types": "{}"})
+
+
+@pytest.mark.parametrize("archive", [True, False])
+def test_a_damaged_checkpoint_with_an_offline_replay_is_recovered_or_stops(embedded, archive):
+    serve(embedded, likes(30), {"archive.enabled": archive})
+    replay_offline(embedded, likes(30, first=30))
+    newest = max(embedded.state.glob("checkpoint-*"))
+    newest.write_bytes(b"torn")
+    if archive:
+        serve(embedded, likes(5, first=60))
+        assert embedded.checkpoint().events == 65
+    else:
+        assert_stops(embedded, "newest checkpoint .* is damaged")
+        assert newest.exists()
+        assert "from 30 events" in run(embedded, "rebuild", "--accept-incomplete")

@@ -100,8 +100,8 @@ KINDS = [
     (UI | {"quantity": 0}, Refused("quantity is zero", "a quantity of zero")),
     (UI | {"quantity": "some"}, Refused("quantity is not", "a quantity that is not")),
     (
-        {"userId": "9,876", "event_type": "forget", "asked_on": "2024-01-31"},
-        [row("forget", user="9876", item=None, type="forget")],
+        {"userId": "9,876", "event_type": "forget", "asked_on": "2024-01-31", "time": TIME},
+        [row("forget", user="9876", item=None, type="forget", time=TIME)],
     ),
 ]
 

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 from confluent_kafka import Producer
 
-from antrail.eventlog.batch import EVENT_SCHEMA
+from antrail.eventlog.batch import EVENT_SCHEMA, Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
 from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning
@@ -125,7 +125,9 @@ def assert_journal_holds_the_rows(site, began, copies):
     eventually(lambda: len(site.journal()) >= copies * len(ROWS))
     rows = site.journal().select(EVENT_SCHEMA.names).to_pylist()
     rows = [row | {"time": None} if row["time"] >= began - 1000 else row for row in rows]
-    assert Counter(spelled(rows)) == Counter(expected(ROWS) * copies)
+    # A live forget takes effect after all that precedes it, whatever its time.
+    wanted = [row | {"time": None} if row["kind"] == Kind.FORGET else row for row in ROWS]
+    assert Counter(spelled(rows)) == Counter(expected(wanted) * copies)
 
 
 def assert_reasons(reasons):

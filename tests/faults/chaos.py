@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from confluent_kafka import Producer
 
 from antrail.eventlog.batch import EVENT_SCHEMA
@@ -43,7 +44,10 @@ class Plan(NamedTuple):
 
 
 def make_records(plan):
-    """Keys and values. Each event is known by its time, which is unique and out of order."""
+    """Keys and values. Each event is known by its time, which is unique and out of order.
+
+    A forget's time moves, and so may those in its record. These are known by an id.
+    """
     rng, records, number = random.Random(plan.seed), [], 0
     users, items = plan.events // 50, plan.events // 200
     while number < plan.events:
@@ -55,6 +59,8 @@ def make_records(plan):
             event |= {"time": when + number % 10_000, "value": 9 if number % 97 == 0 else 4}
             events.append(event)
             number += 1
+        if any(event["type"] == "forget" for event in events):
+            events = [event | {"id": event["time"]} for event in events]
         records.append((user, events))
     return records
 
@@ -161,7 +167,8 @@ def verify(site, records, workers, faults):
     events = [event for _, some in records for event in some]
     sent = [event["time"] for event in events if event["type"] != "unknown"]
     journal = site.journal()
-    assert np.array_equal(np.sort(journal["time"].to_numpy()), np.sort(sent))
+    known_by = pc.coalesce(journal["id"].cast("int64"), journal["time"])
+    assert np.array_equal(np.sort(known_by.to_numpy()), np.sort(sent))
 
     outcomes = Engine(site.settings(SETTINGS)).apply(journal.select(EVENT_SCHEMA.names))
     applied, refused = (outcomes < Outcome.DUPLICATE).sum(), (outcomes > Outcome.DUPLICATE).sum()

@@ -4,7 +4,7 @@ import pytest
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import LogUnavailable, Topic
-from antrail.state import checkpoint
+from antrail.state.storage import checkpoint
 from tests.sites import eventually, likes
 
 

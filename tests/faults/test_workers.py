@@ -6,11 +6,13 @@ from contextlib import ExitStack
 
 import pytest
 
+from antrail import Recommender
 from antrail.consumers.agreement import Agreement
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import Message, Topic
+from antrail.state.storage.saved_state import SavedState
 from tests.faults.workers import WorkerProcess
-from tests.sites import Site, eventually, likes
+from tests.sites import Site, eventually, expected_lists, likes
 
 
 def shares(service):
@@ -115,3 +117,48 @@ def test_a_new_worker_starts_from_the_shared_checkpoint(on_kafka):
             assert second.engine.events == 300
             site.settle()
             assert second.engine.events == 400
+
+
+def with_history(site):
+    model = Recommender()
+    model.learn(likes(300))
+    model.save(site.state)
+    return {"checkpoint.shared": str(site.folder / "shared")}
+
+
+def test_a_worker_that_lacks_history_never_writes_the_shared_checkpoint(on_kafka):
+    shared = with_history(on_kafka)
+    with on_kafka.serving():
+        on_kafka.settle()
+    for attempt in range(3):
+        lacking = on_kafka.serving(shared, on_kafka.folder / f"empty {attempt}")
+        with pytest.raises(AntrailError, match="lists reflect 300 events"), lacking as service:
+            service.stopping.wait(30)
+    assert not (on_kafka.folder / "shared").exists()
+
+
+def test_a_new_worker_waits_for_the_first_shared_checkpoint(on_kafka, monkeypatch):
+    shared = with_history(on_kafka)
+    with on_kafka.serving(shared) as first:
+        monkeypatch.setattr(first._turns, "_shares", lambda leading: False)
+        on_kafka.settle()
+        second = WorkerProcess(on_kafka, "second", shared)
+        eventually(lambda: "Waiting for" in second.output.read_text())
+        monkeypatch.undo()
+        eventually(second.is_serving)
+        assert "Serving from 300 events" in second.output.read_text()
+        second.stop()
+    assert SavedState(second.state).header().archive == SavedState(on_kafka.state).header().archive
+
+
+def test_a_worker_that_started_first_with_nothing_takes_the_history_of_a_later_one(on_kafka):
+    shared = with_history(on_kafka)
+    early = WorkerProcess(on_kafka, "early", shared)
+    eventually(early.is_serving)
+    with on_kafka.serving(shared):
+        eventually(lambda: "Serving from 300 events" in early.output.read_text())
+        on_kafka.send(likes(10, first=300))
+        on_kafka.settle()
+        early.stop()
+    assert on_kafka.checkpoint(early.state).events == 310
+    assert on_kafka.lists() == expected_lists(on_kafka.checkpoint())

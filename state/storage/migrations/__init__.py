@@ -22,3 +22,4 @@ class Step(NamedTuple):
 
 # By the format that each starts from.
 STEPS = {1: Step(from_format_1.header, from_format_1.snapshot)}
+FIRST_WITH_CANONICAL_IDS = 2

@@ -6,6 +6,7 @@ import pytest
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings, Meaning
+from antrail.eventlog.events import now
 from antrail.producers.files import text
 
 
@@ -170,6 +171,10 @@ def test_an_untimed_forget_follows_the_rows_above_it(read, monkeypatch, block_by
     assert reading.events[2] == ("a", "forget", None)
 
 
-def test_an_untimed_forget_at_the_top_precedes_all(read):
-    reading = read("user,item,type,time\na,,forget,\na,x,like,2\na,y,like,1\n")
-    assert reading["time"] == [999_999, 1_000_000, 2_000_000]
+@pytest.mark.parametrize(
+    "rows", ["a,,forget,\na,x,like,2\nb,y,like,3", "a,x,like,2\na,,forget,\nb,y,like,3"]
+)
+def test_any_other_untimed_forget_happens_now(read, rows):
+    began = now()
+    *others, forget = read(f"user,item,type,time\n{rows}\n")["time"]
+    assert (others, forget >= began) == ([2_000_000, 3_000_000], True)

@@ -49,7 +49,7 @@ def test_an_untimed_dict_follows_those_before_it_and_the_rest_are_sorted():
         {"type": "item", "item": "x"},
         {"user": "a", "item": "x", "time": T + 2},
         {"user": "b", "item": "x", "timestamp": T + 1},
-        {"user": "a", "type": "forget"},
+        {"user": "a", "item": "y"},
         {"user": "c", "item": "x", "time": T + 3},
         {"user": "d", "item": "x", "time": T},
     ]
