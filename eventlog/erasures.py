@@ -72,6 +72,10 @@ class _Erasure(NamedTuple):
     record: int
     stamp: int
 
+    def precedes(self, time: int, record: int) -> bool:
+        """Of an event that comes after it in the partition."""
+        return time >= self.stamp or (record == self.record and time >= self.claimed)
+
 
 class LiveErasures:
     """Times the forgets of one partition of the events topic, whose rows it takes in order.
@@ -106,7 +110,6 @@ class LiveErasures:
                 received = stamp + _MILLISECOND if time >= stamp - _REQUEST_AGE else 0
                 placed[row] = self._latest = max(time, received, above[row] + 1, self._latest + 1)
                 self._recent[user] = _Erasure(time, self._latest, record, stamp)
-            elif last := self._recent.get(user):
-                if time >= last.stamp or (record == last.record and time >= last.claimed):
-                    placed[row] = max(time, last.settled)
+            elif (last := self._recent.get(user)) and last.precedes(time, record):
+                placed[row] = max(time, last.settled)
         return placed
