@@ -50,7 +50,7 @@ def path(name: str) -> Path:
 
 
 def load(name: str) -> pa.Table:
-    """The log as `antrail replay` reads it, in time order, with its repeats and ratings."""
+    """The log as `antrail replay` reads it, in time order, with repeats, ratings and returns."""
     return read_events([path(name)], _OPTIONS.get(name)).table()
 
 
@@ -74,7 +74,7 @@ def chosen(description: str | None) -> list[str]:
 
 
 def frame(name: str) -> pd.DataFrame:
-    """The log as a user would hand it to `Recommender.learn`."""
+    """The log's likes and ratings, as a user would hand them to `Recommender.learn`."""
     columns = ["user", "item", "time"]
     if plan := (_SHOPS | _LARGE_SHOPS).get(name):
         events = pa.Table.from_batches(Shop(plan).season())
@@ -83,4 +83,6 @@ def frame(name: str) -> pd.DataFrame:
             return events.select(columns).append_column("type", types).to_pandas()
         return events.select(columns).to_pandas()
     events = load(name).rename_columns({"value": "rating"})
+    # Without a type, Online Retail's returns would pass for likes.
+    events = events.filter(pc.not_equal(events["kind"], Kind.DISLIKE.value))
     return events.select([*columns, "rating"] if name in RATED else columns).to_pandas()

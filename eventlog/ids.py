@@ -8,12 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from antrail.eventlog.batch import MAX_ID_BYTES
+
 # 2.000 is left alone, since it may be two thousand.
 _WHOLE_DECIMAL = re.compile(r"(-?[0-9]+)[.,](?:00?|0{4,})|(-?[0-9]{4,})[.,]000")
 _GROUPED = re.compile("-?[1-9][0-9]{0,2}([,\u00a0\u202f][0-9]{3})+")
 _EXPONENT = re.compile(r"-?[0-9]([.,][0-9]+)?[eE]\+[0-9]{1,2}")
 # Spreadsheets turn to exponents, and round, from twelve digits on.
 _ROUNDED_DIGITS = 12
+# The most characters that NFC joins into one.
+_MOST_COMPOSED = 4
 
 # Text of these bytes alone is never respelled, unless it has ".0" in it.
 _PLAIN_BYTES = bytes(range(0x21, 0x7F)).translate(None, b",+")
@@ -28,7 +32,7 @@ def canonical_id(text: str) -> str:
     """
     if text.isascii() and text.isalnum():
         return text
-    text = normalize("NFC", text)
+    text = composed(text, MAX_ID_BYTES)
     bare = text.strip()
     # Catalogues do use a final space to tell two names of several words apart.
     if " " in bare and text[-1] == " " != text[0]:
@@ -48,6 +52,13 @@ def canonical_ids(texts: pa.Array) -> pa.Array:
     respelled = [*map(canonical_id, spellings.filter(doubtful).to_pylist())]
     spellings = pc.replace_with_mask(spellings, doubtful, pa.array(respelled, pa.string()))
     return spellings.take(encoded.indices)
+
+
+def composed(text: str, longest: int) -> str:
+    """Unicode NFC, whose time is quadratic in a run of accents. Text that would be over `longest`
+    characters even so is left as it is."""
+    is_hopeless = len(text.strip()) > _MOST_COMPOSED * longest
+    return text if is_hopeless else normalize("NFC", text)
 
 
 def is_rounded(text: str) -> bool:

@@ -13,7 +13,7 @@ _STRING = r"""(?:"(?:[^"\\]|\\.){0,4000}+"?|'(?:[^'\\]|\\.){0,4000}+'?)"""
 _KEY = re.compile(r"""(?=("[^"]{1,200}+"|'[^']{1,200}+'|(?<![\w"'])\w{1,200}+)\s*+:\s*+)""")
 _VALUE = re.compile(rf"\s*+:\s*+({_STRING}|[\[{{]|[^\s,\\\]}}]{{1,600}}+)")
 # What a list or an object holds, and the field of each.
-_INNER = re.compile(rf"(?:({_STRING})\s*+:\s*+)?({_STRING}|[^\s,:\[\]{{}}]++)|[\]}}]")
+_INNER = re.compile(rf"(?:({_STRING})\s*+:\s*+)?({_STRING}|[^\s,:\[\]{{}}]++|[\[\]{{}}])")
 _PAIR = re.compile(rf"""["'](?:name|key)["']\s*+:\s*+({_STRING})\s*+,\s*+["']value["']""")
 _INNER_CHARACTERS = 2000
 
@@ -33,15 +33,21 @@ def _users(text: str) -> Iterator[str]:
         name = _unquoted(key)
         if not _names_user(name) or not (value := _VALUE.match(text, end)):
             continue
-        if value[1] not in "[{":
-            yield from _ids(value[1])
-            continue
-        for inner in _INNER.finditer(text, value.end(), value.end() + _INNER_CHARACTERS):
-            if inner[2] is None:
-                break
-            field = _unquoted(inner[1] or "")
-            if _names_user(f"{name}.{field}") or field.startswith("$") or _names_a_type(field):
-                yield from _ids(inner[2])
+        spellings = _within(text, value.end(), name) if value[1] in "[{" else [value[1]]
+        yield from (user for spelling in spellings for user in _ids(spelling))
+
+
+def _within(text: str, start: int, name: str) -> Iterator[str]:
+    """The ids in the list or object that is the value of the field `name`."""
+    depth = 0
+    for inner in _INNER.finditer(text, start, start + _INNER_CHARACTERS):
+        field, value = _unquoted(inner[1] or ""), inner[2]
+        if value in "[]{}":
+            depth += 1 if value in "[{" else -1
+            if depth < 0:
+                return
+        elif not depth and (_names_user(f"{name}.{field}") or _names_a_type(field)):
+            yield value
 
 
 def _names_user(name: str) -> bool:
@@ -49,8 +55,8 @@ def _names_user(name: str) -> bool:
 
 
 def _names_a_type(field: str) -> bool:
-    """As Avro's `string` and GA4's `string_value` do."""
-    return field.removesuffix("_value") in ("string", "int", "long", "float", "double")
+    """As MongoDB's `$oid`, Avro's `string` and GA4's `string_value` do."""
+    return field[:1] == "$" or field.removesuffix("_value") in ("string", "int", "long", "double")
 
 
 def _ids(spelling: str) -> list[str]:

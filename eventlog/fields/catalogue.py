@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 from antrail.eventlog.events import MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE
 from antrail.eventlog.fields.columns import Columns, Layout
 from antrail.eventlog.fields.faults import NO_ITEM, Fault, FaultError, plain_fault
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
 from antrail.eventlog.fields.values import NO_VALUES, Sign, as_text, entries, flag, read_id, text
+from antrail.eventlog.ids import composed
 
 _SEPARATORS = "|;,"
 _NO_CATEGORIES = NO_VALUES | {"(no genres listed)"}
@@ -31,7 +31,7 @@ def read_entry(record: Mapping[str, Any], layout: Layout, separator: str | None 
     item = read_id(layout.value(record, "item"), "item")
     if item is None:
         raise FaultError(NO_ITEM)
-    title = _name(layout.value(record, "title"))
+    title = _name(layout.value(record, "title"), MAX_TITLE)
     if len(title) > MAX_TITLE:
         raise FaultError(_LONG_TITLE)
     categories = _categories(layout.value(record, "categories"), separator)
@@ -54,13 +54,15 @@ def category_separator(cells: Iterable[Any]) -> str | None:
     return next((sign for sign in _SEPARATORS if sign in content), None)
 
 
-def _name(value: Any) -> str:
+def _name(value: Any, longest: int = MAX_CATEGORY) -> str:
     if not isinstance(value, str):
         if isinstance(value, (list, dict)):
             raise FaultError(_NOT_TEXT)
         value = as_text(value)
-    # Encoding it refuses half of a surrogate pair, which Arrow cannot hold.
-    return value.strip() if value.isascii() else normalize("NFC", value.encode().decode()).strip()
+    if not value.isascii():
+        value.encode()  # It refuses half of a surrogate pair, which Arrow cannot hold.
+        value = composed(value, longest)
+    return str(value.strip())
 
 
 def _categories(value: Any, separator: str | None) -> list[str] | None:

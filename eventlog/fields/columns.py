@@ -7,7 +7,15 @@ from typing import Any
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.fields.faults import Fault, FaultError, question
-from antrail.eventlog.fields.roles import ITEM_CODES, TITLES, Roles, is_nested, leaf_name, plain
+from antrail.eventlog.fields.roles import (
+    ITEM_CODES,
+    TITLES,
+    Roles,
+    is_nested,
+    leaf_name,
+    names_shown_items,
+    plain,
+)
 from antrail.eventlog.fields.values import text
 from antrail.eventlog.ids import canonical_id
 
@@ -104,7 +112,7 @@ class Layout:
         choices = " or ".join(self.advice(role, name) for name in names)
         listed = " and ".join(repr(name.strip()[:60]) for name in names)
         return question(
-            f"{listed} could each be the {role}, and they differ.",
+            f"{listed} could each be the {role}.",
             for_file=f"Add {choices}",
             for_sender="Send one of them",
         )
@@ -139,8 +147,9 @@ def _rank(role: str, name: str, tier: int) -> tuple[int, ...]:
 
 
 def _is_caption(role: str, name: str, candidates: Mapping[str, Any]) -> bool:
-    """Beside a list of items, a `title` is that of the page."""
-    return role == "item" and "items" in candidates and leaf_name(name) in _TITLES
+    """Beside the items that an event is about, a `title` is that of the page."""
+    lists = (name for _, name in candidates.get("items", ()))
+    return role == "item" and leaf_name(name) in _TITLES and not all(map(names_shown_items, lists))
 
 
 def _rivals(role: str, name: str, roles: Mapping[str, str]) -> bool:

@@ -63,6 +63,10 @@ class Meanings:
                 self._decided[key] = decision
         return decision
 
+    def may_rate(self, name: str | None) -> bool:
+        """Whether an event of this type is a rating if it has a value."""
+        return not (name or "").strip() or self.types.kind_of(name) is Kind.RATING
+
     def type_among(self, values: Iterable[object], layout: Layout) -> str | None:
         """The type of an event that has several fields for it, the surest first."""
         names = [name for name in map(type_name, values) if name is not None]

@@ -55,11 +55,15 @@ def _from_spelling(spelling: str, order: DayOrder | None) -> int | None:
 
 def regular_times(values: Sequence[Any]) -> pa.Array | None:
     """`read_time` of each, at once, if those given are epochs of one unit or ISO 8601 alike."""
-    with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
-        if values[0] is None and values.count(None) == len(values):
-            return pa.nulls(len(values), pa.int64())
-        column = pa.array(values)
-        return _iso_times(column) if pa.types.is_string(column.type) else _epochs(column)
+    example = next((value for value in values if value is not None), None)
+    if example is None:
+        return pa.nulls(len(values), pa.int64())
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        if isinstance(example, str):
+            return _iso_times(pa.array(values, pa.string()))
+        # Arrow would cut the fraction from a float.
+        if set(map(type, values)) <= {int, type(None)}:
+            return _epochs(pa.array(values, pa.int64()))
     return None
 
 
@@ -74,8 +78,6 @@ def _iso_times(column: pa.Array) -> pa.Array | None:
 
 
 def _epochs(column: pa.Array) -> pa.Array | None:
-    if not pa.types.is_int64(column.type):
-        return None
     first, last = _span(column)
     if first <= 0 or (nanoseconds := epoch_unit(first, last)) is None:
         return None

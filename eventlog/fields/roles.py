@@ -56,6 +56,11 @@ def _leaf(name: str) -> str:
 _remembered_leaf = lru_cache(4096)(_leaf)
 
 
+def names_shown_items(name: str) -> bool:
+    """Whether a list of this name holds what was shown, and not what the event is about."""
+    return name != "items" and leaf_name(name) in _SHOWN.split()
+
+
 def is_nested(name: str) -> bool:
     return _without_containers(name) != name
 
@@ -79,7 +84,7 @@ _ITEM_IDS = (
 ITEM_CODES = "stockcode itemcode productcode sku skuid asin isbn"
 _OTHER_ITEM_IDS = _ids("artist business app offer ad listing course venue film") + " parentasin"
 TITLES = "title itemname productname itemtitle producttitle movietitle booktitle gametitle"
-SHOWN = "impression impressions shown shownitems itemsshown slate displayed articleidsinview"
+_SHOWN = "impression impressions shown shownitems itemsshown slate displayed articleidsinview"
 _CLICKS = (
     "click clicks clicked isclick isclicked clk clickeditems clickeditem clickeditemid"
     " itemsclicked clickedids articleidsclicked wasclicked hasclicked didclick clickflag"
@@ -100,7 +105,7 @@ EVENT_ROLES = Roles(
         # Stands in for a blank user.
         "anonymous": (_VISITORS, "userpseudoid", "visitorid", _SESSIONS),
         "item": (f"{_ITEM_IDS} {ITEM_CODES}", _OTHER_ITEM_IDS, TITLES),
-        "items": (f"items itemids itemlist products productids {SHOWN}",),
+        "items": (f"items itemids itemlist products productids {_SHOWN}",),
         "clicked": (_CLICKS, "label"),
         "type": (
             "eventtype feedbacktype actiontype interactiontype behaviortype behaviourtype",

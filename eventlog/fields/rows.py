@@ -1,5 +1,6 @@
 """The rows of one event."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from antrail.eventlog.fields.entries import ListedItem, listed_item
 from antrail.eventlog.fields.faults import Fault, FaultError, question
 from antrail.eventlog.fields.meanings import Decision, Meanings
 from antrail.eventlog.fields.pages import Page, PageStyle
-from antrail.eventlog.fields.roles import SHOWN, leaf_name
+from antrail.eventlog.fields.roles import names_shown_items
 from antrail.eventlog.fields.shapes import EventFields
 from antrail.eventlog.fields.values import Sign, read_id
 
@@ -19,7 +20,6 @@ from antrail.eventlog.fields.values import Sign, read_id
 Row = tuple[Kind, float | None, str | None, str | None, Any, float | None, str | None, Entry | None]
 ROW_COLUMNS = ("kind", "weight", "type", "user", "item", "value", "id", "entry")
 
-_SHOWN = frozenset(SHOWN.split())
 _IMPRESSION = Decision(Kind.IMPRESSION)
 _ABSENT = Sign.ABSENT
 
@@ -102,12 +102,12 @@ class _ListedEvent:
             listed = [each.item for each in objects]
             details = {index: each for index, each in enumerate(objects) if each.has_details}
         shown, clicks = style.split(page, listed)
-        is_page = clicks is not None or _names_shown_items(event.layout)
+        is_page = clicks is not None or names_shown_items(event.layout.roles["items"])
         if page.own is not None:
             if shown and not (is_page or "items" in event.layout.columns.chosen):
                 raise FaultError(_both(event.layout))
             own = self._row(_item(page.own), event.value, event.clicked, event.quantity)
-            return [self._impressions(shown, own[5]), own] if shown else [own]
+            return [self._impressions(shown), own] if shown else [own]
         if not shown and not clicks:
             raise FaultError(faults.EMPTY_LIST if page.listed == [] else faults.NO_ITEM)
         if details:
@@ -146,14 +146,12 @@ class _ListedEvent:
         decision, value = _decide(self._event, self._meanings, rating, flag, quantity)
         return (*decision, self._user, item, value, self._retry, None)
 
-    def _impressions(self, items: list[str], value: float | None = None) -> Row:
+    def _impressions(self, items: list[str]) -> Row:
         """Those that come with a rating have its value, which their fingerprints include."""
+        event, value = self._event, None
+        if event.value is not None and self._meanings.may_rate(event.type):
+            value = rating if math.isfinite(rating := values.number(event.value)) else None
         return (*_IMPRESSION, self._user, items, value, self._retry, None)
-
-
-def _names_shown_items(layout: Layout) -> bool:
-    name = layout.roles["items"]
-    return name != "items" and leaf_name(name) in _SHOWN
 
 
 def _both(layout: Layout) -> Fault:

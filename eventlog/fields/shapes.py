@@ -13,7 +13,13 @@ from antrail.eventlog.events import Id
 from antrail.eventlog.fields.catalogue import Entry, catalogue_layout, read_entry
 from antrail.eventlog.fields.columns import Columns, Layout, Sample, is_nameable
 from antrail.eventlog.fields.doubts import Doubt, Doubts
-from antrail.eventlog.fields.faults import UNREADABLE_EVENT, Fault, FaultError, fault_of
+from antrail.eventlog.fields.faults import (
+    UNREADABLE_EVENT,
+    Fault,
+    FaultError,
+    fault_of,
+    plain_fault,
+)
 from antrail.eventlog.fields.meanings import Meanings, type_name
 from antrail.eventlog.fields.nesting import flatten, is_container
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES
@@ -26,10 +32,12 @@ from antrail.eventlog.fields.split_times import (
     is_split,
     part_named,
 )
+from antrail.eventlog.fields.values import text
 
 Record = Mapping[str, Any]
 
 SAMPLE_ROWS = 30
+MAX_FIELDS = 10_000
 
 _ROLES = (
     "user",
@@ -45,8 +53,10 @@ _ROLES = (
 )
 # Senders choose the names, so what is remembered of them is limited, to about this many bytes.
 _MEMORY = 16 << 20
-_BYTES_A_NAME = 100
+_BYTES_A_NAME = 200
 _BYTES_A_CORE = 4000
+_MAX_PLANS = 4
+_TOO_WIDE = plain_fault(f"it has over {MAX_FIELDS} fields")
 
 
 class Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
@@ -126,6 +136,8 @@ class _Core:
     def plan(self, sample: Sample) -> _Plan:
         layout = self._split.layout(sample)
         if (key := tuple(layout.roles.items())) not in self._plans:
+            if len(self._plans) >= _MAX_PLANS:
+                return _Plan(layout, self._types)
             self._plans[key] = _Plan(layout, self._types)
         return self._plans[key]
 
@@ -149,9 +161,11 @@ class _Shape:
         return plan, plan.doubts.ask(self._doubts_of(plan), sample)
 
     def _doubts_of(self, plan: _Plan) -> list[Doubt]:
-        if plan not in self._doubts:
-            self._doubts[plan] = plan.doubts.about(self.names)
-        return self._doubts[plan]
+        if (doubts := self._doubts.get(plan)) is None:
+            doubts = plan.doubts.about(self.names)
+            if len(self._doubts) < _MAX_PLANS:
+                self._doubts[plan] = doubts
+        return doubts
 
 
 class _Memory:
@@ -178,9 +192,14 @@ class Shapes:
     def fields(self, record: Record) -> Fields | Fault:
         """The record is judged by itself."""
         try:
-            shape = self._memory.shapes.get(names := tuple(record)) or self._learn(names)
+            if len(record) > MAX_FIELDS:
+                return _TOO_WIDE
+            shape = self._shape(record)
             if shape.has_containers or dict in map(type, map(record.get, shape.core_names)):
-                record, shape = self._flattened(record)
+                record = flatten(record, self._columns)
+                if len(record) > MAX_FIELDS:
+                    return _TOO_WIDE
+                shape = self._shape(record)
             if shape.sure:
                 return self._take(record, shape.sure, None)
             return self._take(record, *shape.settle([record]))
@@ -192,9 +211,10 @@ class Shapes:
         all the names."""
         flat, groups = list(records), defaultdict(list)
         for index, record in enumerate(records):
-            shape = self._memory.shapes.get(names := tuple(record)) or self._learn(names)
+            shape = self._shape(record)
             if shape.has_containers or dict in map(type, map(record.get, shape.core_names)):
-                flat[index], shape = self._flattened(record)
+                flat[index] = flatten(record, self._columns)
+                shape = self._shape(flat[index])
             groups[shape].append(index)
         found: list[Any] = [None] * len(flat)
         for shape, indices in groups.items():
@@ -206,9 +226,8 @@ class Shapes:
                     found[index] = fault_of(error)
         return found, list(dict.fromkeys(name for shape in groups for name in shape.names))
 
-    def _flattened(self, record: Record) -> tuple[Record, _Shape]:
-        record = flatten(record, self._columns)
-        return record, self._memory.shapes.get(names := tuple(record)) or self._learn(names)
+    def _shape(self, record: Record) -> _Shape:
+        return self._memory.shapes.get(names := tuple(record)) or self._learn(names)
 
     def _take(self, record: Record, plan: _Plan, doubt: Fault | None) -> Fields:
         fields = Fields(plan.layout, *map(record.get, plan.keys))
@@ -233,7 +252,11 @@ class Shapes:
             if role == "type":
                 values = [record[name] for name in (layout.roles[role], *twins)]
                 fields.type = self._meanings.type_among(values, layout)
-            elif role in _ROLES:
+            elif role == "items" and any(text(record[twin]) for twin in twins):
+                raise FaultError(layout.which(role))  # The name tells what the list means.
+            elif role in _ROLES and (
+                role != "value" or self._meanings.may_rate(type_name(fields.type))
+            ):
                 setattr(fields, role, layout.value(record, role))
         if is_split(layout):
             day = day_text(_values(record, layout, DAY_ROLES))
@@ -268,11 +291,11 @@ def _values(record: Record, layout: Layout, roles: Iterable[str]) -> dict[str, A
 
 
 def _sample(records: Sequence[Record], name: str) -> list[str]:
-    texts = []
+    spellings = []
     for record in records:
         if (value := record[name]) is not None:
             # No question is about what a list or an object holds.
-            text = "[]" if isinstance(value, (list, dict)) else str(value).strip()
-            if text:
-                texts.append(text)
-    return texts
+            spelling = "[]" if isinstance(value, (list, dict)) else str(value).strip()
+            if spelling:
+                spellings.append(spelling)
+    return spellings

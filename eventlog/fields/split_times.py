@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import date, timedelta
 
 from antrail.eventlog.fields.columns import Layout, Sample, mostly
 from antrail.eventlog.fields.faults import FaultError, question
 from antrail.eventlog.fields.roles import leaf_name
 from antrail.eventlog.fields.spelled_times import full_year
 from antrail.eventlog.fields.values import text
+from antrail.eventlog.ids import canonical_id
 
 DAY_ROLES = ("date", "year", "month", "day")
 CLOCK_ROLES = ("time", "hour", "minute", "second")
@@ -31,6 +33,8 @@ _OTHER_DATE = re.compile("birth|release|publi")
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 _SMALL_NUMBER = re.compile(r"[0-9]{1,6}([.,][0-9]+)?")
 _MIDNIGHT = re.compile(r"[ T]00:00:00[.0]*Z?$")
+_DAY_NUMBER = re.compile(r"[34][0-9]{4}")
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
 _DAY = re.compile(r"[0-9]{8}|[^:/ -]*[-/ ][^:]*|[0-9]+(\.[0-9]+){2}")
 
 
@@ -61,9 +65,9 @@ class SplitTime:
         """Raises FaultError if the parts do not give one time."""
         roles, twins = dict(self._layout.roles), dict(self._layout.twins)
         if "date" in roles and not self._is_beside_clock(sample):
-            date, other_dates = roles.pop("date"), twins.pop("date", None)
+            name, other_dates = roles.pop("date"), twins.pop("date", None)
             if "time" not in roles and "time" not in self._layout.columns.chosen:
-                roles["time"] = date
+                roles["time"] = name
                 twins |= {"time": other_dates} if other_dates else {}
         if "date" not in roles and self._groups:
             self._add_parts(roles, sample)
@@ -113,7 +117,10 @@ def is_split(layout: Layout) -> bool:
 def day_text(parts: Mapping[str, object]) -> str | None:
     """The day from the values of those DAY_ROLES that a layout has. None if one is blank."""
     if "date" in parts:
-        return _MIDNIGHT.sub("", text(parts["date"]) or "") or None
+        day = _MIDNIGHT.sub("", canonical_id(text(parts["date"]) or ""))
+        if _DAY_NUMBER.fullmatch(day):
+            return str(_SPREADSHEET_EPOCH + timedelta(int(day)))
+        return day or None
     year, month, day = (_part(parts.get(role)) for role in DAY_ROLES[1:])
     if not (year and month and day):
         return None
@@ -131,7 +138,7 @@ def clock_text(parts: Mapping[str, object]) -> str | None:
 
 
 def _part(value: object) -> str:
-    digits, point, rest = (text(value) or "").removesuffix(".0").partition(".")
+    digits, point, rest = canonical_id(text(value) or "").partition(".")
     return digits and digits.zfill(2) + point + rest
 
 
@@ -139,5 +146,5 @@ def _fitting(group: Mapping[str, str], sample: Sample) -> dict[str, str]:
     return {
         part: name
         for part, name in group.items()
-        if mostly([re.fullmatch(_PARTS[part][1], t.removesuffix(".0")) for t in sample(name)])
+        if mostly([re.fullmatch(_PARTS[part][1], canonical_id(t)) for t in sample(name)])
     }

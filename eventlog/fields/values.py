@@ -20,6 +20,7 @@ _NO_VALUE = r"NA N/A n/a NaN nan NAN NaT NULL null Null None \N <NA> undefined (
 NO_VALUES = frozenset(["", "(not set)", "#VALUE!", "#DIV/0!", "#NAME?", *_NO_VALUE.split()])
 
 _NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][+-]?[0-9]++)?")
+_LONGEST_NUMBER = 100
 _YES = frozenset(["true", "t", "yes", "y", "in stock", "in_stock"])
 _NO = frozenset(["false", "f", "no", "n", "out of stock", "out_of_stock"])
 _GROUPING = re.compile(r"[\s.,']")
@@ -84,7 +85,9 @@ def _id_text(value: Any, role: str) -> str:
 def number(value: Any) -> float:
     """NaN for whatever is not a finite number. A comma is a decimal point."""
     if isinstance(value, str):
-        value = normalize("NFKC", value.strip()).replace(",", ".").replace("−", "-")
+        value = value.strip()
+        value = normalize("NFKC", value) if len(value) <= _LONGEST_NUMBER else value
+        value = value.replace(",", ".").replace("−", "-")
         if not _NUMBER.fullmatch(value):
             return math.nan
     elif isinstance(value, bool) or not isinstance(value, int | float | np.floating):
@@ -147,7 +150,7 @@ def _bracketed(spelling: str) -> list[Any]:
     """A list as JSON, Python, numpy or PostgreSQL prints it."""
     try:
         return msgspec.json.decode(spelling, type=list)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         bare = r"[^,\s][^,]*" if "," in spelling else r"\S+"
         return [_unquoted(entry) for entry in re.findall(f"{_QUOTED}|{bare}", spelling[1:-1])]
 

@@ -21,7 +21,7 @@ from antrail.eventlog.fields.split_times import (
     is_split,
 )
 from antrail.producers.files.found import Found
-from antrail.producers.files.rows import Rows
+from antrail.producers.files.rows import Rows, holds_objects
 from antrail.producers.files.skips import faults_by_code
 from antrail.producers.files.stand_ins import check_stand_ins
 
@@ -29,12 +29,14 @@ _REPEATED_HEADER = plain_fault("a repeated header")
 
 
 def read_columns(rows: Rows, layout: Layout, meanings: Meanings) -> Found | None:
-    """None if it has lists or catalogue entries, or if a role is not all in one column."""
+    """None if it has lists, objects or catalogue entries, or a role is not all in one column."""
     if "items" in layout.roles or "user" not in layout.roles:
         return None
     if not all(_twins_add_nothing(rows, layout, role, meanings) for role in layout.twins):
         return None
     columns = {role: rows.column(name) for role, name in layout.roles.items()}
+    if any(holds_objects(column.type) for column in columns.values()):
+        return None
     blanks = [role for role in columns if null_is_blank(layout, role)]
     found = read_interactions(columns, meanings, layout.roles.get("clicked", ""), blanks)
     if (found.columns["kind"] == Kind.ITEM).any():

@@ -1,8 +1,10 @@
 """Reads blocks of records, each by its own fields."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.fields.batches import BatchMaker
@@ -15,6 +17,7 @@ from antrail.eventlog.fields.pages import PageStyle
 from antrail.eventlog.fields.rows import page_of
 from antrail.eventlog.fields.shapes import Fields, Shapes
 from antrail.eventlog.fields.split_times import is_split
+from antrail.eventlog.fields.values import as_text
 from antrail.producers.files.found import Found
 from antrail.producers.files.headers import ask_for, list_names, require_chosen
 from antrail.producers.files.rows import Records, as_array
@@ -54,7 +57,7 @@ class RecordReader:
         kinds[origins] = batch["kind"].to_numpy()
         times = None
         if any("time" in layout.roles or is_split(layout) for layout in layouts):
-            times = as_array([None if isinstance(each, Fault) else each.time for each in events])
+            times = _column([None if isinstance(each, Fault) else each.time for each in events])
         by_row = faults_by_row(faults, len(block))
         return Found(batch, origins, kinds, times, by_row, _check_stand_ins(taken, layouts))
 
@@ -76,5 +79,12 @@ def _check_stand_ins(events: Sequence[Fields], layouts: Sequence[Layout]) -> lis
     layout = next((each for each in layouts if "anonymous" in each.roles), None)
     if layout is None:
         return []
-    users = as_array([event.user for event in events])
-    return check_stand_ins(users, as_array([event.anonymous for event in events]), layout)
+    users = _column([event.user for event in events])
+    return check_stand_ins(users, _column([event.anonymous for event in events]), layout)
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """A list or an object is no time and no id, which its text shows as well."""
+    if not {dict, list}.isdisjoint(map(type, values)):
+        values = [None if value is None else as_text(value) for value in values]
+    return as_array(values)

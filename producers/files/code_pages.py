@@ -5,7 +5,7 @@ import re
 from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.headers import NoTableError
 
-NOT_TEXT = "It is not text, Parquet or a workbook. For UTF-16 add --encoding."
+NOT_TEXT = "It has NUL bytes, and is not Parquet or a workbook. For UTF-16 add --encoding."
 WINDOWS = "cp1252"
 
 # Unicode, and the code pages that spreadsheets save in.
@@ -38,7 +38,7 @@ def encoding_of(block: bytes) -> str:
     if best and best.startswith("utf"):
         return best
     if is_wide or best is None:
-        raise NoTableError(NOT_TEXT)
+        raise NoTableError(NOT_TEXT if is_wide else "It is not text, Parquet or a workbook.")
     western = sample.decode(WINDOWS, "replace")
     likely = (guess["encoding"] for guess in guesses if guess["confidence"] >= bar)
     if any(sample.decode(name or WINDOWS, "ignore") == western for name in likely):

@@ -9,7 +9,7 @@ from antrail.eventlog.fields.doubts import are_times
 from antrail.eventlog.fields.pages import is_marked_page
 from antrail.producers.files.rows import Rows
 
-_LIST = re.compile(r"\[.*[, ].*\]|[^|]+(\|[^|]+){2,}")
+_LIST = re.compile(r"\[[^, ]*+[, ].*\]|[^|]++(\|[^|]++){2,}")
 _RATING = re.compile(r"[0-9]([.,][0-9]+)?|10([.,]0+)?")
 _ORDER = ("user", "item", "items", "type", "value", "time")
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +24,7 @@ from antrail.producers.files.periods import without_periods
 # Records take far more memory than columns do, and many at once keep the garbage collector busy.
 RECORD_ROWS = 1 << 13
 
+_JSON = msgspec.json.Encoder(enc_hook=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
 _AS_WHITESPACE = str.maketrans("10", " \t")
 
 
@@ -150,13 +152,27 @@ def arrow_rows(table: pa.Table | pa.RecordBatch, first: int) -> Rows:
 
 
 def as_array(values: Any) -> pa.Array:
-    """Python values as one Arrow array, which is text if they have no type in common."""
-    with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
-        array = without_periods(whole(pa.array(values, from_pandas=True)))
-        # Arrow cuts the time of day from a datetime that follows a date.
-        if not (pa.types.is_date(array.type) and any(isinstance(v, datetime) for v in values)):
-            return array
-    return pa.array([None if _is_gap(value) else as_text(value) for value in values], pa.string())
+    """Python values as one Arrow array. It is text if they have no type in common, and JSON if
+    there are objects among them, or lists that Arrow cannot hold."""
+    kinds = (
+        set(map(type, values))
+        if getattr(values, "dtype", np.dtype("O")) == np.dtype("O")
+        else set()
+    )
+    if dict not in kinds:
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            array = without_periods(whole(pa.array(values, from_pandas=True)))
+            # Arrow cuts the time of day from a datetime that follows a date.
+            if not (pa.types.is_date(array.type) and any(issubclass(k, datetime) for k in kinds)):
+                return array
+    if kinds.isdisjoint({dict, list}):
+        return pa.array([None if _is_gap(v) else as_text(v) for v in values], pa.string())
+    return pa.array([None if _is_gap(v) else _JSON.encode(v) for v in values], pa.json_())
+
+
+def holds_objects(kind: pa.DataType) -> bool:
+    """Whether a column of this type has lists or objects."""
+    return pa.types.is_nested(kind) or isinstance(kind, pa.JsonType)
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -171,10 +187,16 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def _is_gap(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and value != value)
+    return (
+        value is None
+        or type(value).__name__ in ("NAType", "NaTType")
+        or (isinstance(value, float) and value != value)
+    )
 
 
 def _values(column: pa.Array) -> list[Any]:
+    if isinstance(column.type, pa.JsonType):
+        return [text and msgspec.json.decode(text) for text in column.to_pylist()]
     if column.type in (pa.float16(), pa.float32()):
         return list(column.to_numpy(zero_copy_only=False))
     if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import pyarrow as pa
-
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventTypes
@@ -15,7 +13,7 @@ from antrail.eventlog.fields.nesting import is_container
 from antrail.eventlog.fields.split_times import SplitTime
 from antrail.producers.files.guesses import are_marked_pages, guess_columns
 from antrail.producers.files.headers import ask_for, list_columns, missing_roles, require_chosen
-from antrail.producers.files.rows import Rows
+from antrail.producers.files.rows import Rows, holds_objects
 
 
 def table_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
@@ -53,9 +51,9 @@ def has_nested_fields(rows: Rows, columns: Columns) -> bool:
             continue
         kind = rows.head(name).type
         if is_container(name, columns):
-            holds = pa.types.is_nested(kind) or any(t[0] in "{[" for t in rows.sample(name))
+            holds = holds_objects(kind) or any(t[0] in "{[" for t in rows.sample(name))
         else:
-            holds = pa.types.is_nested(kind) and name in columns.match(rows.names).used
+            holds = holds_objects(kind) and name in columns.match(rows.names).used
         if holds:
             return True
     return False

@@ -56,6 +56,8 @@ NAMES = [
     (UI | {"time": SECONDS, "timestamp": SECONDS + 9}, Asked("could each be the time")),
     (UI | {"type": "like", "event_type": "dislike"}, Asked("could each be the type")),
     (UI | {"type": "rating", "value": 4, "stars": 2}, Asked("could each be the value")),
+    (UI | {"type": "play", "value": 30, "stars": 2}, like(type="play")),
+    ({"user": "u", "items": None, "shown": ["a"]}, Asked("could each be the items")),
     (UI | {"type": "movie", "event_type": "play"}, like(type="play")),
     (UI | {"items": ["a", "b"]}, Asked("has both")),
     (UI | {"user": "", "anonymousId": "x1"}, like(user="x1")),

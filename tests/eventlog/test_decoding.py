@@ -25,6 +25,7 @@ BAD_EVENTS = {
     "wide id": (f'{{"user": "{"語" * 171}", "item": "i"}}'.encode(), "longer than 512"),
     "odd id": (b'{"user": true, "item": "i"}', "user is neither text nor a number"),
     "too many items": (b'{"user": "u", "items": [' + b"1," * 1000 + b"1]}", "more than 1000"),
+    "wide": (json.dumps(dict.fromkeys(range(10_001))).encode(), "over 10000 fields"),
     "no user": (b'{"user": "", "item": "i"}', "user is missing"),
     "no item": (b'{"user": "u"}', "item is missing"),
     "unknown type": (b'{"user": "u", "item": "i", "type": "remove_from_cart"}', "events.types"),
@@ -186,7 +187,7 @@ def test_what_is_remembered_of_field_names_is_limited(monkeypatch):
 @pytest.mark.parametrize("other", [None, 10**9, "2001-02-03 04:05Z"])
 @pytest.mark.parametrize("time", NUMERIC_TIMES + SPELLED_TIMES)
 def test_a_column_of_times_is_read_as_each_is_alone(time, other):
-    times = [time, other or time]
+    times = [other or time, time]
     assert_many_decode_as_few([{"user": "u", "item": "i", "time": each} for each in times])
 
 

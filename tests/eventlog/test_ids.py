@@ -43,6 +43,11 @@ def test_no_text_is_an_error(text):
     assert canonical_id(text) == text.removesuffix(".0")
 
 
+def test_a_run_of_accents_that_can_be_no_id_is_not_reordered():
+    text = "a" + "\u0315\u0316" * 200_000
+    assert canonical_id(f" {text} ") == text
+
+
 def test_a_number_is_rounded_from_twelve_digits_on():
     texts = ["9.9E+10", "1.0E+11", "9,78123E+12", "a+b"]
     assert [is_rounded(canonical_id(text)) for text in texts] == [False, True, True, False]

@@ -16,7 +16,7 @@ from antrail.eventlog.named_users import users_named
         ('{"user": null, "session_id": -7, "note": "cut sh', ["-7"]),
         ('{"item": "tea", "user": "ann', ["ann"]),
         ("{user: ann, 'visitor_id': 'bob', value: NaN}", ["ann", "bob"]),
-        ('{"user": {"plan": "free", "id": 8}, "item": {"id": 9}}', ["8"]),
+        ('{"user": {"plan": {"id": 1}, "id": 8}, "item": {"id": 9}}', ["8"]),
         ('{"user": {"$oid": "5f"}, "userId": {"string": "ann"}}', ["5f", "ann"]),
         ('{"properties": {"user_id": "ann"}, "data.uid": "bob"}', ["ann", "bob"]),
         ('{"properties": "{\\"user_id\\": \\"ann\\"}"}', ["ann"]),

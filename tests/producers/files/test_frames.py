@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -7,7 +8,7 @@ from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning
-from antrail.producers.files.rows import arrow_rows
+from antrail.producers.files.rows import RECORD_ROWS, arrow_rows
 
 FRAME = pd.DataFrame(
     {
@@ -104,3 +105,22 @@ def test_a_period_is_known_without_pandas():
     assert arrow_rows(pa.table([[1]], pa.schema([field])), 0).sample("time") == [
         "1970-01-02 00:00:00"
     ]
+
+
+def test_each_object_in_a_column_is_read_by_its_own_fields():
+    frame = pd.DataFrame(
+        {
+            "user": ["a", {"id": "b"}, ["c", 1]],
+            "properties": [{"sku": "x", "rating": np.int64(2)}, {"sku": "y"}, {"sku": "z"}],
+        }
+    )
+    with pytest.warns(SkippedRowsWarning, match="1  an id that is neither text nor a number"):
+        [batch] = ObjectReader(EventSettings()).read(frame)
+    rows = batch.select(["user", "item", "value"]).to_pylist()
+    assert [tuple(row.values()) for row in rows] == [("a", "x", 2), ("b", "y", None)]
+
+
+def test_a_frame_of_pages_may_be_longer_than_a_block_of_records():
+    count = RECORD_ROWS + 2
+    frame = pd.DataFrame({"user": range(count), "shown": [np.array([1, 2])] * count, "time": 5})
+    assert read(frame) == [(5 * 10**6, str(user), item) for user in range(count) for item in "12"]

@@ -18,6 +18,8 @@ def log(names, values):
         ("Order Year,Order Month,Order Day", "24,January,31", "2024-01-31"),
         ("Jahr,Monat,Tag", "2024,3,31", "2024-03-31"),
         ("weekday,year,month,day", "3,2024,1,31", "2024-01-31"),
+        ("date,time", "45322,21:05", "2024-01-31 21:05"),
+        ("year,month,day", "2.024E+03,1,31", "2024-01-31"),
         ("date,hour", "20240131,9", "2024-01-31 09:00"),
         ("date,time_of_day", "31.01.2024,9:05", "2024-01-31 09:05"),
     ],
