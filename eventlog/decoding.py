@@ -15,13 +15,14 @@ from antrail.eventlog.event_types import EventSettings, EventTypes
 from antrail.eventlog.events import MAX_ITEMS, now
 from antrail.eventlog.fields.batches import BatchMaker, Clock
 from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.event_fields import EventFields, Usual
 from antrail.eventlog.fields.faults import Fault, FaultError, Severity, fault_of, plain_fault
 from antrail.eventlog.fields.meanings import Meanings, type_name
 from antrail.eventlog.fields.nesting import flatten
 from antrail.eventlog.fields.python_values import object_fields
 from antrail.eventlog.fields.roles import EVENT_ROLES
 from antrail.eventlog.fields.rows import Row
-from antrail.eventlog.fields.shapes import EventFields, Shapes, Usual
+from antrail.eventlog.fields.shapes import Shapes
 from antrail.eventlog.json_arrays import split_array
 
 MAX_RECORD_BYTES = 1 << 20
@@ -173,9 +174,8 @@ class EventDecoder:
 
     def _decode(self, events: _Events, times: Sequence[int | None], source: _Source) -> Decoded:
         clock = Clock(times, now() + self.max_ahead)
-        batch, origins, faults = BatchMaker(self._meanings, clock, None, source.admit).convert(
-            events
-        )
+        maker = BatchMaker(self._meanings, clock, admit=source.admit)
+        batch, origins, faults = maker.convert(events)
         refusals = [
             source.refusal(index, fault)
             for index, fault in faults.items()

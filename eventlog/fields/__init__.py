@@ -6,7 +6,7 @@
 | Questions | `doubts` asks where names and values allow two readings |
 | Values | `values`, `moments`, `pages` and `catalogue` read one; `cells` reads a column |
 | Kinds | `meanings` decides from the type, the rating, the flag and the quantity |
-| One event | `shapes` takes a record's fields by role, and `rows` makes its rows |
+| One event | `shapes` and `plans` take a record's `event_fields`, and `rows` makes its rows |
 | Many events | `interactions` reads the usual ones by columns, and `batches` joins both ways |
 
 Each rule is written for one value. Code that reads a column applies it to the distinct values.

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from antrail.eventlog.batch import Array, Kind, event_batch, filled
 from antrail.eventlog.fields.catalogue import Entry
+from antrail.eventlog.fields.event_fields import EventFields, Fields, Usual
 from antrail.eventlog.fields.faults import (
     FUTURE_TIME,
     UNREADABLE_EVENT,
@@ -21,7 +22,6 @@ from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.moments import read_time, regular_times
 from antrail.eventlog.fields.pages import PageStyle
 from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows
-from antrail.eventlog.fields.shapes import EventFields, Fields, Usual
 from antrail.eventlog.fields.spelled_times import DayOrder
 
 # From this many events on, working by columns is the faster way.

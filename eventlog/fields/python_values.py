@@ -12,10 +12,11 @@ import msgspec
 import numpy as np
 
 from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.event_fields import EventFields, Usual
 from antrail.eventlog.fields.faults import Fault, question
 from antrail.eventlog.fields.nesting import is_container
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES, MAX_DEPTH
-from antrail.eventlog.fields.shapes import EventFields, Shapes, Usual
+from antrail.eventlog.fields.shapes import Shapes
 
 _USUAL_EVENTS = list[Usual]
 _PLAIN_TYPES = frozenset({str, int, bool, type(None)})

@@ -9,11 +9,11 @@ from antrail.eventlog.fields import faults, values
 from antrail.eventlog.fields.catalogue import Entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.entries import ListedItem, listed_item
+from antrail.eventlog.fields.event_fields import EventFields
 from antrail.eventlog.fields.faults import Fault, FaultError, question
 from antrail.eventlog.fields.meanings import Decision, Meanings
 from antrail.eventlog.fields.pages import Page, PageStyle
 from antrail.eventlog.fields.roles import names_shown_items
-from antrail.eventlog.fields.shapes import EventFields
 from antrail.eventlog.fields.values import Sign, read_id
 
 # The values of the columns named in ROW_COLUMNS. A list of items stands for a row for each.

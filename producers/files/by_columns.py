@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from antrail.eventlog.batch import Array, Kind, event_batch
 from antrail.eventlog.fields import cells
 from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.event_fields import null_is_blank
 from antrail.eventlog.fields.faults import FaultError, plain_fault
 from antrail.eventlog.fields.interactions import read_interactions
 from antrail.eventlog.fields.meanings import Meanings
-from antrail.eventlog.fields.shapes import null_is_blank
 from antrail.eventlog.fields.split_times import (
     CLOCK_ROLES,
     DAY_ROLES,

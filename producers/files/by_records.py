@@ -10,12 +10,13 @@ from antrail.eventlog.batch import Kind
 from antrail.eventlog.fields.batches import BatchMaker
 from antrail.eventlog.fields.catalogue import catalogue_layout
 from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.event_fields import Fields
 from antrail.eventlog.fields.faults import Fault
 from antrail.eventlog.fields.interactions import UNDECIDED
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.pages import PageStyle
 from antrail.eventlog.fields.rows import page_of
-from antrail.eventlog.fields.shapes import Fields, Shapes
+from antrail.eventlog.fields.shapes import Shapes
 from antrail.eventlog.fields.split_times import is_split
 from antrail.eventlog.fields.values import as_text
 from antrail.producers.files.found import Found

@@ -7,9 +7,9 @@ import pyarrow as pa
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.fields.catalogue import Entry, category_separator, read_entry
 from antrail.eventlog.fields.columns import Columns, Layout
+from antrail.eventlog.fields.event_fields import Record
 from antrail.eventlog.fields.faults import UNREADABLE_EVENT, fault_of, plain_fault
 from antrail.eventlog.fields.nesting import flatten, is_container
-from antrail.eventlog.fields.shapes import Record
 from antrail.producers.files.headers import (
     ask_for,
     list_columns,

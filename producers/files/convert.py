@@ -71,10 +71,10 @@ class EventConverter:
 
     def _layout_of(self, rows: Rows) -> Layout | None:
         """None if the rows have to be looked at one by one to tell."""
+        if has_nested_fields(rows, self._columns):
+            return None
         if rows.header != self._header:
             self._header, self._layout = rows.header, None
-            if has_nested_fields(rows, self._columns):
-                return None
             try:
                 self._layout = table_layout(rows, with_movielens(rows, self._columns), self._types)
             except NoTableError:

@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 from antrail.eventlog.batch import Array
 from antrail.eventlog.fields.cells import mask, trimmed
 from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.event_fields import Record
 from antrail.eventlog.fields.python_values import plain_record
-from antrail.eventlog.fields.shapes import SAMPLE_ROWS, Record
+from antrail.eventlog.fields.shapes import SAMPLE_ROWS
 from antrail.eventlog.fields.values import as_text
 from antrail.producers.files.periods import without_periods
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventTypes
@@ -46,17 +49,18 @@ def lacking_roles(layout: Layout, type_names: Iterable[str | None], types: Event
 
 def has_nested_fields(rows: Rows, columns: Columns) -> bool:
     """Whether a cell that matters holds an object, or a list where one value should be."""
-    for name in rows.names:
-        if not (is_container(name, columns) or columns.has_meaning(name)):
-            continue
-        kind = rows.head(name).type
-        if is_container(name, columns):
-            holds = holds_objects(kind) or any(t[0] in "{[" for t in rows.sample(name))
-        else:
-            holds = holds_objects(kind) and name in columns.match(rows.names).used
-        if holds:
-            return True
-    return False
+    containers = [name for name in rows.names if is_container(name, columns)]
+    return any(_holds_fields(rows.column(name)) for name in containers) or any(
+        holds_objects(rows.head(name).type) for name in columns.match(rows.names).used
+    )
+
+
+def _holds_fields(column: pa.Array) -> bool:
+    """A list of plain values, such as an embedding named `data`, has none."""
+    if pa.types.is_string(column.type):
+        return bool(pc.match_substring_regex(column, r"^(\{|\[\s*[\[{])").true_count)
+    is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
+    return holds_objects(column.type.value_type if is_list else column.type)
 
 
 def _type_names(rows: Rows, layout: Layout) -> Iterator[str | None]:

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind
 from antrail.eventlog.decoding import MAX_EVENTS, MAX_RECORD_BYTES, EventDecoder
 from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.events import now
 from antrail.eventlog.fields import shapes
 from antrail.eventlog.fields.batches import MANY
+from antrail.eventlog.row_checks import faulty_rows
 
 DECODER = EventDecoder(EventSettings(types={"ping": "ignore"}, weights={"purchase": 3}))
 GOOD = b'{"user": "u", "item": "a,]}\\""}'
@@ -196,3 +198,42 @@ def test_any_bytes_give_rows_or_refusals(pieces):
     value = b"".join(pieces)
     decoded = DECODER.decode_records([value], [1])
     assert len(decoded.batch) or decoded.refusals or value == b"[]"
+
+
+ANY_NAME = st.sampled_from(
+    [
+        *NAMES.split(),
+        "user",
+        "item",
+        "type",
+        "time",
+        "date",
+        "hour",
+        "year",
+        "month",
+        "day",
+        "fields",
+        "name",
+        "$oid",
+        "category",
+        "in_stock",
+        "data.qty",
+        "",
+    ]
+)
+ANY_VALUE = st.recursive(
+    st.sampled_from([*ODD_VALUES, *TYPES, "9:05", "45322", "1/2/24", "[a", "a-1 b-0", 1e308])
+    | st.text("0123456789-:/ .,eE+[]{}'\"|T²٣", max_size=12),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(ANY_NAME, inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@given(st.lists(st.dictionaries(ANY_NAME, ANY_VALUE, max_size=4), min_size=1, max_size=3))
+@settings(max_examples=300)
+def test_any_fields_give_sound_rows_or_refusals(extras):
+    events = [{"user": "u", "item": "i"} | extra for extra in extras]
+    for copies in (1, MANY):
+        decoded = DECODER.decode_body(json.dumps(events * copies).encode(), 1)
+        assert faulty_rows(decoded.batch, now() + DECODER.max_ahead) == {}
+        assert {refusal.event for refusal in decoded.refusals}.isdisjoint(decoded.events.tolist())

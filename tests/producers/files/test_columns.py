@@ -177,3 +177,8 @@ def test_a_session_that_has_a_users_number_is_asked_about(read):
     with pytest.raises(AntrailError, match="its id 1 is also a user's"):
         read(content)
     assert read(content, columns={"anonymous": "session_id"})["user"] == ["1", "1"]
+
+
+def test_a_container_is_read_though_its_first_cells_are_blank(read):
+    reading = read("user,item,properties\n" + "a,x,\n" * 50 + 'a,x,"{""qty"": -1}"\n')
+    assert reading.events[-2:] == [("a", "like", "x"), ("a", "dislike", "x")]
