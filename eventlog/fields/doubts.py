@@ -170,10 +170,9 @@ class Doubts:
     def _could_be(self, name: str, role: str) -> Fault:
         layout = self._layout
         shown = repr(name.strip()[:60]) if name.strip() else f"Column {layout.label(name)}"
-        use = layout.advice(role, name) if name in layout.names else None
         return question(
             f"{shown} could be the event's {_MEANINGS.get(role, role)}.",
-            for_file=f"Add {use or layout.columns.advice({role: name})} if it is, or"
+            for_file=f"Add {layout.advice(role, name)} if it is, or"
             f" {layout.advice(role, None)} if not.",
             for_sender=f"Name it `{role}` if it is, and rename it or leave it out if not"
             if role not in ("time", "type")

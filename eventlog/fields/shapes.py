@@ -89,6 +89,7 @@ class _Memory:
         self.names: set[str] = set()
         self.with_roles: set[str] = set()
         self.containers: set[str] = set()
+        self.by_position: set[str] = set()
 
 
 class Shapes:
@@ -150,10 +151,12 @@ class Shapes:
                 memory.with_roles.add(name)
             if is_container(name, self._columns):
                 memory.containers.add(name)
+            if not is_nameable(name):
+                memory.by_position.add(name)
             memory.names.add(name)
         key = tuple(sorted(memory.with_roles.intersection(names)))
         # A position, in `--columns` or in advice on it, counts all the names.
-        if self._columns.chosen or not all(map(is_nameable, key)):
+        if self._columns.chosen or not memory.by_position.isdisjoint(names):
             key = names
         if (core := memory.cores.get(key)) is None:
             memory.size += _BYTES_A_CORE

@@ -68,6 +68,7 @@ NAMES = [
     (UI | {"qty_ordered": -1}, Asked("could be the event's quantity")),
     (UI | {"what": "dislike"}, Asked("could be the event's type")),
     (UI | {"seen": "2024-01-31"}, Asked("could be the event's time")),
+    (UI | {"": "2024-01-31"}, Asked("could be the event's time")),
     (UI | {"label": "promo"}, Asked("does not hold clicks")),
 ]
 
