@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
+from antrail.eventlog.erasures import erasure_of
 from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning, is_table
 from antrail.settings import build_settings, flatten
@@ -72,7 +73,7 @@ class Recommender:
 
     def forget(self, user: Id) -> None:
         """Erase a user."""
-        self.learn([{"type": "forget", "user": _text(user)}])
+        self._engine.apply(erasure_of(_text(user)))
 
     def recommend(
         self,

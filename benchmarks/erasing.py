@@ -1,16 +1,9 @@
 """A thousand erasures in a state of a million likes, and what the archive costs a replay."""
 
-import asyncio
 import statistics
-import tempfile
-import time
 from pathlib import Path
 
-import pyarrow.parquet
-
 from antrail import Recommender
-from benchmarks import logs, markdown
-from benchmarks.commands import command_seconds
 from benchmarks.measure import seconds
 
 LIKES = 1_000_000

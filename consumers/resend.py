@@ -85,6 +85,9 @@ def _rows(log: Log, decoder: EventDecoder, reject: Reject) -> pa.RecordBatch | s
     decoded = decoder.decode_records([reject.event.encode()], [reject.default_time])
     if decoded.refusals:
         return decoded.refusals[0].reason
+    is_unchecked = reject.source is None and reject.format == 1
+    if is_unchecked and not is_interaction(decoded.batch["kind"].to_numpy()).all():
+        return "it is not known whether its sender had the right to erase or to edit the catalogue"
     return with_column(decoded.batch, "fingerprint", [reject.fingerprint] * len(decoded.batch))
 
 

@@ -11,8 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from antrail.eventlog.batch import Kind, event_batch, filled, is_interaction, with_column
+from antrail.eventlog.batch import (
+    MAX_ID_BYTES,
+    Kind,
+    event_batch,
+    filled,
+    is_interaction,
+    with_column,
+)
+from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
+from antrail.eventlog.ids import canonical_id
 from antrail.eventlog.times import SECOND
 
 Times = NDArray[np.int64]
@@ -23,6 +32,14 @@ _CLOCK_ERROR = 600 * SECOND
 # is part of a history that is being sent.
 _REQUEST_AGE = 31 * 86_400 * SECOND
 _MILLISECOND = 1000
+
+
+def erasure_of(user: str) -> pa.RecordBatch:
+    """A forget that happens now. It takes any id, even one that events may no longer have."""
+    user = canonical_id(user)
+    if not 0 < len(user.encode()) <= MAX_ID_BYTES:
+        raise AntrailError(f"A user's id has 1 to {MAX_ID_BYTES} bytes.")
+    return event_batch(kind=[Kind.FORGET], user=[user], time=[now()])
 
 
 class ListedErasures:

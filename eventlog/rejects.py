@@ -37,6 +37,8 @@ class Reject(msgspec.Struct, frozen=True, omit_defaults=True):
     # The time that the event takes if it has none, in microseconds.
     default_time: int | None = None
     fingerprint: int | None = None
+    # Format 1 checked a token's rights against the field `type` alone, not against its other names.
+    format: int = 1
 
     def without_text(self) -> "Reject":
         return msgspec.structs.replace(self, event="", complete=False)
@@ -51,7 +53,7 @@ def reject_text(
     prefix = text[:PREFIX_BYTES].decode(errors="replace")
     complete = prefix.encode() == text
     at = as_datetime(now())
-    return Reject(at, reason[:_REASON_LENGTH], prefix, complete, source, default_time)
+    return Reject(at, reason[:_REASON_LENGTH], prefix, complete, source, default_time, format=2)
 
 
 def reject_row(reason: str, row: dict[str, Any], source: Source) -> Reject:

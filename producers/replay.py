@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from antrail.eventlog.batch import is_interaction
 from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.times import DAY
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.sorting import sort_keys
-from antrail.producers.files.spelled_times import DAY
 from antrail.producers.files.summary import counted, moment
 from antrail.producers.pacing import Pace
 from antrail.state.compiled import Array

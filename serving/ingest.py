@@ -5,14 +5,16 @@ import time
 from typing import Annotated
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 from starlette.exceptions import HTTPException
 
 from antrail.consumers.service import Service
+from antrail.eventlog.erasures import erasure_of
 from antrail.eventlog.events import Event
 from antrail.serving.access import WRITE_RIGHTS, Right
 from antrail.serving.endpoints import Call, Endpoint, Options, Unsuccessful
-from antrail.serving.vetting import vet
+from antrail.serving.vetting import Vetted, vet
 
 _LONGEST_WAIT = 10
 
@@ -53,8 +55,10 @@ class NoneAccepted(Receipt):
 async def post_events(call: Call, options: IngestOptions) -> Receipt:
     """Take one event, an array or JSON Lines. Each event is checked against the token's rights.
     If none is accepted, the status is 403 or 422."""
-    async with call.backend.body(call.request) as body:
-        return await _ingest(call, body, options.wait)
+    backend = call.backend
+    async with backend.body(call.request) as body:
+        vetted = await backend.decoding.run(lambda: vet(backend.service.decoder, body, call.rights))
+        return await _ingest(call, vetted, options.wait)
 
 
 async def erase_user(call: Call, options: IngestOptions) -> Receipt:
@@ -63,13 +67,12 @@ async def erase_user(call: Call, options: IngestOptions) -> Receipt:
     # `/v1/users/ann/` is more likely a slip than the user `ann/`, and must not look like success.
     if "/" in call.request.path_params["id"] and not engine.has_user(user):
         raise HTTPException(404, f"There is no user {user!r}. Write a slash in an id as %2F.")
-    forget = msgspec.json.encode(Event(user=user, type="forget"))
+    forget = Vetted(erasure_of(user), np.zeros(1, np.int64), [], lacks_rights=False)
     return await _ingest(call, forget, options.wait)
 
 
-async def _ingest(call: Call, body: bytes, wait: bool | None) -> Receipt:
+async def _ingest(call: Call, vetted: Vetted, wait: bool | None) -> Receipt:
     backend, service = call.backend, call.backend.service
-    vetted = await backend.decoding.run(lambda: vet(service.decoder, body, call.rights))
     (accepted, reasons), ticket = await backend.writes.run(
         lambda: (vetted.verdicts(service.engine), service.submit(vetted.batch, vetted.rejects))
     )

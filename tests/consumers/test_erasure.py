@@ -9,10 +9,11 @@ from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from antrail.consumers.service import Service
-from antrail.eventlog.log import Topic, read_to_end
+from antrail.eventlog.log import Message, Topic, read_to_end
 from tests.consumers.test_recovery import no_wait_for_other_workers, run, serve  # noqa: F401
 from tests.servers import serving
 from tests.sites import eventually, likes
+from tests.state.support import batch, event
 
 SECRET = {"user": "private-id", "item": "i1"}
 FORGET = {"user": "private-id", "type": "forget"}
@@ -117,3 +118,23 @@ def test_a_quiet_partition_is_compacted(on_kafka):
         site.send([FORGET])
         site.settle()
         eventually(lambda: not old_lists())
+
+
+def test_a_forget_whose_right_an_older_release_did_not_check_is_not_resent(embedded):
+    text = json.dumps({"user": "private-id", "event_type": "forget"})
+    stored = {
+        "at": "2027-01-01T00:00:00Z",
+        "reason": "item is missing",
+        "event": text,
+        "complete": True,
+    }
+    embedded.log.append([Message(Topic.REJECTED, json.dumps(stored).encode())])
+    serve(embedded, [SECRET])
+    assert "Sent 0 events" in run(embedded, "resend")
+
+
+def test_a_user_whose_id_events_may_no_longer_have_can_be_erased(server):
+    service = server.service
+    assert service.wait_applied(service.submit(batch([event("like", "undefined", "i1")])), 30)
+    assert server.delete("/v1/users/undefined").status_code == 200
+    assert service.engine.users() == []
