@@ -15,7 +15,7 @@ from antrail.state.query import Query
 from antrail.state.signals import GROUPS, Signal
 from antrail.state.store import Store
 from antrail.state.tables import colony_for
-from antrail.state.trending import ALL_LIKES, decay
+from antrail.state.trending import OWN_HALF_LIFE, decay
 
 MOST_EVIDENCE = 3
 
@@ -150,8 +150,8 @@ class Explainer:
         tables = self._store.tables
         if model == "popular":
             return Explanation("popular", {"likes": float(tables.history.likes[item])}, [])
-        fade = decay(tables.trending, ALL_LIKES, self._store.now)
-        trend = float(tables.trending.heat[item, ALL_LIKES] * fade)
+        fade = decay(tables.trending, OWN_HALF_LIFE, self._store.now)
+        trend = float(tables.trending.heat[item, OWN_HALF_LIFE] * fade)
         return Explanation("trending", {"trend": trend}, [])
 
     def _colony(self, model: str | None) -> Colony:

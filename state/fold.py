@@ -33,7 +33,15 @@ from antrail.state.ragged import (
 from antrail.state.ratings import remove_rating
 from antrail.state.rows import Rows, coming
 from antrail.state.settings import MINUTE
-from antrail.state.support import add_votes, note_like, set_status, share_of, vote_of
+from antrail.state.support import (
+    FIRST_ACCOUNTS,
+    FULL_VOTE,
+    add_votes,
+    note_like,
+    set_status,
+    share_of,
+    vote_of,
+)
 from antrail.state.tables import Tables
 from antrail.state.trending import count_in, renews, take_back
 from antrail.state.untimed import note_event
@@ -175,10 +183,12 @@ def _count(tables: Tables, user: int, item: int, like: Any, moment: int, weight:
     history, now = tables.history, tables.trending.clock[0].now
     account, others = history.users[user], history.liked.spans[user].size - 1
     like.counted, like.weight = moment, weight
-    like.vote = vote_of(account, others, history.totals[0].accounts, now)
-    like.amount = weight * share_of(account, int64(like.vote), history.totals[0].accounts)
+    accounts = history.totals[0].accounts
+    is_trusted = accounts <= FIRST_ACCOUNTS
+    like.vote = FULL_VOTE if is_trusted else vote_of(account, others, accounts, now)
+    like.amount = weight if is_trusted else weight * share_of(account, int64(like.vote))
     add_votes(tables.support, tables.status, item, int64(like.vote))
-    count_in(tables.trending, item, like, account.number)
+    count_in(tables.trending, item, like, account.number, is_trusted)
 
 
 @step

@@ -50,7 +50,7 @@ class Ids:
 
     def known_rows(self, names: Iterable[str]) -> Array:
         rows = self.rows_or(names, UNKNOWN)
-        return rows[rows != UNKNOWN]
+        return rows.compress(rows != UNKNOWN)
 
     def name(self, row: int) -> str:
         name = self.names[row]

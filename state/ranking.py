@@ -16,7 +16,7 @@ from antrail.state.sieve import ALREADY_LISTED, BY_OWNER, admits, bar_all, bar_k
 from antrail.state.support import USERS_OF_A_CROWD
 from antrail.state.tables import Tables, colony_for, sieve_of
 from antrail.state.top import Top, finish, offer, offer_all
-from antrail.state.trending import ALL_LIKES, YEAR, decay
+from antrail.state.trending import OWN_HALF_LIFE, YEAR, decay
 
 # Orders items by their likes where trending counts have decayed to nothing.
 _TRACE_OF_A_LIKE = 1e-30
@@ -157,22 +157,22 @@ def _offer_popular(tables: Tables, job: Job) -> None:
 def _offer_trending(tables: Tables, job: Job) -> None:
     """Only the leaders, unless another item might beat the last of those that are listed."""
     trending, likes = tables.trending, tables.history.likes
-    fade, bar = decay(trending, ALL_LIKES, job.terms.now), -np.inf
-    for leader in trending.leaders[ALL_LIKES][: trending.leader_counts[ALL_LIKES]]:
-        score = _trend(trending.heat[leader, ALL_LIKES], fade, likes[leader])
+    fade, bar = decay(trending, OWN_HALF_LIFE, job.terms.now), -np.inf
+    for leader in trending.leaders[OWN_HALF_LIFE][: trending.leader_counts[OWN_HALF_LIFE]]:
+        score = _trend(trending.heat[leader, OWN_HALF_LIFE], fade, likes[leader])
         if score >= bar:
             bar = offer(job.top, int64(leader), score)
     if bar <= _trend(trending.ceiling[0], fade, tables.history.totals[0].likes):
         job.top.size[0] = 0
         scores = job.desk.scores[: job.terms.items]
         for item in range(len(scores)):
-            scores[item] = _trend(trending.heat[item, ALL_LIKES], fade, likes[item])
+            scores[item] = _trend(trending.heat[item, OWN_HALF_LIFE], fade, likes[item])
         offer_all(job.top, scores)
 
 
 @step
 def _fill_with_unsupported(tables: Tables, job: Job, index: int) -> None:
-    """They go by one of the blend's counts, to which an item's only like adds nothing.
+    """They go by their likes of the last year, where they have more than one.
 
     An id that only one account knows comes last. In a crowd whose items are so few that it would
     be in everyone's list, it is left out.
@@ -184,7 +184,8 @@ def _fill_with_unsupported(tables: Tables, job: Job, index: int) -> None:
         for item in range(len(scores)):
             is_vouched = history.likes[item] > 1 or tables.status[item] == Status.AVAILABLE
             is_due = is_vouched != is_second_pass
-            scores[item] = tables.trending.heat[item, YEAR] if is_due else np.nan
+            heat = tables.trending.heat[item, YEAR] * (history.likes[item] > 1)
+            scores[item] = heat if is_due else np.nan
             vouched += is_vouched
         offer_all(job.top, scores)
         _extend(job, index, 0.0)

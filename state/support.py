@@ -21,8 +21,8 @@ ENOUGH_SUPPORT = 3 * FULL_VOTE
 _ESTABLISHED_LIKES = 2
 _ESTABLISHED_AFTER = HOUR
 _ESTABLISHED_JOINERS = 10
-# Until more accounts than this have joined, every like counts in full.
-_FIRST_ACCOUNTS = 10
+# Until more accounts than this have joined, every like counts in full and at its own time.
+FIRST_ACCOUNTS = 10
 
 _BURST_HALF_LIFE = HOUR
 _LIKES_IN_FULL = 5
@@ -57,7 +57,7 @@ def vote_of(account: Any, likes: int, accounts: int, now: int) -> int:
         or accounts - account.number >= _ESTABLISHED_JOINERS
     )
     is_established = has_stayed and likes >= _ESTABLISHED_LIKES
-    return FULL_VOTE if is_established or accounts <= _FIRST_ACCOUNTS else NEW_VOTE
+    return FULL_VOTE if is_established else NEW_VOTE
 
 
 @step
@@ -69,11 +69,9 @@ def note_like(account: Any, moment: int) -> None:
 
 
 @step
-def share_of(account: Any, vote: int, accounts: int) -> float:
+def share_of(account: Any, vote: int) -> float:
     """How much of its weight a like adds to its item's heat. The likes of a long burst share less
     and less, so that one account cannot outweigh a crowd by liking everything."""
-    if accounts <= _FIRST_ACCOUNTS:
-        return 1.0
     return float(vote / FULL_VOTE * min(_LIKES_IN_FULL / account.burst, 1.0))
 
 

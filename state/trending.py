@@ -3,9 +3,8 @@
 A like adds its amount × 2^((time − landmark) / half-life), so that nothing has to be touched as
 time passes. A user counts once for an item, however often they like it.
 
-In the blend's counts, a like has the time of the like before it, by someone else, and an item's
-first like is left out. So it takes two people to make an item look hot. The last count is the
-`trending` model's, in which each like has its own time.
+A like is dated by the item's like before it, by someone else. So it takes two people to make an
+item look hot. The first half-life is the `trending` model's; the blend reads all of them.
 """
 
 from typing import Any, NamedTuple
@@ -24,8 +23,7 @@ _FIXED_HALF_LIVES = (1 * HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY)
 HALF_LIFE_COUNT = 1 + len(_FIXED_HALF_LIVES)
 MONTH = 1 + _FIXED_HALF_LIVES.index(30 * DAY)
 YEAR = 1 + _FIXED_HALF_LIVES.index(365 * DAY)
-ALL_LIKES = HALF_LIFE_COUNT
-_COUNTS = HALF_LIFE_COUNT + 1
+OWN_HALF_LIFE = 0
 
 _LEADERS = 128
 # The landmark moves up before the added amounts come near float64's 2^1023.
@@ -36,8 +34,8 @@ NEWEST = np.dtype([("account", np.int64), ("counted", np.int64), ("before", np.i
 
 
 class Trending(NamedTuple):
-    """`leaders` lists the hottest items by each count. No other item has more heat in the count
-    of all likes than `ceiling` says."""
+    """`leaders` lists the hottest items at each half-life. At the first, no other item has more
+    heat than `ceiling` says."""
 
     clock: Array
     heat: PerItem
@@ -54,20 +52,20 @@ def new_trending(settings: TrendingSettings) -> Trending:
     half_life = settings.half_life_hours * HOUR
     return Trending(
         clock=np.zeros(1, ACTIVITY),
-        heat=np.zeros((0, _COUNTS)),
+        heat=np.zeros((0, HALF_LIFE_COUNT)),
         newest=np.zeros(0, NEWEST),
-        leaders=np.zeros((_COUNTS, _LEADERS), np.uint32),
-        leader_counts=np.zeros(_COUNTS, np.int64),
-        landmarks=np.zeros(_COUNTS, np.int64),
-        half_lives=np.array([half_life, *_FIXED_HALF_LIVES, half_life], np.float64),
+        leaders=np.zeros((HALF_LIFE_COUNT, _LEADERS), np.uint32),
+        leader_counts=np.zeros(HALF_LIFE_COUNT, np.int64),
+        landmarks=np.zeros(HALF_LIFE_COUNT, np.int64),
+        half_lives=np.array([half_life, *_FIXED_HALF_LIVES], np.float64),
         ceiling=np.zeros(1),
         cooldown=int(settings.cooldown_hours * HOUR),
     )
 
 
 def find_ceiling(trending: Trending) -> None:
-    leaders = trending.leaders[ALL_LIKES, : trending.leader_counts[ALL_LIKES]]
-    trending.ceiling[0] = np.delete(trending.heat[:, ALL_LIKES], leaders).max(initial=0)
+    leaders = trending.leaders[OWN_HALF_LIFE, : trending.leader_counts[OWN_HALF_LIFE]]
+    trending.ceiling[0] = np.delete(trending.heat[:, OWN_HALF_LIFE], leaders).max(initial=0)
 
 
 @step
@@ -83,7 +81,7 @@ def _add(trending: Trending, item: int, scale: int, time: int, amount: float) ->
         shrink = np.exp2(-halvings)
         for other in range(len(trending.heat)):
             trending.heat[other, scale] *= shrink
-        if scale == ALL_LIKES:
+        if scale == OWN_HALF_LIFE:
             trending.ceiling[0] *= shrink
         trending.landmarks[scale], halvings = time, 0.0
     trending.heat[item, scale] = max(trending.heat[item, scale] + amount * np.exp2(halvings), 0.0)
@@ -94,7 +92,7 @@ def _add(trending: Trending, item: int, scale: int, time: int, amount: float) ->
 
 @step
 def _leave_out(trending: Trending, item: int, scale: int) -> None:
-    if scale == ALL_LIKES:
+    if scale == OWN_HALF_LIFE:
         trending.ceiling[0] = max(trending.ceiling[0], trending.heat[item, scale])
 
 
@@ -138,12 +136,13 @@ def _demote(trending: Trending, item: int, scale: int) -> None:
 
 
 @step
-def count_in(trending: Trending, item: int, like: Any, account: int) -> None:
-    """Add a like whose `amount` and `counted` are set, and set its `seconded`."""
+def count_in(trending: Trending, item: int, like: Any, account: int, is_trusted: bool) -> None:
+    """Add a like whose `amount` and `counted` are set, and set its `seconded`. That is its own
+    time if it is the item's first, or if it `is_trusted`."""
     newest = trending.newest[item]
     other = newest.counted if newest.account else NEVER
     other = newest.before if newest.account == account else other
-    like.seconded = min(other, like.counted)
+    like.seconded = like.counted if is_trusted or other == NEVER else min(other, like.counted)
     if like.counted >= newest.counted or not newest.account:
         newest.account, newest.counted, newest.before = account, like.counted, other
     _change(trending, item, like, float64(like.amount))
@@ -155,16 +154,15 @@ def take_back(trending: Trending, item: int, like: Any, likes_left: int) -> None
         _change(trending, item, like, -float64(like.amount))
     else:
         trending.newest[item].account = 0
-        for scale in range(_COUNTS):
+        for scale in range(HALF_LIFE_COUNT):
             _demote(trending, item, scale)
             trending.heat[item, scale] = 0.0
 
 
 @step
 def _change(trending: Trending, item: int, like: Any, amount: float) -> None:
-    for scale in range(ALL_LIKES * (like.seconded == NEVER), _COUNTS):
-        time = like.counted if scale == ALL_LIKES else like.seconded
-        _add(trending, item, scale, time, amount)
+    for scale in range(HALF_LIFE_COUNT):
+        _add(trending, item, scale, like.seconded, amount)
 
 
 @step
@@ -174,4 +172,4 @@ def renews(trending: Trending, like: Any, moment: int, weight: float) -> bool:
     elapsed = moment - like.counted
     if elapsed < trending.cooldown:
         return bool(weight > like.weight)
-    return bool(weight >= like.weight * np.exp2(-elapsed / trending.half_lives[ALL_LIKES]))
+    return bool(weight >= like.weight * np.exp2(-elapsed / trending.half_lives[OWN_HALF_LIFE]))

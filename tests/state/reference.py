@@ -200,7 +200,7 @@ class Trending:
         self.now = self.confirmed = self.joined = 0
         # Each account's newest time, by its number.
         self.reached = {}
-        self.accounts, self.counted = {}, {}
+        self.accounts, self.counted, self.newest = {}, {}, {}
 
     def join(self, user):
         self.joined += 1
@@ -225,7 +225,15 @@ class Trending:
         others = sum(pair[0] == user and pair[1] != item for pair in self.counted)
         has_stayed = self.now - account["since"] > HOUR or self.joined - account["number"] >= 10
         share = (1 if has_stayed and others >= 2 else 0.5) * min(5 / account["burst"], 1)
-        self.counted[user, item] = moment, weight, weight * (share if self.joined > 10 else 1)
+        # The moments of the item's newest like, and of the newest by another account.
+        number, newest, before = self.newest.get(item, (None, None, None))
+        other = before if number == account["number"] else newest
+        if newest is None or moment >= newest:
+            self.newest[item] = account["number"], moment, other
+        if self.joined <= 10:
+            share, other = 1, None
+        dated = moment if other is None else min(other, moment)
+        self.counted[user, item] = moment, weight, (dated, weight * share)
 
     def first(self, user, item, time, weight):
         self.count(user, item, self.moment(time), weight)
@@ -234,17 +242,20 @@ class Trending:
         moment, (when, old, _) = self.moment(time), self.counted[user, item]
         is_due = moment - when >= self.cooldown
         if weight > old or (is_due and weight >= old * 0.5 ** ((moment - when) / self.half_life)):
+            self.withdraw(user, item)
             self.count(user, item, max(moment, when), weight)
 
     def withdraw(self, user, item):
         del self.counted[user, item]
+        if not any(liked == item for _, liked in self.counted):
+            del self.newest[item]
 
     def forget(self, user):
         pass
 
     def score(self, item):
-        likes = [like for (_, liked), like in self.counted.items() if liked == item]
-        return sum(amount * 0.5 ** ((self.now - at) / self.half_life) for at, _, amount in likes)
+        likes = [like[2] for (_, liked), like in self.counted.items() if liked == item]
+        return sum(amount * 0.5 ** ((self.now - at) / self.half_life) for at, amount in likes)
 
 
 def cosine(one, other):

@@ -86,7 +86,7 @@ def test_one_account_neither_lifts_an_obscure_item_nor_sinks_a_leader(state, is_
     users = [*rng.sample(others, min(len(others), 600)), "a stranger"]
     before = places(state, users)
     leaders = [item for item, _ in before.most_common(3)]
-    obscure = [item for item in state.items() if 1 <= state.describe(item).likes <= 3]
+    obscure = [item for item in state.items() if 1 <= state.describe(item).likes <= 5]
     for target in ("unknown", *rng.sample([item for item in obscure if not before[item]], 2)):
         account = spare if is_established else "newcomer"
         for name, events in attacks(state, account, target, leaders).items():
@@ -96,6 +96,14 @@ def test_one_account_neither_lifts_an_obscure_item_nor_sinks_a_leader(state, is_
             assert after[target] <= 0.02 * len(users), (name, target)
             assert min(after[item] / before[item] for item in leaders) > 0.9, (name, target)
             assert target not in ids(engine.trending()), (name, target)
+
+
+def test_one_like_does_not_make_an_old_item_trend(state):
+    engine, by_trend = copy_of(state), ids(state.trending(Query(10**6)))
+    target = [item for item in by_trend if state.describe(item).likes > 8][-1]
+    regular = max(state.users(), key=lambda user: len(state.history(user, 9)))
+    engine.apply(batch([event("like", regular, target, state.clock + HOUR)]))
+    assert target not in ids(engine.trending())
 
 
 def test_a_quiet_gap_washes_nothing_out(state):

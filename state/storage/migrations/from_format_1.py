@@ -107,7 +107,8 @@ def _recount_likes(arrays: Arrays, half_life: float) -> None:
     shares = np.where(joined <= 10, 1, votes / 2 * np.minimum(5 / bursts, 1))
     amounts = (likes["weight"][order] * shares).astype(np.float32)
     previous, earlier_likers = _previous_in_group(items)
-    seconded = np.where(previous >= 0, moments[previous], NEVER)
+    before = np.where(previous >= 0, moments[previous], NEVER)
+    seconded = np.where((previous >= 0) & (joined > 10), before, moments)
     likes["counted"][order], likes["seconded"][order] = moments, seconded
     likes["amount"][order], likes["vote"][order] = amounts, votes
 
@@ -117,17 +118,17 @@ def _recount_likes(arrays: Arrays, half_life: float) -> None:
     newest = arrays["trending.newest"] = _records(count, "account:i8 counted:i8 before:i8")
     last = earlier_likers == arrays["history.likes"][items] - 1
     newest["account"][items[last]] = accounts["number"][users[last]]
-    newest["counted"][items[last]], newest["before"][items[last]] = moments[last], seconded[last]
+    newest["counted"][items[last]], newest["before"][items[last]] = moments[last], before[last]
 
     support = arrays["support.votes"] = np.bincount(items, votes, count).astype(np.int32)
     totals = arrays["support.totals"] = _records(1, "supported:i8 catalogued:i8")
     totals[0] = np.sum(support >= 6), np.sum((support >= 6) & (arrays["status"] > 0))
 
-    half_lives = [half_life, HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY, half_life]
-    ages = [clock["now"] - seconded.astype(np.float64)] * 6 + [clock["now"] - moments]
+    half_lives = [half_life, HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY]
+    ages = clock["now"] - seconded
     heat = [
-        np.bincount(items, amounts * np.exp2(-age / length), count).astype(np.float64)
-        for age, length in zip(ages, half_lives, strict=True)
+        np.bincount(items, amounts * np.exp2(-ages / length), count).astype(np.float64)
+        for length in half_lives
     ]
     arrays["trending.heat"] = np.column_stack(heat)
     arrays["trending.landmarks"] = clock["now"].repeat(len(heat))
