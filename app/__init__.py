@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from antrail.eventlog.errors import AntrailError
     from antrail.producers.files.frames import SkippedRowsWarning
     from antrail.recommender import Recommender
-    from antrail.state.query import Scored
+    from antrail.state.core.query import Scored
 
 __all__ = ["AntrailError", "Recommender", "Scored", "SkippedRowsWarning", "evaluate"]
 

@@ -15,9 +15,9 @@ from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning, is_table
 from antrail.settings import build_settings, flatten
 from antrail.state.engine import Engine, Outcome
-from antrail.state.explanation import Explanation
-from antrail.state.folder import claim
-from antrail.state.query import Query, Scored
+from antrail.state.queries.explainer import Explanation
+from antrail.state.storage.folder_lock import claim
+from antrail.state.core.query import Query, Scored
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 

@@ -53,7 +53,7 @@ def build(likes: int, impressions: bool, state: str) -> dict[str, float]:
     for batch in shop.season():
         learning += seconds(engine.apply, batch)
     # The service makes this room on another thread, while events are applied.
-    copies, room = [], engine.room_for_snapshot()
+    copies, room = [], engine.reserve_snapshot_buffer()
     return {
         "Time per event, µs": 1e6 * learning / (engine.events - ITEMS),
         "State, GB": engine.nbytes / 1e9,

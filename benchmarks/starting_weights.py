@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from antrail.eventlog.sections import override
 from antrail.producers.shop import Shop, ShopPlan
-from antrail.state.learner import Learner
-from antrail.state.settings import ModelSettings
-from antrail.state.signals import CONTEXTS, SIGNALS, Signal
-from antrail.state.store import Store
-from antrail.state.weights import Weights, new_weights
+from antrail.state.learning.learner import Learner
+from antrail.state.core.settings import ModelSettings
+from antrail.state.models.blend.signals.declaration import CONTEXTS, SIGNALS, Signal
+from antrail.state.live.store import Store
+from antrail.state.models.blend.weights import Weights, new_weights
 from benchmarks import logs
 
 TURNS = 400

@@ -7,7 +7,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
 from antrail.eventlog.log import Log, Progress, Role
 from antrail.eventlog.sections import walk
-from antrail.state.settings import SHAPES_STATE, ModelSettings
+from antrail.state.core.settings import SHAPES_STATE, ModelSettings
 
 # Workers report their clock every second, so a live one's progress changes within this time.
 SIGN_OF_LIFE_SECONDS = 2

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from antrail.consumers.position import Position
 from antrail.consumers.settings import CheckpointSettings
 from antrail.eventlog.errors import AntrailError
-from antrail.state.room import Room
+from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import Copy, StateWriter
 
@@ -46,7 +46,7 @@ class Checkpointer:
         self._shared = [_Store(SavedState(settings.shared))] if settings.shared else []
         self._interval = settings.interval
         self._thread = ThreadPoolExecutor(1, "checkpoint")
-        self._room: Future[Room] | None = None
+        self._room: Future[SnapshotBuffer] | None = None
         self._writing: Future[None] | None = None
         self._tried_at = self._written_at = time.monotonic()
         self._pause = 0.0
@@ -84,7 +84,7 @@ class Checkpointer:
         wait = max(self._pause, 0 if hurry else self._interval)
         if copies < 2 and time.monotonic() - self._tried_at >= wait:
             self._tried_at = time.monotonic()
-            self._room = self._thread.submit(engine.room_for_snapshot)
+            self._room = self._thread.submit(engine.reserve_snapshot_buffer)
 
     def wait(self) -> None:
         """Finish the checkpoint that is being written, and take no more offers."""

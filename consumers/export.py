@@ -17,8 +17,8 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.escaping import inert
 from antrail.eventlog.lists import RankedList, as_datetime, entries
 from antrail.state.engine import Engine
-from antrail.state.query import Query, Scored
-from antrail.state.replies import Replies
+from antrail.state.core.query import Query, Scored
+from antrail.state.ranked_lists import Replies
 
 STANDARD_OUTPUT = Path("-")
 TABLE_SCHEMA = pa.schema(

@@ -8,9 +8,9 @@ import pyarrow as pa
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from antrail.eventlog.batch import Kind
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 from antrail.state.engine import Engine
-from antrail.state.query import MODELS, Query
+from antrail.state.core.query import MODELS, Query
 
 _LIST_LENGTH = 10
 _RECENT_TRIALS = 500

@@ -19,7 +19,7 @@ from antrail.eventlog.packing import PREFIX, unpack
 from antrail.eventlog.rejects import Reject, Source, reject_row, reject_text
 from antrail.eventlog.row_checks import faulty_rows
 from antrail.eventlog.times import END_OF_TIME
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 
 # Records are stamped in milliseconds, and events are timed in microseconds.
 _WITHIN_STAMP = 999

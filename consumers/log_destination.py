@@ -15,7 +15,7 @@ from antrail.eventlog.lists import RankedList
 from antrail.eventlog.log import Log, Topic, read_to_end
 from antrail.eventlog.packing import PREFIX, unpack
 from antrail.producers.files.summary import counted
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 from antrail.state.engine import Engine, Outcome
 from antrail.state.storage.saved_state import Restored
 

@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, Counter
 from antrail.consumers.histogram import BulkHistogram
 from antrail.consumers.hit_rates import HitRates
 from antrail.eventlog.batch import Kind, filled, is_interaction
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 from antrail.state.engine import Engine, Outcome
 
 _LATENESS_BOUNDS = (0.1, 0.5, 1, 5, 15, 60, 300, 3600, 86_400, 604_800)

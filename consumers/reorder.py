@@ -13,7 +13,7 @@ from antrail.consumers.cursor import holds
 from antrail.consumers.intake import Arrivals
 from antrail.consumers.journal import NO_ROWS
 from antrail.eventlog.rejects import PREFIX_BYTES, Reject
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 
 # Keeps the cursor small enough to write, however shuffled the input is.
 MAX_BOUNDS = 40_000

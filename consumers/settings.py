@@ -7,7 +7,7 @@ from msgspec import Meta
 from antrail.eventlog.kafka_settings import KafkaSettings
 from antrail.eventlog.log import LogSettings
 from antrail.eventlog.sections import Section
-from antrail.state.settings import ModelSettings
+from antrail.state.core.settings import ModelSettings
 
 
 class OrderSettings(Section, frozen=True):

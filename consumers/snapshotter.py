@@ -18,8 +18,8 @@ from antrail.eventlog.lists import ListKind, RankedList, as_datetime, entries
 from antrail.eventlog.log import Ownership
 from antrail.eventlog.times import SECOND
 from antrail.state.engine import Engine
-from antrail.state.inspection import Side
-from antrail.state.query import Query, Scored
+from antrail.state.queries.inspection import Side
+from antrail.state.core.query import Query, Scored
 
 # How long to remember the work of other workers, in case one of them has died.
 _TAKEOVER_WINDOW = 30 * SECOND

@@ -15,7 +15,7 @@ from antrail.consumers.position import Position
 from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.log import Gap, Log, Topic
 from antrail.eventlog.rejects import Reject, reject_row
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 from antrail.state.engine import Engine, Outcome
 
 # Enough to keep the engine's two threads busy. Queries wait for its lock, so not more.

@@ -14,7 +14,7 @@ from antrail.evaluation.protocols import Trial
 from antrail.evaluation.results import Counts, ListResult, RatingResult, Results
 from antrail.evaluation.runner import PREDICTORS, Answers, Progress, run
 from antrail.eventlog.errors import AntrailError
-from antrail.state.settings import ModelSettings, model_settings
+from antrail.state.core.settings import ModelSettings, model_settings
 
 
 class Experiment:

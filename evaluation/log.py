@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from antrail.eventlog.batch import Kind, event_batch, is_interaction
-from antrail.state.rating_scale import lowest_like, scale_of
-from antrail.state.settings import LARGEST_RATING
+from antrail.state.core.rating_scale import lowest_like, scale_of
+from antrail.state.core.settings import LARGEST_RATING
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]

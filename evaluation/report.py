@@ -14,7 +14,7 @@ from antrail.evaluation.studies import Curve
 from antrail.evaluation.tables import Table, figure, interval
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
-from antrail.state.settings import ModelSettings
+from antrail.state.core.settings import ModelSettings
 
 LOWER_IS_BETTER = ("RA", "RMSE")
 

@@ -15,7 +15,7 @@ from antrail.eventlog.batch import Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
 from antrail.state.engine import Engine, Outcome
-from antrail.state.query import Query
+from antrail.state.core.query import Query
 
 Progress = Callable[[int], None]
 

@@ -14,7 +14,7 @@ from antrail.evaluation.metrics import Estimate, ListScores
 from antrail.evaluation.plan import Contender, Sweep, contenders, make_plan
 from antrail.evaluation.runner import Answers, run
 from antrail.eventlog.batch import is_interaction, with_column
-from antrail.state.explanation import expected_error
+from antrail.state.queries.explainer import expected_error
 
 PERIODS = 10
 P_VALUES = (0, 0.25, 0.5, 1, 1.5, 2, 3, 5)

@@ -8,9 +8,9 @@ import pyarrow as pa
 from antrail.eventlog.batch import Kind
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.summary import counted
-from antrail.state.hashing import hash_texts
-from antrail.state.rating_scale import lowest_like, scale_of
-from antrail.state.settings import LARGEST_RATING
+from antrail.state.arrays.hashing import hash_texts
+from antrail.state.core.rating_scale import lowest_like, scale_of
+from antrail.state.core.settings import LARGEST_RATING
 
 _RATINGS_FOR_THE_SCALE = 1 << 20
 

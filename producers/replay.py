@@ -13,7 +13,7 @@ from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.sorting import sort_keys
 from antrail.producers.files.summary import counted, moment
 from antrail.producers.pacing import Pace
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 
 BACKFILL_DAYS = 30
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.producers.shop_names import DEPARTMENT_COUNT, aisle_name, product_name
-from antrail.state.settings import DAY
+from antrail.state.core.settings import DAY
 
 Slots = NDArray[np.int64]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.producers.files.summary import counted
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 from antrail.state.engine import Outcome
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter

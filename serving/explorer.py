@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.serving.queries import Count
 from antrail.state.engine import Engine
-from antrail.state.inspection import Description, Interaction, Pheromone
+from antrail.state.queries.inspection import Description, Interaction, Pheromone
 
 
 class ProfileOptions(Options, kw_only=True):

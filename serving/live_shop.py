@@ -16,7 +16,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
 from antrail.eventlog.log import LogUnavailable
 from antrail.producers.shop import DEMO_PLAN, PAGE_SIZE, Shop
-from antrail.state.settings import DAY
+from antrail.state.core.settings import DAY
 
 _VISITS_PER_SECOND = 60
 _TICK = 0.1

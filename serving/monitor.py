@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from antrail.consumers.service import Service
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 
 _SAMPLES_KEPT = 300
 _SAMPLES_SMOOTHED = 5

@@ -9,9 +9,9 @@ from msgspec import Meta
 from antrail.eventlog.lists import RankedList
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.state.engine import Engine
-from antrail.state.query import Query
-from antrail.state.replies import Replies
-from antrail.state.settings import Model
+from antrail.state.core.query import Query
+from antrail.state.ranked_lists import Replies
+from antrail.state.core.settings import Model
 
 Count = Annotated[int, Meta(ge=1, le=1000, description="How many results, 1 to 1000.")]
 Offset = Annotated[int, Meta(ge=0, le=10_000, description="Results to skip, up to 10,000.")]

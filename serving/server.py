@@ -19,7 +19,7 @@ from antrail.serving.live_shop import run_shop
 from antrail.serving.monitor import Monitor
 from antrail.serving.protocol import BoundedProtocol
 from antrail.serving.settings import HttpSettings
-from antrail.state import rehearsal
+from antrail.state import precompile_calls
 
 _DRAIN_SECONDS = 15
 _BACKLOG = 2048
@@ -75,8 +75,8 @@ def url(listener: socket.socket) -> str:
 
 def _warm_up() -> None:
     """Load the kernels now, as a request would do it while holding the engine's lock."""
-    rehearsal.learning()
-    rehearsal.ranking()
+    precompile_calls.learning()
+    precompile_calls.ranking()
     # A full collection takes 0.1 s over the objects of numba and the libraries, which never die.
     gc.collect()
     gc.freeze()

@@ -9,7 +9,7 @@ from antrail.eventlog.batch import Kind
 from antrail.eventlog.decoding import EventDecoder, Refusal
 from antrail.eventlog.events import now
 from antrail.serving.access import WRITE_RIGHTS, Right, right_to_post
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 from antrail.state.engine import Engine, Outcome
 
 

@@ -10,20 +10,24 @@ import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.errors import AntrailError
-from antrail.state import histories, inspection, ragged, rating_scale, removal
-from antrail.state.admission import Admitted, Outcome, arrivals
-from antrail.state.affinity import Affinity
-from antrail.state.compiled import Array
-from antrail.state.explanation import Explainer, Explanation
-from antrail.state.ids import UNKNOWN
-from antrail.state.inspection import Description, Interaction, Pheromone, Side
-from antrail.state.learner import Learner
-from antrail.state.query import Query, Scored
-from antrail.state.ranker import Ranker
-from antrail.state.room import Room
-from antrail.state.settings import ModelSettings, model_settings, retuned
-from antrail.state.store import Snapshot, Store
-from antrail.state.tables import VISITOR
+from antrail.state.learning import histories
+from antrail.state.queries import inspection
+from antrail.state.arrays import ragged
+from antrail.state.core import rating_scale
+from antrail.state.learning import removal
+from antrail.state.core.admission import Admitted, Outcome, hashed_rows
+from antrail.state.queries.similarities import Affinity
+from antrail.state.arrays.jit import Array
+from antrail.state.queries.explainer import Explainer, Explanation
+from antrail.state.core.ids import UNKNOWN
+from antrail.state.queries.inspection import Description, Interaction, Pheromone, Side
+from antrail.state.learning.learner import Learner
+from antrail.state.core.query import Query, Scored
+from antrail.state.queries.ranker import Ranker
+from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
+from antrail.state.core.settings import ModelSettings, model_settings, retuned
+from antrail.state.live.store import Snapshot, Store
+from antrail.state.live.tables import VISITOR
 
 __all__ = ["Engine", "Outcome"]
 
@@ -132,7 +136,7 @@ class Engine:
     def screen(self, events: pa.RecordBatch | pa.Table) -> Array:
         """Which rows `apply` would now refuse or know as duplicates. Changes nothing."""
         with self.lock:
-            outcomes = [self._store.gate.screen(arrivals(batch)) for batch in _chunks(events)]
+            outcomes = [self._store.gate.screen(hashed_rows(batch)) for batch in _chunks(events)]
             return np.concatenate([np.zeros(0, np.uint8), *outcomes])
 
     def retune(self, overrides: Mapping[str, Any]) -> None:
@@ -141,13 +145,13 @@ class Engine:
             self._store.settings = retuned(self.settings, overrides)
             self._store.gate.configure(self.settings)
 
-    def room_for_snapshot(self) -> Room:
+    def reserve_snapshot_buffer(self) -> SnapshotBuffer:
         """Slow, but it holds nothing up, and it shortens the pause that `snapshot` makes."""
         with self.lock:
             size = self._store.snapshot_bytes
-        return Room(int(size * _GROWTH_MEANWHILE))
+        return SnapshotBuffer(int(size * _GROWTH_MEANWHILE))
 
-    def snapshot(self, room: Room | None = None) -> Snapshot:
+    def snapshot(self, room: SnapshotBuffer | None = None) -> Snapshot:
         with self.lock:
             self._require_whole()
             return self._store.snapshot(room)
@@ -166,7 +170,7 @@ class Engine:
         """Whether each of these users was ever erased."""
         probes = event_batch(kind=[Kind.LIKE] * len(users), user=users)
         with self.lock:
-            outcomes = self._store.gate.screen(arrivals(probes, from_the_past=True))
+            outcomes = self._store.gate.screen(hashed_rows(probes, from_the_past=True))
         return np.equal(outcomes, Outcome.BEFORE_FORGET)
 
     def adopt_fingerprints(self, other: Snapshot) -> None:

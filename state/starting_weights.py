@@ -1,6 +1,6 @@
 """The blend's weights before it has learned anything. `benchmarks.starting_weights` fits them."""
 
-from antrail.state.signals import Signal
+from antrail.state.models.blend.signals.declaration import Signal
 
 # One column for each `Context`: always, in session, seen this week, short history.
 STARTING_WEIGHTS = {

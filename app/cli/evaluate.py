@@ -69,7 +69,7 @@ def evaluate(
     from antrail.evaluation.experiment import Experiment
     from antrail.evaluation.plan import contenders, make_plan
     from antrail.settings import read_settings
-    from antrail.state.settings import model_settings
+    from antrail.state.core.settings import model_settings
 
     settings = read_settings(assignments)
     plan = make_plan(

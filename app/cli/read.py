@@ -52,8 +52,8 @@ def recommend(
     assignments: SetOption = None,
 ) -> None:
     """List items for a user, or for an anonymous visitor."""
-    from antrail.state.query import Query
-    from antrail.state.replies import Replies
+    from antrail.state.core.query import Query
+    from antrail.state.ranked_lists import Replies
 
     if (user is None) == (item is None):
         raise AntrailError("Give either a USER or a visitor's items with --item.")
@@ -84,8 +84,8 @@ def similar(
     assignments: SetOption = None,
 ) -> None:
     """List items that go with an item, or users like a user."""
-    from antrail.state.query import Query
-    from antrail.state.replies import Replies
+    from antrail.state.core.query import Query
+    from antrail.state.ranked_lists import Replies
 
     query = Query(n, model, offset, exclude or (), category or ())
     if item is not None and user is None:
@@ -113,8 +113,8 @@ def trending(
     assignments: SetOption = None,
 ) -> None:
     """List the items most liked lately."""
-    from antrail.state.query import Query
-    from antrail.state.replies import Replies
+    from antrail.state.core.query import Query
+    from antrail.state.ranked_lists import Replies
 
     query = Query(n, None, offset, exclude or (), category or ())
     _show(Replies(open_engine(state, assignments), titles=not json).trending(query), json, offset)
@@ -130,7 +130,7 @@ def feed(
     assignments: SetOption = None,
 ) -> None:
     """Draw a random feed that mixes sure picks with long shots."""
-    from antrail.state.replies import Replies
+    from antrail.state.ranked_lists import Replies
 
     if model != "lcf":
         raise AntrailError(f"Only lcf has a feed, not {model!r}.")

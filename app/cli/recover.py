@@ -28,7 +28,7 @@ def rebuild(
     from antrail.consumers.rebuild import rebuild as learn_anew
     from antrail.eventlog.sqlite_log import FILE_NAME
     from antrail.settings import read_overrides, with_stored
-    from antrail.state.folder import claim
+    from antrail.state.storage.folder_lock import claim
 
     overrides = read_overrides(assignments)
     if state.is_dir() or kafka is None:
@@ -46,7 +46,7 @@ def skip(
     """Keep the state, and go on without the events that the log has lost."""
     from antrail.consumers import recovery
     from antrail.settings import build_settings, read_overrides
-    from antrail.state.folder import claim
+    from antrail.state.storage.folder_lock import claim
 
     overrides = read_overrides(assignments)
     settings = build_settings(overrides)

@@ -29,7 +29,7 @@ from antrail.producers.replay import Destination, refuse_backfill, replay
 from antrail.producers.state_destination import StateDestination
 from antrail.settings import build_settings, with_stored
 from antrail.state.engine import Engine
-from antrail.state.folder import claim
+from antrail.state.storage.folder_lock import claim
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 

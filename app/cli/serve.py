@@ -112,7 +112,7 @@ def running_service(
 ) -> Iterator["Service"]:
     from antrail.consumers.service import Service
     from antrail.settings import build_settings
-    from antrail.state.folder import claim
+    from antrail.state.storage.folder_lock import claim
 
     settings = build_settings(overrides)
     with (

@@ -22,7 +22,7 @@ def settings(
     """List every setting with its value. A * marks those that shape the state."""
     from antrail.eventlog.sections import walk
     from antrail.settings import read_settings
-    from antrail.state.settings import SHAPES_STATE
+    from antrail.state.core.settings import SHAPES_STATE
 
     if markdown:
         print("| Setting | Default | Meaning |\n|---|---|---|")
@@ -54,8 +54,8 @@ def shrink(
 ) -> None:
     """Drop old interactions, and the users and items left idle, from a state not in use."""
     from antrail.state.engine import Engine
-    from antrail.state.folder import claim
-    from antrail.state.storage import shrinking
+    from antrail.state.storage.folder_lock import claim
+    from antrail.state.learning import shrinking
     from antrail.state.storage.saved_state import SavedState
     from antrail.state.storage.writer import StateWriter
 

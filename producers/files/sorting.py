@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.batch import EVENT_SCHEMA, event_batch
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 
 RUN_BYTES = 128 << 20
 BATCH_ROWS = 1 << 16

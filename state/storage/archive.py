@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.eventlog.batch import Kind, filled, is_interaction, with_column
-from antrail.state.admission import Admitted, Outcome
-from antrail.state.compiled import Array
-from antrail.state.hashing import hash_texts
-from antrail.state.removal import Expiry
+from antrail.state.core.admission import Admitted, Outcome
+from antrail.state.arrays.jit import Array
+from antrail.state.arrays.hashing import hash_texts
+from antrail.state.learning.removal import Expiry
 from antrail.state.storage import segments
 from antrail.state.storage.folders import Folder
 from antrail.state.storage.segments import ARCHIVE_SCHEMA, Contents, Segment, places_in_time
@@ -33,7 +33,7 @@ class Archive:
     """One thread at a time may call `record`, `seed` and `seal`."""
 
     def __init__(self, folder: Folder, contents: Contents, expiry: Callable[[], Expiry]) -> None:
-        """Rows that the segments hold from `contents.stop` on are dropped."""
+        """EventRows that the segments hold from `contents.stop` on are dropped."""
         self.folder = folder
         self._expiry = expiry
         self._waiting: list[Applied] = []

@@ -17,14 +17,14 @@ import msgspec
 import numpy as np
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state.compiled import THREADS, Array, start_numba
-from antrail.state.settings import ModelSettings
+from antrail.state.arrays.jit import THREADS, Array, start_numba
+from antrail.state.core.settings import ModelSettings
 from antrail.state.storage import migrations, segments
 from antrail.state.storage.folders import PARTIAL, Folder
 from antrail.state.storage.migrations.respelling import respell_ids
 from antrail.state.storage.segments import Contents
 from antrail.state.storage.shapes import check_shapes
-from antrail.state.store import Snapshot, Texts
+from antrail.state.live.store import Snapshot, Texts
 
 FORMAT_VERSION = 2
 

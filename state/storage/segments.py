@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from antrail.eventlog.batch import EVENT_SCHEMA, is_interaction
 from antrail.eventlog.errors import AntrailError
-from antrail.state.compiled import Array
+from antrail.state.arrays.jit import Array
 from antrail.state.storage.folders import Folder
 
 FORMAT_VERSION = 1

@@ -5,14 +5,14 @@ Compiled code does not check its indexes, so an array of the wrong shape would c
 
 import numpy as np
 
-from antrail.state import bundles
-from antrail.state.admission import Gate
-from antrail.state.bundles import Mark
-from antrail.state.compiled import Array
-from antrail.state.ragged import Ragged
-from antrail.state.ratings import ready_to_rate
-from antrail.state.store import Snapshot
-from antrail.state.tables import new_tables
+from antrail.state.arrays import array_tree
+from antrail.state.core.admission import Admission
+from antrail.state.arrays.array_tree import Mark
+from antrail.state.arrays.jit import Array
+from antrail.state.arrays.ragged import Ragged
+from antrail.state.models.ratings.biases import ready_to_rate
+from antrail.state.live.store import Snapshot
+from antrail.state.live.tables import new_tables
 
 # The type and the shape of an array, with None for any length.
 Layout = tuple[np.dtype, tuple[int | None, ...]]
@@ -42,14 +42,14 @@ def _layouts(snapshot: Snapshot) -> dict[str, Layout]:
         return array.dtype, (length, *array.shape[1:])
 
     layouts = {
-        name: like(array, len(array) or None) for name, array in Gate(settings).dump().items()
+        name: like(array, len(array) or None) for name, array in Admission(settings).dump().items()
     }
-    for path, value, marks in bundles.leaves(tables):
+    for path, value, marks in array_tree.leaves(tables):
         if isinstance(value, Ragged):
             entries = int(arrays.get(f"{path}.sizes", absent).sum())
-            layouts[f"{path}.sizes"] = like(value.spans["size"], rows[marks & bundles.AXES])
+            layouts[f"{path}.sizes"] = like(value.spans["size"], rows[marks & array_tree.AXES])
             layouts[f"{path}.keys"] = like(value.keys, entries)
             layouts[f"{path}.details"] = like(value.details, 0 if Mark.HINTED in marks else entries)
         elif Mark.UNSAVED not in marks:
-            layouts[path] = like(value, rows.get(marks & bundles.AXES, len(value)))
+            layouts[path] = like(value, rows.get(marks & array_tree.AXES, len(value)))
     return layouts

@@ -11,14 +11,14 @@ import msgspec
 
 from antrail.eventlog.errors import AntrailError
 from antrail.state.engine import Engine
-from antrail.state.room import Room
+from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 from antrail.state.storage import segments
 from antrail.state.storage.archive import Archive, delete_all_but
 from antrail.state.storage.checkpoint import FORMAT_VERSION, Header
 from antrail.state.storage.folders import Folder, MemoryFolder, copy_missing
 from antrail.state.storage.saved_state import Restored, SavedState
 from antrail.state.storage.segments import EMPTY, Contents
-from antrail.state.store import Snapshot
+from antrail.state.live.store import Snapshot
 
 SEEDED_NOTE = (
     "The archive begins with the histories that the state held, not with its events. So that part"
@@ -75,7 +75,7 @@ class StateWriter:
             return not saved.checkpoints.damaged
         return self._last.grew_from(header) and not (header.archive and self.archive is None)
 
-    def copy(self, position: dict[str, Any], room: Room | None = None) -> Copy:
+    def copy(self, position: dict[str, Any], room: SnapshotBuffer | None = None) -> Copy:
         engine, last = self.engine, self._last
         with engine.lock:
             snapshot, revisions = engine.snapshot(room), last.revisions

@@ -6,7 +6,7 @@ from antrail.consumers.metrics import Metrics
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.state.engine import Engine
-from antrail.state.settings import ModelSettings
+from antrail.state.core.settings import ModelSettings
 
 SECOND = 1_000_000
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from antrail.state.query import MODELS, Query
+from antrail.state.core.query import MODELS, Query
 
 USER_LIST = "/v1/users/u1/recommendations"
 ITEM_LISTS = [USER_LIST, "/v1/items/p1/similar", "/v1/trending"]

@@ -3,7 +3,7 @@
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind, event_batch
 from antrail.eventlog.sections import override
 from antrail.state.engine import Engine
-from antrail.state.settings import DAY, ModelSettings
+from antrail.state.core.settings import DAY, ModelSettings
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 

@@ -7,9 +7,9 @@ import pytest
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.errors import AntrailError
-from antrail.state import ranker
-from antrail.state.query import Query
-from antrail.state.room import Room
+from antrail.state.queries import ranker
+from antrail.state.core.query import Query
+from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 from tests.state.support import START, engine_after
 
 
@@ -75,9 +75,9 @@ def test_after_an_interruption_lists_work_but_nothing_is_saved(monkeypatch):
 def test_a_snapshot_is_whole_whether_or_not_it_fits_its_room():
     engine, events = engine_after(), ratings(20_000, 2000, 500, 2)
     engine.apply(events[:10_000])
-    room = engine.room_for_snapshot()
+    room = engine.reserve_snapshot_buffer()
     early = engine.snapshot()
     kept = {name: array.copy() for name, array in early.arrays.items()}
     engine.apply(events[10_000:])
-    assert engine.snapshot(room).differences(engine.snapshot(Room(10**8))) == []
+    assert engine.snapshot(room).differences(engine.snapshot(SnapshotBuffer(10**8))) == []
     assert early.differences(early._replace(arrays=kept)) == []

@@ -1,6 +1,6 @@
 import pyarrow as pa
 
-from antrail.state.hashing import hash_texts
+from antrail.state.arrays.hashing import hash_texts
 
 
 def test_a_hash_depends_on_the_text_alone():

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state.query import MODELS, Query
-from antrail.state.settings import DAY
+from antrail.state.core.query import MODELS, Query
+from antrail.state.core.settings import DAY
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
 TWO_CAMPS = likes(

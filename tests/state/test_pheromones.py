@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from antrail.state.pheromones import CEILING
+from antrail.state.models.acf.update import CEILING
 from tests.state.support import batch, engine_after, event, likes
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state import feed
+from antrail.state.models.lcf import feed
 from tests.state.support import START, engine_after, event, likes
 
 

@@ -10,9 +10,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from antrail.state import engine as engine_module
-from antrail.state import pair_store
-from antrail.state.query import MODELS, Query
-from antrail.state.settings import HOUR
+from antrail.state.models.lcf import pair_cache
+from antrail.state.core.query import MODELS, Query
+from antrail.state.core.settings import HOUR
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 from tests.state import reference
@@ -36,7 +36,7 @@ HALF_STARS = {"rating__scale": [0, 5]}
 @pytest.fixture(autouse=True)
 def rows_stored_early(monkeypatch):
     """So that these small logs mix stored rows with tallied ones."""
-    monkeypatch.setattr(pair_store, "FEWEST_LIKES", 2)
+    monkeypatch.setattr(pair_cache, "FEWEST_LIKES", 2)
 
 
 @st.composite

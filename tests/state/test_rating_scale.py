@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from antrail.state.rating_scale import lowest_like, scale_of
+from antrail.state.core.rating_scale import lowest_like, scale_of
 from tests.state.support import START, engine_after, event, ids, likes
 
 

@@ -3,9 +3,9 @@ import pytest
 
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.state.engine import Engine
-from antrail.state.query import MODELS, Query
-from antrail.state.settings import DAY
-from antrail.state.storage.shrinking import shrink
+from antrail.state.core.query import MODELS, Query
+from antrail.state.core.settings import DAY
+from antrail.state.learning.shrinking import shrink
 from tests.state.support import START, batch, engine_after, event, likes
 
 OLD = [

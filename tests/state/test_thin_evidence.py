@@ -9,8 +9,8 @@ from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
 from antrail.state.engine import Engine
-from antrail.state.query import MODELS, Query
-from antrail.state.settings import DAY, HOUR, MINUTE, ModelSettings
+from antrail.state.core.query import MODELS, Query
+from antrail.state.core.settings import DAY, HOUR, MINUTE, ModelSettings
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
 YEARS_LATER = 900 * DAY

@@ -8,15 +8,16 @@ import numba
 import numpy as np
 import pytest
 
-from antrail.state import largest, ragged
-from antrail.state.vectors import aligned_zeros
+from antrail.state.arrays import top_k
+from antrail.state.arrays import ragged
+from antrail.state.arrays.simd import aligned_zeros
 
 LENGTHS = [0, 1, 15, 16, 17, 32, 33, 130]
 
 
 @numba.njit
 def keep_largest(keys, values, lowest, most):
-    return largest.keep_largest(keys, values, lowest, most)
+    return top_k.keep_largest(keys, values, lowest, most)
 
 
 @numba.njit

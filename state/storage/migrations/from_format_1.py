@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from antrail.eventlog.sections import override
-from antrail.state.compiled import Array
-from antrail.state.keylog import NEVER
-from antrail.state.rating_scale import TOPS, VOTES_PER_USER, scale_of
-from antrail.state.settings import DAY, HOUR, ModelSettings
-from antrail.state.store import Snapshot
+from antrail.state.arrays.jit import Array
+from antrail.state.arrays.keylog import NEVER
+from antrail.state.core.rating_scale import TOPS, VOTES_PER_USER, scale_of
+from antrail.state.core.settings import DAY, HOUR, ModelSettings
+from antrail.state.live.store import Snapshot
 
 Arrays = dict[str, Array]
 
@@ -60,7 +60,7 @@ def _widen_records(arrays: Arrays) -> None:
         for field in set(old.dtype.names or ()).intersection(new.dtype.names or ()):
             new[field] = old[field]
         if name == "history.users":
-            # Rows were given out in the order of joining, unless some were freed.
+            # EventRows were given out in the order of joining, unless some were freed.
             new["number"] = old["counted"].cumsum() * old["counted"]
         arrays[name] = new
     arrays["history.totals"]["accounts"] = arrays["history.totals"]["users"]

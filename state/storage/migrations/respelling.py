@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.ids import canonical_id, canonical_ids
-from antrail.state import histories, removal
-from antrail.state.catalogue import Status
-from antrail.state.compiled import Array
-from antrail.state.learner import Learner
-from antrail.state.store import Snapshot, Store
-from antrail.state.support import ENOUGH_SUPPORT
+from antrail.state.learning import histories
+from antrail.state.learning import removal
+from antrail.state.core.catalogue import Availability
+from antrail.state.arrays.jit import Array
+from antrail.state.learning.learner import Learner
+from antrail.state.live.store import Snapshot, Store
+from antrail.state.core.support import ENOUGH_SUPPORT
 
 Names = list[str | None]
 
@@ -65,7 +66,7 @@ def _merged(snapshot: Snapshot, twin_users: list[int], twin_items: list[int]) ->
     tables, twins = store.tables, np.array(twin_items, np.int64)
     were_counted = (tables.status[twins] > 0) & (tables.support.votes[twins] >= ENOUGH_SUPPORT)
     tables.support.totals["catalogued"] -= np.count_nonzero(were_counted)
-    tables.status[twins] = Status.UNLISTED
+    tables.status[twins] = Availability.UNLISTED
     removal.forget(store, [store.users.name(row) for row in users])
     removal.release_items(store, np.intersect1d(twins, store.items.live()))
     batches = [batch for batch in (histories.item_events(listings), interactions) if len(batch)]

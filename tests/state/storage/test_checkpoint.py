@@ -8,7 +8,7 @@ from pyarrow import fs
 from antrail.eventlog.errors import AntrailError
 from antrail.settings import build_settings
 from antrail.state.engine import Engine
-from antrail.state.folder import claim
+from antrail.state.storage.folder_lock import claim
 from antrail.state.storage import checkpoint, writer
 from antrail.state.storage.checkpoint import Checkpoints, Header
 from antrail.state.storage.folders import StoredFolder

@@ -1,0 +1,102 @@
+"""Titles, categories and availability, as `item` events give them."""
+
+from collections import defaultdict
+from enum import IntEnum
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from antrail.state.arrays.jit import Array
+
+_FIELDS = ("title", "categories", "available")
+
+
+class Availability(IntEnum):
+    UNLISTED = 0
+    AVAILABLE = 1
+    UNAVAILABLE = 2
+
+
+class Listing(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """`times` has the time at which each of the other fields was last set."""
+
+    title: str | None = None
+    categories: tuple[str, ...] = ()
+    available: bool = True
+    times: tuple[int | None, int | None, int | None] = (None, None, None)
+    retired_at: int = 0
+
+
+class Catalogue:
+    """Listings by item row. Categories match whatever their letter case.
+
+    `retired` holds, by id, the listings of unavailable items whose rows were freed, so that a stray
+    event cannot make one available again. They are in the order of their retirement.
+    """
+
+    def __init__(self, listings: dict[int, Listing], retired: dict[str, Listing]) -> None:
+        self.retired = retired
+        self.listings = listings
+        # The members of categories that were asked for and have not changed since.
+        self._rows: dict[str, Array] = {}
+
+    @cached_property
+    def _members(self) -> defaultdict[str, set[int]]:
+        """Made at first use, since most commands never ask."""
+        members = defaultdict(set)
+        for row, listing in self.listings.items():
+            for category in listing.categories:
+                members[category.casefold()].add(row)
+        return members
+
+    def upsert(self, row: int, event: dict[str, Any], clock: int) -> Availability:
+        """Set the fields that an event gives, except those that a newer event has set."""
+        old = self.listings.get(row, Listing())
+        values, times = [getattr(old, field) for field in _FIELDS], list(old.times)
+        for index, field in enumerate(_FIELDS):
+            set_at = times[index]
+            time = max(clock, set_at or clock) if event["time"] is None else event["time"]
+            if event[field] is not None and (set_at is None or time >= set_at):
+                values[index], times[index] = event[field], time
+        title, categories, available = values
+        self.remove(row)
+        self._put(row, Listing(title, tuple(categories), available, (times[0], times[1], times[2])))
+        return Availability.AVAILABLE if available else Availability.UNAVAILABLE
+
+    def retire(self, row: int, name: str, time: int) -> None:
+        if row in self.listings:
+            self.retired[name] = msgspec.structs.replace(self.listings[row], retired_at=time)
+            self.remove(row)
+
+    def drop_retired_before(self, time: int) -> None:
+        for name in list(takewhile(lambda old: self.retired[old].retired_at < time, self.retired)):
+            del self.retired[name]
+
+    def revive(self, row: int, name: str) -> None:
+        self._put(row, self.retired.pop(name))
+
+    def remove(self, row: int) -> Listing | None:
+        for category in map(str.casefold, self.listings.get(row, Listing()).categories):
+            self._members[category].discard(row)
+            self._rows.pop(category, None)
+            if not self._members[category]:
+                del self._members[category]
+        return self.listings.pop(row, None)
+
+    def title(self, row: int) -> str | None:
+        return self.listings[row].title if row in self.listings else None
+
+    def members(self, category: str) -> Array:
+        category = category.casefold()
+        if category in self._members and category not in self._rows:
+            self._rows[category] = np.fromiter(self._members[category], np.int64)
+        return self._rows.get(category, np.zeros(0, np.int64))
+
+    def _put(self, row: int, listing: Listing) -> None:
+        self.listings[row] = listing
+        for category in map(str.casefold, listing.categories):
+            self._members[category].add(row)
+            self._rows.pop(category, None)

@@ -1,0 +1,40 @@
+"""What a caller asks of a list, and what comes back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+from antrail.eventlog.errors import AntrailError
+from antrail.state.core.settings import Model
+
+MODELS: tuple[str, ...] = get_args(Model)
+
+
+class Scored(NamedTuple):
+    item: str
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """`n` results after the first `offset`, from `model` or else the default one.
+
+    Items in `exclude` are left out, and so are those in none of `categories`, if any are given.
+    """
+
+    n: int = 10
+    model: str | None = None
+    offset: int = 0
+    exclude: Sequence[str] = ()
+    categories: Sequence[str] = ()
+
+    @property
+    def is_default(self) -> bool:
+        """Default lists are topped up, smoothed and subject to fatigue. Other models are exact."""
+        return self.model in (None, "blend")
+
+    def __post_init__(self) -> None:
+        if self.n < 0 or self.offset < 0:
+            raise AntrailError(f"n and offset cannot be negative: got {self.n} and {self.offset}.")
+        if self.model is not None and self.model not in MODELS:
+            raise AntrailError(f"There is no model {self.model!r}. Choose {', '.join(MODELS)}.")

@@ -1,0 +1,118 @@
+"""Erasure and expiry: subtracting interactions, then freeing the rows that they leave empty.
+
+A user's row is also their pheromone type, which other users' vectors carry. Purging it takes a pass
+over all vectors, so an erased user's row is held, with no name and no history, until enough others
+can share that pass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from antrail.state.arrays import array_tree
+from antrail.state.arrays import ragged
+from antrail.state.core import untimed
+from antrail.state.arrays.array_tree import Mark
+from antrail.state.core.catalogue import Availability
+from antrail.state.arrays.jit import Array
+from antrail.state.learning.apply_events import expire
+from antrail.state.arrays.keylog import NEVER
+from antrail.state.models.acf.update import purge
+from antrail.state.live.store import Store
+
+# Expiry runs when the clock enters the next such fraction of the retention.
+SWEEPS_PER_RETENTION = 16
+# How long a dead item is remembered as unavailable, in multiples of the retention.
+RETIRED_RETENTIONS = 10
+# A purge waits for one erasure in so many users, which makes its share in each a constant.
+_USERS_PER_ERASURE = 256
+
+_ALL_TIME = np.iinfo(np.int64).max
+
+
+class Expiry(NamedTuple):
+    """Interactions from before `oldest` are gone, but not those that are stamped `spared`."""
+
+    oldest: int
+    spared: int
+
+
+def forget(store: Store, users: list[str | None]) -> None:
+    """Erase all that the state holds of these users."""
+    rows = store.users.known_rows(dict.fromkeys(filter(None, users)))
+    while len(rows):
+        room = len(store.users.names) // _USERS_PER_ERASURE + 1 - len(store.users.held)
+        _erase(store, rows[:room])
+        if len(rows) >= room:
+            _purge_held_users(store)
+        rows = rows[room:]
+
+
+def expire_before(store: Store, oldest: int) -> None:
+    """Drop interactions from before `oldest`, and the users and items left with none."""
+    users, stamps = store.users.live(), store.tables.untimed[0]
+    retention = store.settings.retention.microseconds
+    if stamps["until"] < oldest:
+        stamps["stamp"] = stamps["until"] = 0
+    untimed.note_event(stamps, oldest + retention, True)
+    expire(store.tables, users, oldest, untimed.spared_stamp(stamps, oldest))
+    sizes = [lists.spans["size"][users] for lists in _user_lists(store)]
+    _hold_users(store, users[~np.any(sizes, axis=0)])
+    _purge_held_users(store)
+    dead = _dead_items(store, store.items.live())
+    for row in dead.tolist():
+        store.catalogue.retire(row, store.items.name(row), oldest)
+    release_items(store, dead)
+    store.catalogue.drop_retired_before(oldest - RETIRED_RETENTIONS * retention)
+
+
+def expiry(store: Store) -> Expiry:
+    """What has surely expired by now."""
+    retention = store.settings.retention.microseconds
+    if not retention:
+        return Expiry(0, NEVER)
+    oldest = store.gate.clock - store.gate.clock % (retention // SWEEPS_PER_RETENTION) - retention
+    return Expiry(max(oldest, 0), untimed.spared_stamp(store.tables.untimed[0], oldest))
+
+
+def _erase(store: Store, rows: Array) -> None:
+    keys = [ragged.read(lists, row)[0] for lists in _user_lists(store) for row in rows.tolist()]
+    items = np.unique(np.concatenate(keys))
+    expire(store.tables, rows, _ALL_TIME, NEVER)
+    _hold_users(store, rows)
+    release_items(store, _dead_items(store, items[store.tables.status[items] == Availability.UNLISTED]))
+
+
+def _user_lists(store: Store) -> tuple[ragged.Ragged, ...]:
+    history = store.tables.history
+    return history.liked, history.declined, history.shown, store.tables.ratings.by_user
+
+
+def _hold_users(store: Store, rows: Array) -> None:
+    store.tables.history.totals["users"] -= len(rows)
+    array_tree.clear(store.tables, Mark.USER, rows)
+    store.users.hold(rows.tolist())
+
+
+def _purge_held_users(store: Store) -> None:
+    gone = np.zeros(store.capacity[Mark.USER], np.bool_)
+    gone[store.users.held] = True
+    for colony in (store.tables.acf, store.tables.ratings.signed):
+        purge(colony.users, gone)
+        purge(colony.items, gone)
+    store.users.free_held()
+
+
+def _dead_items(store: Store, among: Array) -> Array:
+    """Those that no user's list holds and the catalogue does not offer."""
+    history, raters = store.tables.history, store.tables.ratings.by_item.spans["size"]
+    uses = history.likes[among] + history.passes[among] + raters[among]
+    dead: Array = among[(uses == 0) & (store.tables.status[among] != Availability.AVAILABLE)]
+    return dead
+
+
+def release_items(store: Store, rows: Array) -> None:
+    if len(rows):
+        array_tree.clear(store.tables, Mark.ITEM, rows)
+        store.items.hold(rows.tolist())
+        store.items.free_held()
