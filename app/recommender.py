@@ -14,10 +14,10 @@ from antrail.eventlog.erasures import erasure_of
 from antrail.eventlog.errors import AntrailError
 from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning, is_table
 from antrail.settings import build_settings, flatten
+from antrail.state.core.query import Query, Scored
 from antrail.state.engine import Engine, Outcome
 from antrail.state.queries.explainer import Explanation
 from antrail.state.storage.folder_lock import claim
-from antrail.state.core.query import Query, Scored
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 

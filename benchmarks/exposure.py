@@ -7,8 +7,8 @@ from scipy.stats import spearmanr
 from antrail.evaluation.metrics import Z
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
-from antrail.state.engine import Engine
 from antrail.state.core.query import Query
+from antrail.state.engine import Engine
 from benchmarks import markdown
 
 PLAN = ShopPlan(users=5000, likes=75_000, drift=0)

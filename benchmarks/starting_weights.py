@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from antrail.eventlog.sections import override
 from antrail.producers.shop import Shop, ShopPlan
-from antrail.state.learning.learner import Learner
 from antrail.state.core.settings import ModelSettings
-from antrail.state.models.blend.signals.declaration import CONTEXTS, SIGNALS, Signal
+from antrail.state.learning.learner import Learner
 from antrail.state.live.store import Store
+from antrail.state.models.blend.signals.declaration import CONTEXTS, SIGNALS, Signal
 from antrail.state.models.blend.weights import Weights, new_weights
 from benchmarks import logs
 

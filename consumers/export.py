@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 import msgspec
 import numpy as np
@@ -15,10 +15,10 @@ import pyarrow.parquet
 from antrail.consumers import event_export
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.escaping import inert
-from antrail.eventlog.lists import RankedList, as_datetime, entries
+from antrail.eventlog.lists import ListKind, RankedList
+from antrail.state.core.query import Query
 from antrail.state.engine import Engine
-from antrail.state.core.query import Query, Scored
-from antrail.state.ranked_lists import Replies
+from antrail.state.queries.ranked_lists import ListRequest
 
 STANDARD_OUTPUT = Path("-")
 TABLE_SCHEMA = pa.schema(
@@ -40,20 +40,18 @@ _RANKED_AT_ONCE = 4096
 
 def current_lists(engine: Engine) -> Iterator[RankedList]:
     """The lists that a service with this state would publish, in the order of their keys."""
-    query, as_of = Query(engine.settings.lists.length), as_datetime(engine.clock)
-
-    def lists(
-        kind: Literal["user", "item"], ids: list[str], rank: Callable[..., list[list[Scored]]]
-    ) -> Iterator[RankedList]:
-        model = engine.default_model(kind)
+    query = Query(engine.settings.lists.length)
+    owners: dict[ListKind, list[str]] = {
+        "item": engine.items(),
+        "trending": [""],
+        "user": engine.users(),
+    }
+    for kind, ids in owners.items():
+        ids.sort()
         for start in range(0, len(ids), _RANKED_AT_ONCE):
-            some = ids[start : start + _RANKED_AT_ONCE]
-            for name, scored in zip(some, rank(some, query), strict=True):
-                yield RankedList(kind, name, model, entries(scored), as_of, engine.events)
-
-    yield from lists("item", sorted(engine.items()), engine.similar_many)
-    yield Replies(engine).trending(query)
-    yield from lists("user", sorted(engine.users()), engine.recommend_many)
+            yield from engine.ranked_lists(
+                ListRequest(kind, query), ids[start : start + _RANKED_AT_ONCE]
+            )
 
 
 class Export:

@@ -9,8 +9,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from antrail.eventlog.batch import Kind
 from antrail.state.arrays.jit import Array
+from antrail.state.core.query import Query
 from antrail.state.engine import Engine
-from antrail.state.core.query import MODELS, Query
+from antrail.state.live.registry import MODELS
 
 _LIST_LENGTH = 10
 _RECENT_TRIALS = 500

@@ -14,12 +14,13 @@ from antrail.consumers.metrics import Metrics
 from antrail.consumers.published import Published
 from antrail.consumers.sweep import Sweep
 from antrail.eventlog.events import now
-from antrail.eventlog.lists import ListKind, RankedList, as_datetime, entries
+from antrail.eventlog.lists import RankedList, entries
 from antrail.eventlog.log import Ownership
 from antrail.eventlog.times import SECOND
-from antrail.state.engine import Engine
-from antrail.state.queries.inspection import Side
 from antrail.state.core.query import Query, Scored
+from antrail.state.engine import Engine
+from antrail.state.queries.owners import Side
+from antrail.state.queries.ranked_lists import ListRequest
 
 # How long to remember the work of other workers, in case one of them has died.
 _TAKEOVER_WINDOW = 30 * SECOND
@@ -146,10 +147,10 @@ class Snapshotter:
         keys = [key for key in keys if key not in self._fresh]
         started = time.monotonic()
         changes: list[Change] = []
-        for key, kind, scored in self._rank(keys):
+        for key, request, scored in self._rank(keys):
             items = None if scored is None else tuple([item for item, _ in scored])
             if self._published.differs(key, items):
-                changes.append((key, None if scored is None else self._wrap(key, kind, scored)))
+                changes.append((key, None if scored is None else self._wrap(key, request, scored)))
         if len(keys) > self._chunk // 8:
             each = (time.monotonic() - started) / len(keys)
             self._chunk = max(1, min(int(_SLICE / max(each, 1e-6)), 2 * self._chunk, 256))
@@ -157,29 +158,22 @@ class Snapshotter:
         self.ranked += len(keys)
         return changes
 
-    def _rank(self, keys: Sequence[str]) -> Iterator[tuple[str, ListKind, list[Scored] | None]]:
+    def _rank(self, keys: Sequence[str]) -> Iterator[tuple[str, ListRequest, list[Scored] | None]]:
         """None for a user or an item that the engine does not have."""
-        engine = self._engine
-        query = Query(engine.settings.lists.length)
+        query = Query(self._engine.settings.lists.length)
         if "trending" in keys:
-            yield "trending", "trending", engine.trending(query)
+            request = ListRequest("trending", query)
+            yield "trending", request, self._lists.scored(request, [""])[0]
         kind: Side
-        for kind, rank in (
-            ("user", self._lists.recommend_many),
-            ("item", self._lists.similar_many),
-        ):
-            names = [key[5:] for key in keys if key.startswith(kind)]
-            live = [name for name in names if self._lists.has(kind, name)]
-            lists = dict(zip(live, rank(live, query), strict=True)) if live else {}
-            yield from ((f"{kind}:{name}", kind, lists.get(name)) for name in names)
+        for kind in ("user", "item"):
+            request = ListRequest(kind, query)
+            names = [key.partition(":")[2] for key in keys if key.startswith(kind)]
+            live = [name for name in names if self._engine.has_exactly(kind, name)]
+            lists = dict(zip(live, self._lists.scored(request, live), strict=True)) if live else {}
+            yield from ((f"{kind}:{name}", request, lists.get(name)) for name in names)
 
-    def _wrap(self, key: str, kind: ListKind, scored: list[Scored]) -> RankedList:
-        engine = self._engine
-        model = engine.default_model(kind) if kind == "user" or kind == "item" else kind
-        as_of = as_datetime(engine.clock)
-        return RankedList(
-            kind, key.partition(":")[2] or None, model, entries(scored), as_of, engine.events
-        )
+    def _wrap(self, key: str, request: ListRequest, scored: list[Scored]) -> RankedList:
+        return self._lists.wrap(request, key.partition(":")[2], entries(scored))
 
     def _publish(self, changes: list[Change]) -> bool:
         """Whatever is not surely written is queued again."""

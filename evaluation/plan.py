@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import override, walk
-from antrail.state.core.query import MODELS
 from antrail.state.core.settings import SHAPES_STATE, ModelSettings
+from antrail.state.live.registry import MODELS
 
 BASELINES = ("trending", "popular")
 

@@ -14,8 +14,8 @@ from antrail.evaluation.protocols import Question, Rating, Step, Trial
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
-from antrail.state.engine import Engine, Outcome
 from antrail.state.core.query import Query
+from antrail.state.engine import Engine, Outcome
 
 Progress = Callable[[int], None]
 

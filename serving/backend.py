@@ -94,12 +94,9 @@ class Reads:
     async def _answer_all(self) -> None:
         while self._waiting:
             are_quick = not any(read.is_slow for read in self._waiting)
-            if are_quick and self._engine.lock.acquire(blocking=False):
-                try:
-                    outcomes = self._take_turn()
-                finally:
-                    self._engine.lock.release()
-            else:
+            with self._engine.frozen(wait=False) as is_free:
+                outcomes = self._take_turn() if are_quick and is_free else None
+            if outcomes is None:
                 loop = asyncio.get_running_loop()
                 outcomes = await loop.run_in_executor(self._thread, self._take_turn)
             for read, outcome in outcomes:
@@ -110,7 +107,7 @@ class Reads:
     def _take_turn(self) -> list[tuple[_Read, Any]]:
         """Answer all that wait. With one query a turn, a busy worker would starve them."""
         outcomes: list[tuple[_Read, Any]] = []
-        with self._engine.lock:
+        with self._engine.frozen():
             deadline = time.monotonic() + _LONGEST_TURN
             while self._waiting and not (outcomes and time.monotonic() > deadline):
                 # One call copies it, as the event loop may add to it between two.

@@ -11,7 +11,7 @@ from antrail.serving.access import NO_RIGHTS, Right
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.serving.monitor import Sample
 from antrail.state.engine import Engine
-from antrail.state.core.query import MODELS
+from antrail.state.live.registry import MODELS
 
 
 class Health(msgspec.Struct):

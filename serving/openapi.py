@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from antrail.serving.endpoints import Endpoint
 from antrail.serving.replies import Problem
-from antrail.state.ranked_lists import ExplainedEntry
+from antrail.state.queries.ranked_lists import ExplainedEntry
 
 Json = dict[str, Any]
 

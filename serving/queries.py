@@ -8,10 +8,10 @@ from msgspec import Meta
 
 from antrail.eventlog.lists import RankedList
 from antrail.serving.endpoints import Call, Endpoint, Options
-from antrail.state.engine import Engine
+from antrail.state.core.model_names import ModelName
 from antrail.state.core.query import Query
-from antrail.state.ranked_lists import Replies
-from antrail.state.core.settings import Model
+from antrail.state.engine import Engine
+from antrail.state.queries.ranked_lists import ListRequest
 
 Count = Annotated[int, Meta(ge=1, le=1000, description="How many results, 1 to 1000.")]
 Offset = Annotated[int, Meta(ge=0, le=10_000, description="Results to skip, up to 10,000.")]
@@ -42,7 +42,7 @@ class ItemPage(Page, kw_only=True):
 
 
 class ModelPage(ItemPage, kw_only=True):
-    model: Annotated[Model | None, Meta(description="Leave it out for the default.")] = None
+    model: Annotated[ModelName | None, Meta(description="Leave it out for the default.")] = None
 
 
 class Visitor(ModelPage, kw_only=True):
@@ -76,61 +76,55 @@ class Rating(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class _UserLists:
-    """Equal for equal options, so that waiting requests are ranked in one call."""
+class _Lists:
+    """Equal for equal requests, so that those that wait are ranked in one call."""
 
-    options: ModelPage
+    request: ListRequest
 
-    def __call__(self, engine: Engine, users: list[str]) -> list[RankedList]:
-        query = self.options.query(self.options.model)
-        return Replies(engine, self.options.explain).users(users, query)
+    def __call__(self, engine: Engine, ids: list[str]) -> list[RankedList]:
+        return engine.ranked_lists(self.request, ids)
 
 
-def _is_by_lcf(call: Call, options: ModelPage) -> bool:
-    return (options.model or call.backend.service.engine.default_model("user")) == "lcf"
+async def _list(call: Call, request: ListRequest, id: str) -> RankedList:
+    """LCF's user lists and similar users take a pass over the whole state."""
+    kind, engine = request.kind, call.backend.service.engine
+    model = request.query.model or engine.default_model(kind)
+    is_slow = kind == "similar_users" or (model == "lcf" and kind != "item")
+    return await call.backend.reads.run_together(_Lists(request), id, is_slow)
 
 
 async def recommend(call: Call, options: ModelPage) -> RankedList:
     """Items for a user. An unknown user gets what is trending."""
-    ask, is_slow = _UserLists(options), _is_by_lcf(call, options)
-    return await call.backend.reads.run_together(ask, call.id(), is_slow)
+    request = ListRequest("user", options.query(options.model), options.explain)
+    return await _list(call, request, call.id())
 
 
 async def recommend_to_visitor(call: Call, options: Visitor) -> RankedList:
     """Items for an anonymous visitor, from a few that they liked."""
     liked, query = [str(item) for item in options.items], options.query(options.model)
-    return await call.read(
-        lambda engine: Replies(engine, options.explain).visitor(liked, query),
-        is_slow=_is_by_lcf(call, options),
-    )
+    return await _list(call, ListRequest("visitor", query, options.explain, liked=liked), "")
 
 
 async def similar_items(call: Call, options: ModelPage) -> RankedList:
     """Items that go with an item."""
-    query = options.query(options.model)
-    return await call.read(lambda engine: Replies(engine, options.explain).item(call.id(), query))
+    request = ListRequest("item", options.query(options.model), options.explain)
+    return await _list(call, request, call.id())
 
 
 async def trending(call: Call, options: ItemPage) -> RankedList:
     """The items most liked lately."""
-    query = options.query()
-    return await call.read(lambda engine: Replies(engine, options.explain).trending(query))
+    return await _list(call, ListRequest("trending", options.query(), options.explain), "")
 
 
 async def similar_users(call: Call, options: UserPage) -> RankedList:
     """Users who resemble a user. Each `item` of the reply is a user's id."""
-    query = options.query(options.model)
-    return await call.read(
-        lambda engine: Replies(engine).similar_users(call.id(), query), is_slow=True
-    )
+    return await _list(call, ListRequest("similar_users", options.query(options.model)), call.id())
 
 
 async def feed(call: Call, options: FeedOptions) -> RankedList:
     """A random feed that mixes sure picks with long shots."""
-    return await call.read(
-        lambda engine: Replies(engine, options.explain).feed(call.id(), options.n, options.seed),
-        is_slow=True,
-    )
+    request = ListRequest("feed", Query(options.n), options.explain, seed=options.seed)
+    return await _list(call, request, call.id())
 
 
 async def predict(call: Call, options: RatingOptions) -> Rating:

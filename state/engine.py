@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,24 +10,25 @@ import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.errors import AntrailError
-from antrail.state.learning import histories
-from antrail.state.queries import inspection
+from antrail.eventlog.lists import ListKind, RankedList
 from antrail.state.arrays import ragged
-from antrail.state.core import rating_scale
-from antrail.state.learning import removal
-from antrail.state.core.admission import Admitted, Outcome, hashed_rows
-from antrail.state.queries.similarities import Affinity
 from antrail.state.arrays.jit import Array
-from antrail.state.queries.explainer import Explainer, Explanation
-from antrail.state.core.ids import UNKNOWN
-from antrail.state.queries.inspection import Description, Interaction, Pheromone, Side
-from antrail.state.learning.learner import Learner
-from antrail.state.core.query import Query, Scored
-from antrail.state.queries.ranker import Ranker
 from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
+from antrail.state.core import rating_scale
+from antrail.state.core.admission import Admitted, Outcome, hashed_rows
+from antrail.state.core.ids import UNKNOWN
+from antrail.state.core.query import Query, Scored
 from antrail.state.core.settings import ModelSettings, model_settings, retuned
+from antrail.state.learning import histories, removal
+from antrail.state.learning.learner import Learner
+from antrail.state.live.scratch import ScratchPool
 from antrail.state.live.store import Snapshot, Store
-from antrail.state.live.tables import VISITOR
+from antrail.state.queries import inspection, owners, predictions, similarities
+from antrail.state.queries.explainer import Explainer, Explanation
+from antrail.state.queries.inspection import Description, Interaction, Pheromone
+from antrail.state.queries.owners import Owners, Side
+from antrail.state.queries.ranked_lists import ListRequest, RankedLists
+from antrail.state.scoring.request import VISITOR
 
 __all__ = ["Engine", "Outcome"]
 
@@ -36,38 +37,17 @@ _GROWTH_MEANWHILE = 1.03
 _DEFAULT_QUERY = Query()
 
 
-class WriterLists:
-    """Lists of known users and items for the one thread that calls `Engine.apply`.
-
-    The state cannot change under that thread, so it ranks without the lock, beside other readers.
-    """
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._ranker = Ranker(store)
-
-    def has(self, side: Side, name: str) -> bool:
-        """In this very spelling, since a list is published under one key."""
-        return name in (self._store.users if side == "user" else self._store.items).rows
-
-    def recommend_many(self, users: Sequence[str], query: Query) -> list[list[Scored]]:
-        return self._ranker.for_users(self._store.users.known_rows(users), query)
-
-    def similar_many(self, items: Sequence[str], query: Query) -> list[list[Scored]]:
-        return self._ranker.for_items(self._store.items.known_rows(items), query)
-
-
 class Engine:
     """The state is a pure function of the events applied and the settings, however the events
     are split into batches. Every method is thread-safe, and no read changes the state."""
 
     def __init__(self, settings: ModelSettings, snapshot: Snapshot | None = None) -> None:
-        self.lock = threading.RLock()
+        self._lock = threading.RLock()
         self._store = Store(model_settings(settings), snapshot)
         self._learner = Learner(self._store)
-        self._ranker = Ranker(self._store)
-        self._affinity = Affinity(self._store, self._ranker)
-        self._explainer = Explainer(self._store)
+        self._scratch = ScratchPool(self._store)
+        self._lists = RankedLists(self._store, self._scratch)
+        self._explainer = Explainer(self._store, self._scratch)
         self._half_applied = False
         # Is told, under the lock, what became of the batches of each call to `apply`.
         self.observer: Callable[[list[tuple[pa.RecordBatch, Admitted]]], None] | None = None
@@ -78,16 +58,16 @@ class Engine:
 
     @property
     def events(self) -> int:
-        return self._store.gate.events
+        return self._store.admission.events
 
     @events.setter
     def events(self, count: int) -> None:
         """For a state that is recovered without the events that were erased or have expired."""
-        self._store.gate.events = count
+        self._store.admission.events = count
 
     @property
     def erasures(self) -> int:
-        return self._store.gate.erasures
+        return self._store.admission.erasures
 
     @property
     def expiry(self) -> removal.Expiry:
@@ -101,7 +81,7 @@ class Engine:
     @property
     def clock(self) -> int:
         """The time of the newest interaction, in microseconds."""
-        return self._store.gate.clock
+        return self._store.admission.clock
 
     @property
     def user_count(self) -> int:
@@ -114,8 +94,21 @@ class Engine:
     @property
     def nbytes(self) -> int:
         """An estimate of the memory that the state takes."""
-        with self.lock:
+        with self._lock:
             return self._store.nbytes
+
+    @contextmanager
+    def frozen(self, *, wait: bool = True) -> Iterator[bool]:
+        """Keeps other threads from changing the state, so that several reads see one version.
+
+        Yields whether it has. Without `wait` it gives up if the engine is busy.
+        """
+        is_held = self._lock.acquire(blocking=wait)
+        try:
+            yield is_held
+        finally:
+            if is_held:
+                self._lock.release()
 
     def apply(self, events: pa.RecordBatch | pa.Table, *, from_the_past: bool = False) -> Array:
         """Apply rows of `EVENT_SCHEMA` in order, and return each one's `Outcome`.
@@ -123,7 +116,7 @@ class Engine:
         A row with no time happens now, unless it is `from_the_past` or has a fingerprint. Then it
         may be from before an erasure of its user.
         """
-        with self.lock:
+        with self._lock:
             self._require_whole()
             batches = _chunks(events)
             self._half_applied = True
@@ -135,26 +128,28 @@ class Engine:
 
     def screen(self, events: pa.RecordBatch | pa.Table) -> Array:
         """Which rows `apply` would now refuse or know as duplicates. Changes nothing."""
-        with self.lock:
-            outcomes = [self._store.gate.screen(hashed_rows(batch)) for batch in _chunks(events)]
+        with self._lock:
+            outcomes = [
+                self._store.admission.screen(hashed_rows(batch)) for batch in _chunks(events)
+            ]
             return np.concatenate([np.zeros(0, np.uint8), *outcomes])
 
     def retune(self, overrides: Mapping[str, Any]) -> None:
         """Change settings that do not shape the state."""
-        with self.lock:
+        with self._lock:
             self._store.settings = retuned(self.settings, overrides)
-            self._store.gate.configure(self.settings)
+            self._store.admission.configure(self.settings)
 
     def reserve_snapshot_buffer(self) -> SnapshotBuffer:
         """Slow, but it holds nothing up, and it shortens the pause that `snapshot` makes."""
-        with self.lock:
+        with self._lock:
             size = self._store.snapshot_bytes
         return SnapshotBuffer(int(size * _GROWTH_MEANWHILE))
 
-    def snapshot(self, room: SnapshotBuffer | None = None) -> Snapshot:
-        with self.lock:
+    def snapshot(self, buffer: SnapshotBuffer | None = None) -> Snapshot:
+        with self._lock:
             self._require_whole()
-            return self._store.snapshot(room)
+            return self._store.snapshot(buffer)
 
     def as_events(self) -> Iterator[pa.RecordBatch]:
         """Events that would give this catalogue, these histories and these erasures. Nothing may
@@ -163,30 +158,36 @@ class Engine:
 
     def erasure_events(self) -> pa.RecordBatch:
         """Events that make another state refuse what this one does of its forgotten users."""
-        with self.lock:
+        with self._lock:
             return histories.erasure_events(self._store)
 
     def has_forgotten(self, users: Sequence[str]) -> Array:
         """Whether each of these users was ever erased."""
         probes = event_batch(kind=[Kind.LIKE] * len(users), user=users)
-        with self.lock:
-            outcomes = self._store.gate.screen(hashed_rows(probes, from_the_past=True))
+        with self._lock:
+            outcomes = self._store.admission.screen(hashed_rows(probes, from_the_past=True))
         return np.equal(outcomes, Outcome.BEFORE_FORGET)
 
     def adopt_fingerprints(self, other: Snapshot) -> None:
         """Take the rows that were replayed into another state for duplicates."""
-        with self.lock:
-            self._store.gate.adopt_fingerprints(other.arrays["gate.fingerprints"])
+        with self._lock:
+            self._store.admission.adopt_fingerprints(other.arrays["admission.fingerprints"])
 
-    def writer_lists(self) -> WriterLists:
-        return WriterLists(self._store)
+    def writer_lists(self) -> RankedLists:
+        """Lists for the one thread that calls `apply`. The state cannot change under that thread,
+        so it ranks without holding up other readers."""
+        return self._lists
+
+    def has_exactly(self, side: Side, name: str) -> bool:
+        """In this very spelling, under which its list is published."""
+        return name in (self._store.users if side == "user" else self._store.items).rows
 
     def users(self) -> list[str]:
-        with self.lock:
+        with self._lock:
             return list(self._store.users.rows)
 
     def items(self) -> list[str]:
-        with self.lock:
+        with self._lock:
             return list(self._store.items.rows)
 
     def has_user(self, user: str) -> bool:
@@ -195,8 +196,15 @@ class Engine:
     def has_item(self, item: str) -> bool:
         return self._store.items.row_or(item, UNKNOWN) != UNKNOWN
 
-    def default_model(self, kind: Side) -> str:
-        return self.settings.lists.model if kind == "user" else "lcf"
+    def default_model(self, kind: ListKind) -> str:
+        return self._lists.usual_model(kind)
+
+    def ranked_lists(self, request: ListRequest, ids: Sequence[str]) -> list[RankedList]:
+        with self._lock:
+            return self._lists.ranked(request, ids)
+
+    def ranked_list(self, request: ListRequest, id: str = "") -> RankedList:
+        return self.ranked_lists(request, [id])[0]
 
     def recommend(self, user: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
         return self.recommend_many([user], query)[0]
@@ -204,13 +212,11 @@ class Engine:
     def recommend_many(
         self, users: Sequence[str], query: Query = _DEFAULT_QUERY
     ) -> list[list[Scored]]:
-        with self.lock:
-            return self._ranker.for_users(self._store.users.rows_or(users, VISITOR), query)
+        return self._scored(ListRequest("user", query), users)
 
     def recommend_for(self, items: Sequence[str], query: Query = _DEFAULT_QUERY) -> list[Scored]:
         """A list for an anonymous visitor who liked these items, oldest first."""
-        with self.lock, self._ranker.visitor(items) as visitor:
-            return self._ranker.for_users(np.array([visitor]), query)[0]
+        return self._scored(ListRequest("visitor", query, liked=items), [""])[0]
 
     def similar(self, item: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
         return self.similar_many([item], query)[0]
@@ -218,25 +224,21 @@ class Engine:
     def similar_many(
         self, items: Sequence[str], query: Query = _DEFAULT_QUERY
     ) -> list[list[Scored]]:
-        with self.lock:
-            return self._ranker.for_items(self._store.items.rows_or(items, UNKNOWN), query)
+        return self._scored(ListRequest("item", query), items)
 
     def trending(self, query: Query = _DEFAULT_QUERY) -> list[Scored]:
-        with self.lock:
-            return self._ranker.for_users(np.array([VISITOR]), replace(query, model="trending"))[0]
+        return self._scored(ListRequest("trending", query), [""])[0]
 
     def similar_users(self, user: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
         """Users by the cosine of their pheromones. Each `Scored.item` is a user's id."""
-        with self.lock:
-            return self._affinity.similar_users(user, query)
-
-    def similarity(self, user: str, item: str, model: str | None = None) -> float:
-        with self.lock:
-            return self._affinity.similarity(user, item, model)
+        return self._scored(ListRequest("similar_users", query), [user])[0]
 
     def feed(self, user: str, n: int = 10, seed: int | None = None) -> list[Scored]:
-        with self.lock:
-            return self._affinity.feed(user, Query(n), seed)
+        return self._scored(ListRequest("feed", Query(n), seed=seed), [user])[0]
+
+    def similarity(self, user: str, item: str, model: str | None = None) -> float:
+        with self._lock, self._scratch.request(_DEFAULT_QUERY) as request:
+            return similarities.similarity(self._store, request, user, item, model)
 
     def predict(self, user: str, item: str, model: str | None = None) -> float:
         return self.predict_many([user], [item], model)[0]
@@ -244,75 +246,76 @@ class Engine:
     def predict_many(
         self, users: Sequence[str], items: Sequence[str], model: str | None = None
     ) -> list[float]:
-        with self.lock:
-            user_rows = self._store.users.rows_or(users, UNKNOWN)
-            return self._affinity.predict(
-                user_rows, self._store.items.rows_or(items, UNKNOWN), model
-            )
+        with self._lock, self._scratch.request(_DEFAULT_QUERY) as request:
+            store = self._store
+            pairs = store.users.rows_or(users, UNKNOWN), store.items.rows_or(items, UNKNOWN)
+            return predictions.predict(store, request, *pairs, model)
 
     def explain(
         self, user: str, items: Sequence[str], model: str | None = None
     ) -> list[Explanation]:
-        with self.lock:
-            row = self._store.users.row_or(user, VISITOR)
-            return self._explainer.for_user(row, self._item_rows(items), Query(model=model))
+        with self._lock:
+            return self._explain(owners.users(self._store, [user]), items, model)
 
     def explain_for(
         self, liked: Sequence[str], items: Sequence[str], model: str | None = None
     ) -> list[Explanation]:
-        with self.lock, self._ranker.visitor(liked) as visitor:
-            return self._explainer.for_user(visitor, self._item_rows(items), Query(model=model))
+        with self._lock:
+            return self._explain(owners.visitor(self._store, liked), items, model)
 
     def explain_similar(
         self, item: str, items: Sequence[str], model: str | None = None
     ) -> list[Explanation]:
-        with self.lock:
-            row = self._store.items.row_or(item, UNKNOWN)
-            return self._explainer.for_item(row, self._item_rows(items), Query(model=model))
+        with self._lock:
+            return self._explain(owners.items(self._store, [item]), items, model)
 
     def blend_weights(self) -> dict[str, dict[str, float]]:
         """The learned weight of each signal in each context."""
-        with self.lock:
+        with self._lock:
             return inspection.blend_weights(self._store)
 
     def likers(self, item: str, n: int = 10) -> list[str]:
         """The users who liked an item, newest first."""
-        with self.lock:
+        with self._lock:
             return inspection.likers(self._store, self._store.items.row_or(item, UNKNOWN), n)
 
     def likes(self, user: str, item: str) -> bool:
-        with self.lock:
+        with self._lock:
             row = self._store.users.row_or(user, VISITOR)
             liked, _ = ragged.read(self._store.tables.history.liked, row)
             return self._store.items.row_or(item, UNKNOWN) in liked.tolist()
 
     def history(self, user: str, n: int | None = None) -> list[Interaction]:
-        with self.lock:
+        with self._lock:
             return inspection.history(self._store, self._store.users.row_or(user, VISITOR), n)
 
     def pheromones(self, side: Side, name: str) -> list[Pheromone]:
-        with self.lock:
+        with self._lock:
             row = (self._store.users if side == "user" else self._store.items).row_or(name, UNKNOWN)
             return [] if row == UNKNOWN else inspection.pheromones(self._store, side, row)
 
     def describe(self, item: str) -> Description | None:
-        with self.lock:
+        with self._lock:
             row = self._store.items.row_or(item, UNKNOWN)
             return None if row == UNKNOWN else inspection.describe(self._store, row)
 
     def title(self, item: str) -> str | None:
-        with self.lock:
+        with self._lock:
             return self._store.catalogue.title(self._store.items.row_or(item, UNKNOWN))
 
     def search(self, text: str, n: int = 10, side: Side = "item") -> list[str]:
-        with self.lock:
+        with self._lock:
             directory = inspection.directory(self._store, side)
         return inspection.search(directory, text, n)
 
-    def _item_rows(self, items: Sequence[str]) -> Array:
+    def _scored(self, request: ListRequest, ids: Sequence[str]) -> list[list[Scored]]:
+        with self._lock:
+            return self._lists.scored(request, ids)
+
+    def _explain(self, owner: Owners, items: Sequence[str], model: str | None) -> list[Explanation]:
         if unknown := [item for item in items if not self.has_item(item)]:
             raise AntrailError(f"There is no item {unknown[0]!r}.")
-        return self._store.items.known_rows(items)
+        return self._explainer.explain(owner, self._store.items.known_rows(items), model)
 
     def _require_whole(self) -> None:
         if self._half_applied:

@@ -1,15 +1,18 @@
-"""Calls each kernel on a tiny state, so that it is compiled. `warmup` runs the two parts."""
+"""Calls each kernel on a tiny state, so that it is compiled. `precompile` runs the two parts."""
 
 import sys
 
+import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.state.arrays.jit import start_numba
-from antrail.state.engine import Engine
 from antrail.state.core.query import Query
 from antrail.state.core.settings import IacfSettings, ModelSettings
+from antrail.state.engine import Engine
+from antrail.state.live.registry import REGISTERED
 from antrail.state.live.store import Store
+from antrail.state.models.lcf.user_scores import GROUP_SIZE, sum_for_group
 
 
 def learning() -> None:
@@ -31,12 +34,15 @@ def ranking() -> None:
     store.take_in(store.items.intern(pa.array(["a"]))[1])
     store.tables.history.likes[0] = 1
     engine = Engine(store.settings, store.snapshot())
-    engine.recommend_for(["a"], Query())
+    for model in REGISTERED:
+        if model.score_for_user:
+            engine.recommend_for(["a"], Query(model=model.name))
+            engine.explain_for(["a"], ["a"], model.name)
     engine.similar("a")
-    engine.explain_for(["a"], ["a"])
     engine.similarity("user", "a")
     engine.feed("user")
-    engine.recommend("user", Query(model="lcf"))
+    votes, sums = np.zeros((1, GROUP_SIZE)), np.zeros((GROUP_SIZE, 0))
+    sum_for_group(store.tables.history, 0, np.zeros(0, np.int64), votes, sums)
 
 
 if __name__ == "__main__":

@@ -53,19 +53,20 @@ def recommend(
 ) -> None:
     """List items for a user, or for an anonymous visitor."""
     from antrail.state.core.query import Query
-    from antrail.state.ranked_lists import Replies
+    from antrail.state.queries.ranked_lists import ListRequest
 
     if (user is None) == (item is None):
         raise AntrailError("Give either a USER or a visitor's items with --item.")
     query = Query(n, model, offset, exclude or (), category or ())
     engine = open_engine(state, assignments)
-    replies = Replies(engine, explain, titles=not json)
     for liked in item or ():
         _note_unknown_item(engine, liked)
     if user is not None:
         _note_unknown_user(engine, user)
-    ranked = replies.visitor(item or (), query) if user is None else replies.user(user, query)
-    _show(ranked, json, offset, explain)
+    request = ListRequest(
+        "visitor" if user is None else "user", query, explain, not json, item or ()
+    )
+    _show(engine.ranked_list(request, user or ""), json, offset, explain)
 
 
 def similar(
@@ -85,19 +86,19 @@ def similar(
 ) -> None:
     """List items that go with an item, or users like a user."""
     from antrail.state.core.query import Query
-    from antrail.state.ranked_lists import Replies
+    from antrail.state.queries.ranked_lists import ListRequest
 
     query = Query(n, model, offset, exclude or (), category or ())
     if item is not None and user is None:
         engine = open_engine(state, assignments)
         _note_unknown_item(engine, item)
-        ranked = Replies(engine, explain or not json).item(item, query)
+        ranked = engine.ranked_list(ListRequest("item", query, explain or not json), item)
     elif user is not None and item is None:
         if category or explain:
             raise AntrailError("--category and --explain are for lists of items, not with --user.")
         engine = open_engine(state, assignments)
         _note_unknown_user(engine, user)
-        ranked = Replies(engine).similar_users(user, query)
+        ranked = engine.ranked_list(ListRequest("similar_users", query), user)
     else:
         raise AntrailError("Give either an ITEM or a user with --user.")
     _show(ranked, json, offset, explain)
@@ -114,10 +115,11 @@ def trending(
 ) -> None:
     """List the items most liked lately."""
     from antrail.state.core.query import Query
-    from antrail.state.ranked_lists import Replies
+    from antrail.state.queries.ranked_lists import ListRequest
 
     query = Query(n, None, offset, exclude or (), category or ())
-    _show(Replies(open_engine(state, assignments), titles=not json).trending(query), json, offset)
+    request = ListRequest("trending", query, titles=not json)
+    _show(open_engine(state, assignments).ranked_list(request), json, offset)
 
 
 def feed(
@@ -130,13 +132,15 @@ def feed(
     assignments: SetOption = None,
 ) -> None:
     """Draw a random feed that mixes sure picks with long shots."""
-    from antrail.state.ranked_lists import Replies
+    from antrail.state.core.query import Query
+    from antrail.state.queries.ranked_lists import ListRequest
 
     if model != "lcf":
         raise AntrailError(f"Only lcf has a feed, not {model!r}.")
     engine = open_engine(state, assignments)
     _note_unknown_user(engine, user)
-    _show(Replies(engine, titles=not json).feed(user, n, seed), json)
+    request = ListRequest("feed", Query(n), titles=not json, seed=seed)
+    _show(engine.ranked_list(request, user), json)
 
 
 def predict(

@@ -3,7 +3,7 @@
 from antrail.eventlog.escaping import printable
 from antrail.eventlog.lists import RankedList
 from antrail.state.queries.explainer import Evidence, Explanation
-from antrail.state.ranked_lists import ExplainedEntry
+from antrail.state.queries.ranked_lists import ExplainedEntry
 
 
 def label(item: str, title: str | None) -> str:

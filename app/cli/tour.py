@@ -7,10 +7,10 @@ import numpy as np
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.producers.shop import DEMO_PLAN, Shop
-from antrail.state.engine import Engine
-from antrail.state.queries.explainer import Explanation
 from antrail.state.core.query import Query, Scored
 from antrail.state.core.settings import ModelSettings
+from antrail.state.engine import Engine
+from antrail.state.queries.explainer import Explanation
 
 _TOP_FIVE = Query(5)
 _CLICKS_OF_A_REGULAR = 10

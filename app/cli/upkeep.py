@@ -54,8 +54,8 @@ def shrink(
 ) -> None:
     """Drop old interactions, and the users and items left idle, from a state not in use."""
     from antrail.state.engine import Engine
-    from antrail.state.storage.folder_lock import claim
     from antrail.state.learning import shrinking
+    from antrail.state.storage.folder_lock import claim
     from antrail.state.storage.saved_state import SavedState
     from antrail.state.storage.writer import StateWriter
 

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind, with_column
 from antrail.producers.files.sorting import sort_keys
-from antrail.state.arrays.jit import Array
 from antrail.state.arrays.hashing import hash_texts, mix
+from antrail.state.arrays.jit import Array
 
 
 def from_file(events: pa.RecordBatch, number: int) -> pa.RecordBatch:

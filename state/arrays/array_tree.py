@@ -1,13 +1,13 @@
 """Growing, clearing, saving and restoring nested named tuples of arrays.
 
-A field's annotation says what it holds, and a nested bundle passes its marks down. All zeros always
+A field's annotation says what it holds, and a nested tree passes its marks down. All zeros always
 means an empty row. Fields that are not arrays are settings, and are left alone.
 """
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from enum import Flag, auto
-from functools import cache, reduce
+from functools import reduce
 from operator import attrgetter, or_
 from typing import Annotated, Any, TypeVar
 
@@ -23,22 +23,20 @@ class Mark(Flag):
     USER = auto()
     ITEM = auto()
     UNSAVED = auto()
-    # Lists whose details are hints, which any reader may correct and a checkpoint leaves out.
-    HINTED = auto()
 
 
 PerUser = Annotated[Array, Mark.USER]
 PerItem = Annotated[Array, Mark.ITEM]
 UserLists = Annotated[Ragged, Mark.USER]
-HintedItemLists = Annotated[Ragged, Mark.ITEM | Mark.HINTED]
 ItemLists = Annotated[Ragged, Mark.ITEM]
 Unsaved = Annotated[Array, Mark.UNSAVED]
 
-BundleT = TypeVar("BundleT", bound=tuple[Any, ...])
+TreeT = TypeVar("TreeT", bound=tuple[Any, ...])
 Sizes = Mapping[Mark, int]
 
 AXES = Mark.USER | Mark.ITEM
 _UNMARKED = Mark(0)
+_GETTERS: dict[tuple[type, Mark], list[Any]] = {}
 _RAGGED_PARTS = ("sizes", "keys", "details")
 
 
@@ -46,27 +44,22 @@ def _marks(hint: Any) -> Mark:
     return reduce(or_, getattr(hint, "__metadata__", ()), _UNMARKED)
 
 
-def _held(hint: Any) -> Any:
-    """A field's type, without its marks."""
-    return hint.__origin__ if hasattr(hint, "__metadata__") else hint
-
-
 def _rebuilt(
-    bundle: Any, visit: Callable[[str, Any, Mark], Any], path: str = "", marks: Mark = _UNMARKED
+    tree: Any, visit: Callable[[str, Any, Mark], Any], path: str = "", marks: Mark = _UNMARKED
 ) -> Any:
     changes = {}
-    for name, hint in type(bundle).__annotations__.items():
-        value, own = getattr(bundle, name), marks | _marks(hint)
+    for name, hint in type(tree).__annotations__.items():
+        value, own = getattr(tree, name), marks | _marks(hint)
         if isinstance(value, np.ndarray | Ragged):
             changes[name] = visit(path + name, value, own)
         elif isinstance(value, tuple):
             changes[name] = _rebuilt(value, visit, f"{path}{name}.", own)
-    return bundle._replace(**changes)
+    return tree._replace(**changes)
 
 
-def leaves(bundle: tuple[Any, ...]) -> list[tuple[str, Any, Mark]]:
+def leaves(tree: tuple[Any, ...]) -> list[tuple[str, Any, Mark]]:
     found: list[tuple[str, Any, Mark]] = []
-    _rebuilt(bundle, lambda *leaf: found.append(leaf))
+    _rebuilt(tree, lambda *leaf: found.append(leaf))
     return found
 
 
@@ -78,7 +71,7 @@ def lengthened(array: Array, rows: int) -> Array:
     return longer
 
 
-def grow(bundle: BundleT, sizes: Sizes) -> BundleT:
+def grow(tree: TreeT, sizes: Sizes) -> TreeT:
     """Give every per-user and per-item field at least that many rows."""
 
     def visit(_: str, value: Any, marks: Mark) -> Any:
@@ -87,89 +80,86 @@ def grow(bundle: BundleT, sizes: Sizes) -> BundleT:
             return value._replace(spans=lengthened(value.spans, rows))
         return lengthened(value, rows)
 
-    grown: BundleT = _rebuilt(bundle, visit)
+    grown: TreeT = _rebuilt(tree, visit)
     return grown
 
 
-def make_room(bundle: BundleT) -> BundleT:
-    """Let any list in the bundle take one more entry."""
-    roomy: BundleT = _rebuilt(
-        bundle, lambda _, value, __: ragged.with_room(value) if isinstance(value, Ragged) else value
+def make_room(tree: TreeT) -> TreeT:
+    """Let any list in the tree take one more entry."""
+    roomy: TreeT = _rebuilt(
+        tree, lambda _, value, __: ragged.with_room(value) if isinstance(value, Ragged) else value
     )
     return roomy
 
 
-def clear(bundle: tuple[Any, ...], axis: Mark, rows: Array) -> None:
-    for field in _fields_by(type(bundle), axis):
-        array = field(bundle)
+def clear(tree: tuple[Any, ...], axis: Mark, rows: Array) -> None:
+    for getter in _getters(tree, axis):
+        array = getter(tree)
         array[rows] = np.zeros((), array.dtype)
 
 
-@cache
-def _fields_by(kind: type, axis: Mark, path: str = "", marks: Mark = _UNMARKED) -> list[Any]:
-    """A getter for each array that has a row for every user, or for every item."""
-    fields = []
-    for name, hint in kind.__annotations__.items():
-        inner, own = _held(hint), marks | _marks(hint)
-        if inner is not Ragged and hasattr(inner, "_fields"):
-            fields += _fields_by(inner, axis, f"{path}{name}.", own)
-        elif axis in own:
-            fields.append(attrgetter(path + name + ".spans" * (inner is Ragged)))
-    return fields
+def _getters(tree: tuple[Any, ...], axis: Mark) -> list[Any]:
+    """Kept for each type of tree, since walking one takes longer than an erasure."""
+    key = type(tree), axis
+    if key not in _GETTERS:
+        _GETTERS[key] = [
+            attrgetter(path + ".spans" * isinstance(value, Ragged))
+            for path, value, marks in leaves(tree)
+            if axis in marks
+        ]
+    return _GETTERS[key]
 
 
-def _saved(bundle: tuple[Any, ...], sizes: Sizes) -> list[tuple[str, Any]]:
+def _saved(tree: tuple[Any, ...], sizes: Sizes) -> list[tuple[str, Any]]:
     """Views of what a checkpoint keeps, without spare rows."""
     saved = []
-    for path, value, marks in leaves(bundle):
+    for path, value, marks in leaves(tree):
         rows = slice(sizes.get(marks & AXES))
         if isinstance(value, Ragged):
-            details = value.details[:0] if Mark.HINTED in marks else value.details
-            saved.append((path, value._replace(spans=value.spans[rows], details=details)))
+            saved.append((path, value._replace(spans=value.spans[rows])))
         elif Mark.UNSAVED not in marks:
             saved.append((path, value[rows]))
     return saved
 
 
-def dump(bundle: tuple[Any, ...], sizes: Sizes, room: SnapshotBuffer) -> dict[str, Array]:
+def dump(tree: tuple[Any, ...], sizes: Sizes, buffer: SnapshotBuffer) -> dict[str, Array]:
     """Copy what a checkpoint keeps. Equal states give equal arrays."""
 
     def copy(path: str, value: Any) -> dict[str, Array]:
         if not isinstance(value, Ragged):
-            return {path: room.copy(value)}
+            return {path: buffer.copy(value)}
         names = (f"{path}.{part}" for part in _RAGGED_PARTS)
-        return dict(zip(names, ragged.pack(value, room), strict=True))
+        return dict(zip(names, ragged.pack(value, buffer), strict=True))
 
     with ThreadPoolExecutor(THREADS) as pool:
-        copies = [pool.submit(copy, *saved) for saved in _saved(bundle, sizes)]
+        copies = [pool.submit(copy, *saved) for saved in _saved(tree, sizes)]
     return {name: array for copied in copies for name, array in copied.result().items()}
 
 
-def dump_bytes(bundle: tuple[Any, ...], sizes: Sizes) -> int:
+def dump_bytes(tree: tuple[Any, ...], sizes: Sizes) -> int:
     return sum(
         ragged.packed_bytes(value) if isinstance(value, Ragged) else value.nbytes
-        for _, value in _saved(bundle, sizes)
+        for _, value in _saved(tree, sizes)
     )
 
 
-def restore(bundle: BundleT, saved: Mapping[str, Array]) -> BundleT:
+def restore(tree: TreeT, saved: Mapping[str, Array]) -> TreeT:
     def visit(path: str, value: Any, marks: Mark) -> Any:
         if Mark.UNSAVED in marks:
             return value
         if not isinstance(value, Ragged):
             return saved[path]
-        sizes, keys, details = (saved[f"{path}.{part}"] for part in _RAGGED_PARTS)
-        return ragged.unpack(sizes, keys, lengthened(details, len(keys)))
+        return ragged.unpack(*(saved[f"{path}.{part}"] for part in _RAGGED_PARTS))
 
-    restored: BundleT = _rebuilt(bundle, visit)
+    restored: TreeT = _rebuilt(tree, visit)
     return restored
 
 
-def nbytes(bundle: tuple[Any, ...], sizes: Sizes) -> int:
+def nbytes(tree: tuple[Any, ...], sizes: Sizes) -> int:
     """The memory in use. Spare capacity takes none until it is written to."""
     return sum(
         value.spans.nbytes + (value.keys.itemsize + value.details.itemsize) * int(value.used[0])
         if isinstance(value, Ragged)
         else value.nbytes
-        for _, value in _saved(bundle, sizes)
+        for _, value in _saved(tree, sizes)
     )

@@ -8,7 +8,7 @@ import functools
 import hashlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -36,6 +36,8 @@ float64 = cast(Callable[[Any], float], np.float64)
 # For work that releases the GIL.
 THREADS = min(os.cpu_count() or 1, 8)
 
+# The one folder of `state` that no kernel depends on.
+_NOT_COMPILED = "storage"
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -67,6 +69,25 @@ def inline(function: FunctionT) -> FunctionT:
     return cast(FunctionT, numba.njit(function, inline="always"))
 
 
+def in_sequence(steps: Sequence[Callable[..., Any]]) -> Callable[..., None]:
+    """One step that calls each of these in turn. Compiled code cannot loop over functions."""
+    if len(steps) <= 1:
+        return steps[0] if steps else _do_nothing
+    first, second = in_sequence(steps[: len(steps) // 2]), in_sequence(steps[len(steps) // 2 :])
+
+    @step
+    def both(*arguments: Any) -> None:
+        first(*arguments)
+        second(*arguments)
+
+    return both
+
+
+@step
+def _do_nothing(*arguments: Any) -> None:
+    pass
+
+
 def start_numba() -> None:
     """The first call of any kernel takes a third of a second, which can overlap with other work."""
     _nothing()
@@ -96,8 +117,10 @@ class SourceDigestLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
 
 @functools.cache
 def cache_folder() -> Path:
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    machine = (sys.version, numba.__version__, binding.get_host_cpu_name())
+    package = Path(__file__).parents[1]
+    paths = set(package.rglob("*.py")).difference((package / _NOT_COMPILED).rglob("*.py"))
+    sources = [path.read_bytes() for path in sorted(paths)]
+    machine = (sys.version, numba.__version__, binding.get_host_cpu_name(), config.BOUNDSCHECK)
     digest = hashlib.sha256(b"".join([*sources, repr(machine).encode()]))
     root = Path(config.CACHE_DIR or platformdirs.user_cache_dir("antrail"))
     return root / f"kernels-{digest.hexdigest()[:16]}"

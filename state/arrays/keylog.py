@@ -68,5 +68,6 @@ def put(log: KeyLog, key: int, stamp: int) -> None:
 
 @kernel
 def _fill_cells(log: KeyLog) -> None:
+    """cells[cell of entries[p].key] = p + 1, where a later entry replaces an earlier one"""
     for position in range(log.size[0]):
         log.cells[_cell(log, log.entries[position].key)] = position + 1

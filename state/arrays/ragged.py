@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antrail.state.arrays.jit import Array, inline, int64, kernel, prefetch, step, uint64
-from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 from antrail.state.arrays.simd import WIDTH, first_true, load
+from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 
 SPAN = np.dtype([("start", np.int64), ("size", np.int32), ("capacity", np.int32)])
 NO_DETAILS = np.dtype(np.uint8)
 ABSENT = -1
+# Enough to hide the wait for memory, as measured on LCF's tallies.
+_ROWS_AHEAD, _PREFETCHED_KEYS = 3, 8 * WIDTH
+# Keeps a small block from being rebuilt every few entries.
+_SPARE_ENTRIES = 4096
 
 
 class Ragged(NamedTuple):
@@ -49,9 +53,9 @@ def prefetch_end(lists: Ragged, row: int) -> None:
 @step
 def prefetch_ahead(lists: Ragged, rows: Array, index: int) -> None:
     """For a loop that is about to read the keys of `rows[index]`, and then of the rows after it."""
-    prefetch(lists.spans, rows[min(index + 6, len(rows) - 1)])
-    span = lists.spans[rows[min(index + 3, len(rows) - 1)]]
-    for offset in range(0, min(span.size, 8 * WIDTH), WIDTH):
+    prefetch(lists.spans, rows[min(index + 2 * _ROWS_AHEAD, len(rows) - 1)])
+    span = lists.spans[rows[min(index + _ROWS_AHEAD, len(rows) - 1)]]
+    for offset in range(0, min(span.size, _PREFETCHED_KEYS), WIDTH):
         prefetch(lists.keys, span.start + offset)
 
 
@@ -135,7 +139,7 @@ def _copy(source: Ragged, start: int, target: Ragged, to: int, count: int) -> No
 
 @kernel
 def _copy_rows(spans: Array, source: Array, starts: Array, target: Array, entry: int) -> None:
-    """`source` and `target` are bytes, `entry` of them for each entry."""
+    """target[starts[r] + k] = source[spans[r].start + k], in entries of `entry` bytes"""
     for row, span in enumerate(spans):
         old, new = source[span.start * entry :], target[starts[row] * entry :]
         for byte in range(span.size * entry):
@@ -144,9 +148,9 @@ def _copy_rows(spans: Array, source: Array, starts: Array, target: Array, entry:
 
 def _move(lists: Ragged, starts: Array, keys: Array, details: Array) -> None:
     for source, target in ((lists.keys, keys), (lists.details, details)):
-        if len(source):
-            old, new = source.view(np.uint8), target.view(np.uint8)
-            _copy_rows(lists.spans, old, starts, new, source.itemsize)
+        _copy_rows(
+            lists.spans, source.view(np.uint8), starts, target.view(np.uint8), source.itemsize
+        )
 
 
 def _spans(sizes: Array, capacities: Array) -> Array:
@@ -164,7 +168,7 @@ def with_room(lists: Ragged, extra: int = 0) -> Ragged:
         return lists
     spans = _spans(sizes, sizes + sizes // 4)
     used = int(spans["capacity"].sum())
-    length = used + needed + int(sizes.sum()) + 4096
+    length = used + needed + int(sizes.sum()) + _SPARE_ENTRIES
     keys, details = np.zeros(length, np.uint32), np.zeros(length, lists.details.dtype)
     _move(lists, spans["start"].copy(), keys, details)
     return Ragged(spans, keys, details, np.array([used]))
@@ -182,12 +186,12 @@ def assign(lists: Ragged, rows: Array, sizes: Array, keys: Array) -> Ragged:
     return lists
 
 
-def pack(lists: Ragged, room: SnapshotBuffer) -> tuple[Array, Array, Array]:
-    """Copies of the sizes, the keys and any details, with no gaps."""
-    sizes = room.copy(lists.spans["size"])
+def pack(lists: Ragged, buffer: SnapshotBuffer) -> tuple[Array, Array, Array]:
+    """Copies of the sizes, the keys and the details, with no gaps."""
+    sizes = buffer.copy(lists.spans["size"])
     entries = int(sizes.sum())
-    keys = room.take((entries,), lists.keys.dtype)
-    details = room.take((min(entries, len(lists.details)),), lists.details.dtype)
+    keys = buffer.take((entries,), lists.keys.dtype)
+    details = buffer.take((entries,), lists.details.dtype)
     _move(lists, np.cumsum(sizes) - sizes, keys, details)
     return sizes, keys, details
 

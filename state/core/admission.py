@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, filled
 from antrail.state.arrays import keylog
-from antrail.state.arrays.jit import Array, kernel, step, uint64
 from antrail.state.arrays.hashing import hash_texts, mix
+from antrail.state.arrays.jit import Array, kernel, step, uint64
 from antrail.state.arrays.keylog import NEVER, KeyLog, put, stamp_of
 from antrail.state.core.settings import LARGEST_RATING, ModelSettings
 
@@ -108,9 +108,11 @@ def hashed_rows(batch: pa.RecordBatch, from_the_past: bool = False) -> HashedRow
 class Admission:
     def __init__(self, settings: ModelSettings, saved: Mapping[str, Array] | None = None) -> None:
         self.configure(settings)
-        self._totals = saved["gate.totals"] if saved else np.zeros(1, TOTALS)
+        self._totals = saved["admission.totals"] if saved else np.zeros(1, TOTALS)
         self._logs = {
-            name: keylog.new_keylog(saved[f"gate.{name}"] if saved else np.zeros(0, keylog.ENTRY))
+            name: keylog.new_keylog(
+                saved[f"admission.{name}"] if saved else np.zeros(0, keylog.ENTRY)
+            )
             for name in ("retries", "fingerprints", "forgotten")
         }
 
@@ -143,13 +145,13 @@ class Admission:
     def admit(self, rows: HashedRows) -> Admitted:
         count = len(rows.kinds)
         admitted = Admitted(np.zeros(count, np.uint8), *np.zeros((2, count), np.int64))
-        _admit(self._memory_for(rows), self._rules, rows, admitted)
+        _admit(self._memory_for(rows, will_grow=True), self._rules, rows, admitted)
         return admitted
 
     def screen(self, rows: HashedRows) -> Array:
         """The refusals and duplicates that `admit` would find now, remembering nothing."""
         outcomes = np.zeros(len(rows.kinds), np.uint8)
-        _screen(self._memory_for(rows), self._rules, rows, outcomes)
+        _screen(self._memory_for(rows, will_grow=False), self._rules, rows, outcomes)
         return outcomes
 
     def erased(self) -> Array:
@@ -163,15 +165,15 @@ class Admission:
 
     def dump(self) -> dict[str, Array]:
         logs = self._logs.items()
-        saved = {f"gate.{name}": keylog.since(log, self._oldest(name)) for name, log in logs}
-        return saved | {"gate.totals": self._totals.copy()}
+        saved = {f"admission.{name}": keylog.since(log, self._oldest(name)) for name, log in logs}
+        return saved | {"admission.totals": self._totals.copy()}
 
     def _oldest(self, name: str) -> int:
         if name == "retries":
             return int(self._totals["retry_ids"][0]) - self._rules.retry_horizon
         return _oldest_time(self._rules, self.clock) if name == "fingerprints" else NEVER
 
-    def _memory_for(self, rows: HashedRows) -> Memory:
+    def _memory_for(self, rows: HashedRows, *, will_grow: bool) -> Memory:
         """A log is indexed only once rows need it, which keeps a restart quick."""
         needs = {
             "retries": np.count_nonzero(rows.retries),
@@ -180,7 +182,8 @@ class Admission:
         }
         for name, extra in needs.items():
             if extra:
-                self._logs[name] = keylog.reserve(self._logs[name], int(extra), self._oldest(name))
+                room = int(extra) * will_grow
+                self._logs[name] = keylog.reserve(self._logs[name], room, self._oldest(name))
         return Memory(**self._logs, totals=self._totals)
 
 
@@ -245,6 +248,7 @@ def _remember(memory: Memory, rows: HashedRows, row: int, time: int) -> None:
 
 @kernel
 def _admit(memory: Memory, rules: Rules, rows: HashedRows, admitted: Admitted) -> None:
+    """outcomes[r] = outcome(rows[r]), given the rows before it; clocks[r] = max(times[0 … r])"""
     totals = memory.totals[0]
     for row in range(len(rows.kinds)):
         time = totals.clock if rows.times[row] == NEVER else rows.times[row]
@@ -267,5 +271,6 @@ def _admit(memory: Memory, rules: Rules, rows: HashedRows, admitted: Admitted) -
 
 @kernel
 def _screen(memory: Memory, rules: Rules, rows: HashedRows, outcomes: Array) -> None:
+    """outcomes[r] = outcome(rows[r]), as if it were the only row"""
     for row in range(len(outcomes)):
         outcomes[row] = _outcome(memory, rules, rows, row)

@@ -6,7 +6,7 @@ from antrail.state.arrays.jit import Array, step
 
 
 class EventRows(NamedTuple):
-    """Users and items are row numbers. An ITEM row's value is its status."""
+    """Users and items are row numbers. An ITEM row's value is its `Availability`."""
 
     times: Array
     timed: Array
@@ -16,8 +16,8 @@ class EventRows(NamedTuple):
     items: Array
     values: Array
     weights: Array
-    # Filled by the fold: the cluster that a first like joined, `iacf.REPEAT` or `iacf.IDLE`.
-    joined: Array
+    # Zeros, in which models note what they have yet to do: see `Model.note_fields`.
+    notes: Array
     # False for ratings that are judged again, on another scale.
     are_new: bool
 

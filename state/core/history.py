@@ -4,31 +4,29 @@ A user-item pair is in at most one of the user's three lists, each ordered from 
 A pass is a pair in `declined` or `shown`, so |E(j)| = likes + passes.
 """
 
-from typing import Annotated, Any, NamedTuple
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.array_tree import HintedItemLists, Mark, PerItem, PerUser, UserLists
-from antrail.state.arrays.jit import Array, int64, step, uint64
+from antrail.state.arrays.array_tree import ItemLists, PerItem, PerUser, UserLists
+from antrail.state.arrays.jit import Array, int64, step
 from antrail.state.arrays.keylog import NEVER
-from antrail.state.arrays.ragged import append, can_append, find, keys_of, new_ragged, remove
+from antrail.state.arrays.ragged import append, can_append, find, new_ragged, remove
 from antrail.state.core.settings import LcfSettings
 
 # A `grade` says on which scales the rating behind an entry is a like: see `rating_scale`.
-LIKE = np.dtype(
-    [
-        ("time", np.int64),
-        # What it adds to its item's heat and support, and at which times on the activity clock.
-        ("counted", np.int64),
-        ("seconded", np.int64),
-        ("amount", np.float32),
-        ("weight", np.float32),
-        ("vote", np.uint8),
-        ("grade", np.uint8),
-        ("followed_impression", np.bool_),
-        ("cluster", np.uint8),
-    ]
-)
+LIKE_FIELDS = [
+    ("time", np.int64),
+    # What it adds to its item's heat and support, and at which times on the activity clock.
+    ("counted", np.int64),
+    ("seconded", np.int64),
+    ("amount", np.float32),
+    ("weight", np.float32),
+    ("vote", np.uint8),
+    ("grade", np.uint8),
+    ("followed_impression", np.bool_),
+]
 # The newest like's and dislike's times say, in any order of arrival, whether a dislike stands.
 DECLINE = np.dtype(
     [("time", np.int64), ("liked", np.int64), ("disliked", np.int64), ("grade", np.uint8)]
@@ -50,23 +48,19 @@ USER = np.dtype(
         ("last_liked", np.int64),
         # The likes of about the last hour.
         ("burst", np.float32),
+        # How many likes have left their list. It may wrap around: see `expected_place`.
+        ("withdrawn", np.uint16),
         ("scale_votes", np.uint8),
     ]
 )
 
 
-class PairRows(NamedTuple):
-    """For popular items i, stored rows of |L(i)∩L(j)| and of the passes on j among L(i).
+class Exposure(IntEnum):
+    """The setting `lcf.exposure`."""
 
-    They only save time: other rows are tallied from the histories, with the same result.
-    Slot 0 means no row. `passed` has no rows unless exposure is logged.
-    """
-
-    slots: PerItem
-    # Scratch space.
-    found: PerItem
-    liked: Array
-    passed: Array
+    AUTO = 0
+    EVERYONE = 1
+    LOGGED = 2
 
 
 class History(NamedTuple):
@@ -74,21 +68,21 @@ class History(NamedTuple):
     declined: UserLists
     shown: UserLists
     users: PerUser
-    # A liker's detail is where the item was last found in their list.
-    likers: HintedItemLists
+    # A liker's detail is a hint of where the item is in their list.
+    likers: ItemLists
     # On the activity clock.
     first_liked: PerItem
     likes: PerItem
     passes: PerItem
     totals: Array
-    pairs: Annotated[PairRows, Mark.UNSAVED]
     window: int
     impression_window: int
 
 
-def new_history(settings: LcfSettings) -> History:
+def new_history(settings: LcfSettings, like_fields: list[tuple[str, Any]]) -> History:
+    """`like_fields` are those that models add to each like."""
     return History(
-        liked=new_ragged(LIKE),
+        liked=new_ragged(np.dtype(LIKE_FIELDS + like_fields)),
         declined=new_ragged(DECLINE),
         shown=new_ragged(SHOWING),
         users=np.zeros(0, USER),
@@ -97,7 +91,6 @@ def new_history(settings: LcfSettings) -> History:
         likes=np.zeros(0, np.int32),
         passes=np.zeros(0, np.int32),
         totals=np.zeros(1, TOTALS),
-        pairs=PairRows(*np.zeros((2, 0), np.uint32), *np.zeros((2, 0, 0), np.int32)),
         window=settings.window,
         impression_window=settings.impression_window,
     )
@@ -128,55 +121,39 @@ def count_user(history: History, user: int, now: int) -> None:
 
 
 @step
-def add_to_row(row: Array, items: Array, change: int) -> None:
-    for item in items:
-        row[item] += change
+def is_logged(history: History, exposure: int) -> bool:
+    """Whether users count as exposed only to what they were shown or acted on."""
+    totals = history.totals[0]
+    mostly_followed = 2 * totals["followed_impression"] > totals["likes"]
+    return bool(exposure == Exposure.LOGGED or (exposure == Exposure.AUTO and mostly_followed))
 
 
 @step
-def _add_to_column(pairs: PairRows, rows: Array, liked: Array, item: int, change: int) -> None:
-    # Listing the stored rows first is quicker than a branch that cannot be predicted.
-    found = uint64(0)
-    for other in liked:
-        slot = pairs.found[found] = pairs.slots[other]
-        found += uint64(slot != 0)
-    for slot in pairs.found[:found]:
-        rows[slot, uint64(item)] += change
+def expected_place(history: History, liker: int, hint: int) -> int:
+    """Where an item probably is in a liker's list. Likes mostly leave from the oldest end."""
+    return int64(np.uint16(hint - history.users[liker].withdrawn))
 
 
 @step
-def _count_like(history: History, user: int, item: int, change: int) -> None:
-    """Count a like in or out, while the pair is in none of the user's lists."""
-    history.totals[0].liked_items += (history.likes[item] + change > 0) - int(
-        history.likes[item] > 0
-    )
+def _count_like(history: History, item: int, change: int) -> None:
+    before = history.likes[item]
+    history.totals[0].liked_items += int(before + change > 0) - int(before > 0)
     history.likes[item] += change
     history.totals[0].likes += change
-    pairs, liked = history.pairs, keys_of(history.liked, user)
-    _add_to_column(pairs, pairs.liked, liked, item, change)
-    slot = pairs.slots[item]
-    if slot:
-        pairs.liked[slot, item] += change
-        add_to_row(pairs.liked[slot], liked, change)
-        if len(pairs.passed):
-            add_to_row(pairs.passed[slot], keys_of(history.declined, user), change)
-            add_to_row(pairs.passed[slot], keys_of(history.shown, user), change)
 
 
 @step
-def count_pass(history: History, user: int, item: int, change: int) -> None:
+def count_pass(history: History, item: int, change: int) -> None:
     history.passes[item] += change
     history.totals[0].passes += change
-    pairs = history.pairs
-    if len(pairs.passed):
-        _add_to_column(pairs, pairs.passed, keys_of(history.liked, user), item, change)
 
 
 @step
-def add_like(history: History, user: int, item: int) -> int:
+def append_like(history: History, user: int, item: int) -> int:
     """Return the new entry's position, for the caller to fill in."""
-    _count_like(history, user, item, 1)
-    history.likers.details[append(history.likers, item, user)] = history.liked.spans[user].size
+    _count_like(history, item, 1)
+    hint = history.liked.spans[user].size + history.users[user].withdrawn
+    history.likers.details[append(history.likers, item, user)] = hint
     return append(history.liked, user, item)
 
 
@@ -184,13 +161,7 @@ def add_like(history: History, user: int, item: int) -> int:
 def remove_like(history: History, user: int, position: int) -> None:
     item = int64(history.liked.keys[position])
     history.totals[0].followed_impression -= history.liked.details[position].followed_impression
+    history.users[user].withdrawn += 1
     remove(history.liked, user, position)
     remove(history.likers, item, find(history.likers, item, user))
-    _count_like(history, user, item, -1)
-
-
-@step
-def remove_pass(history: History, passes: UserLists, user: int, position: int) -> None:
-    """`passes` is `history.declined` or `history.shown`."""
-    count_pass(history, user, int64(passes.keys[position]), -1)
-    remove(passes, user, position)
+    _count_like(history, item, -1)

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state.core.settings import Model
-
-MODELS: tuple[str, ...] = get_args(Model)
+from antrail.state.core.model_names import MODEL_NAMES
 
 
 class Scored(NamedTuple):
@@ -36,5 +34,7 @@ class Query:
     def __post_init__(self) -> None:
         if self.n < 0 or self.offset < 0:
             raise AntrailError(f"n and offset cannot be negative: got {self.n} and {self.offset}.")
-        if self.model is not None and self.model not in MODELS:
-            raise AntrailError(f"There is no model {self.model!r}. Choose {', '.join(MODELS)}.")
+        if self.model is not None and self.model not in MODEL_NAMES:
+            raise AntrailError(
+                f"There is no model {self.model!r}. Choose {', '.join(MODEL_NAMES)}."
+            )

@@ -8,8 +8,7 @@ from msgspec import Meta
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventSettings
 from antrail.eventlog.sections import Section, override, walk
-
-Model = Literal["blend", "lcf", "acf", "iacf", "trending", "popular"]
+from antrail.state.core.model_names import ModelName
 
 MINUTE = 60_000_000
 HOUR = 60 * MINUTE
@@ -22,7 +21,7 @@ SHAPES_STATE = {"shapes_state": True}
 
 
 class ListSettings(Section, frozen=True):
-    model: Annotated[Model, Meta(description="The default model for user lists.")] = "blend"
+    model: Annotated[ModelName, Meta(description="The default model for user lists.")] = "blend"
     length: Annotated[int, Meta(ge=1, le=1000, description="Items in a published list.")] = 10
     repeats: Annotated[
         bool, Meta(description="Recommend items that the user has already liked or rated.")

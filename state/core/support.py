@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antrail.state.arrays.array_tree import PerItem
-from antrail.state.core.catalogue import Availability
 from antrail.state.arrays.jit import Array, step
+from antrail.state.core.catalogue import Availability
 from antrail.state.core.settings import HOUR
 
 NEW_VOTE, FULL_VOTE = 1, 2
@@ -76,19 +76,19 @@ def share_of(account: Any, vote: int) -> float:
 
 
 @step
-def add_votes(support: Support, status: Array, item: int, votes: int) -> None:
+def add_votes(support: Support, availability: Array, item: int, votes: int) -> None:
     before = support.votes[item]
     support.votes[item] += votes
     change = int(support.votes[item] >= ENOUGH_SUPPORT) - int(before >= ENOUGH_SUPPORT)
     support.totals[0].supported += change
-    support.totals[0].catalogued += change * (status[item] != Availability.UNLISTED)
+    support.totals[0].catalogued += change * (availability[item] != Availability.UNLISTED)
 
 
 @step
-def set_status(support: Support, status: Array, item: int, new: int) -> None:
-    if status[item] == Availability.UNLISTED and support.votes[item] >= ENOUGH_SUPPORT:
+def set_availability(support: Support, availability: Array, item: int, new: int) -> None:
+    if availability[item] == Availability.UNLISTED and support.votes[item] >= ENOUGH_SUPPORT:
         support.totals[0].catalogued += 1
-    status[item] = new
+    availability[item] = new
 
 
 @step

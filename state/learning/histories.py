@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.state.arrays import ragged
-from antrail.state.core.catalogue import Listing
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.keylog import NEVER
+from antrail.state.core.catalogue import Listing
 from antrail.state.core.settings import MINUTE
 from antrail.state.live.store import Store
 
@@ -31,7 +31,7 @@ def as_events(store: Store) -> Iterator[pa.RecordBatch]:
 
 
 def erasure_events(store: Store) -> pa.RecordBatch:
-    erased = store.gate.erased()
+    erased = store.admission.erased()
     forgets = np.full(len(erased), Kind.FORGET, np.uint8)
     return event_batch(kind=forgets, time=erased["stamp"].copy(), user_hash=erased["key"].copy())
 

@@ -1,8 +1,8 @@
-"""Takes events through admission, the catalogue, removals and the fold.
+"""Takes events through admission, the catalogue, removals and `apply_rows`.
 
-Large inputs keep two cores busy. While another thread folds a run of rows, the caller's moves the
-IACF pheromones of the run before, learns this run's ratings and looks up the next one's ids.
-Neither reads what the other writes.
+Large inputs keep two cores busy. While another thread applies a run of rows, the caller's lets the
+models finish the run before, learns this run's ratings and looks up the next one's ids. Neither
+reads what the other writes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,32 +14,34 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.batch import Kind, filled
-from antrail.state.arrays import array_tree
-from antrail.state.models import iacf
-from antrail.state.arrays import ragged
-from antrail.state.core import rating_scale
-from antrail.state.learning import removal
-from antrail.state.core.admission import Admitted, Outcome, hashed_rows
+from antrail.state.arrays import array_tree, ragged
+from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import THREADS, Array
-from antrail.state.scoring.request import Desk, Terms
-from antrail.state.learning.apply_events import fold
 from antrail.state.arrays.keylog import NEVER
-from antrail.state.models.lcf.pair_cache import PairStore
-from antrail.state.core.query import Query
-from antrail.state.models.ratings.biases import Ratings, fold_ratings, ready_to_rate
+from antrail.state.core import rating_scale
+from antrail.state.core.admission import Admitted, Outcome, hashed_rows
 from antrail.state.core.event_rows import EventRows
+from antrail.state.core.query import Query
+from antrail.state.learning import removal
+from antrail.state.learning.apply_events import apply_rows
+from antrail.state.live.registry import REGISTERED, ModelStates
+from antrail.state.live.scratch import ScratchPool, parameters_of
 from antrail.state.live.store import Store
-from antrail.state.live.tables import Tables
+from antrail.state.live.tables import NOTES, Tables
+from antrail.state.ratings.biases import Ratings, learn_ratings, ready_to_rate
+from antrail.state.scoring.request import Request
+
+_DEFAULT_QUERY = Query()
 
 
 class Learner:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pair_store = PairStore()
-        self._folding: Future[Tables] | None = None
-        # The rows whose IACF pheromones have yet to move.
+        self._scratch = ScratchPool(store)
+        self._applying: Future[Tables] | None = None
+        # The rows that the models' `learn_rows` has yet to see.
         self._lagging: EventRows | None = None
-        self._store_pair_rows()
+        self._refresh_caches()
 
     def apply(self, batches: Sequence[pa.RecordBatch], from_the_past: bool) -> list[Admitted]:
         with ThreadPoolExecutor(1) if min(len(batches), THREADS) > 1 else nullcontext() as helper:
@@ -49,14 +51,14 @@ class Learner:
                 self._settle()
                 # After an interruption too, every id needs a row that lists can read.
                 self._store.grow()
-                self._fit_pair_rows()
+                self._fit_caches()
 
     def _apply(
         self, batch: pa.RecordBatch, from_the_past: bool, helper: Executor | None
     ) -> Admitted:
         store = self._store
-        clock, arrived = store.gate.clock, hashed_rows(batch, from_the_past)
-        outcomes, times, clocks = admitted = store.gate.admit(arrived)
+        clock, arrived = store.admission.clock, hashed_rows(batch, from_the_past)
+        outcomes, times, clocks = admitted = store.admission.admit(arrived)
         columns = [times, arrived.times != NEVER, clocks, arrived.kinds, arrived.values]
         applied = outcomes <= Outcome.LATE
         if not applied.all():
@@ -74,12 +76,14 @@ class Learner:
             users, _ = store.users.intern(run["user"])
             items, new_items = store.items.intern(run["item"])
             weights = filled(run["weight"], 1)
-            joined = np.full(len(run), iacf.IDLE, np.int16)
-            rows = EventRows(times, timed, clocks, kinds, users, items, values, weights, joined, True)
-            self._await_fold()
+            notes = np.zeros(len(run), NOTES)
+            rows = EventRows(
+                times, timed, clocks, kinds, users, items, values, weights, notes, True
+            )
+            self._await_rows()
             store.take_in(new_items)
             self._update_catalogue(run, rows)
-            self._start_fold(rows, helper)
+            self._start(rows, helper)
         return admitted
 
     def _runs(self, kinds: Array, clocks: Array) -> Iterator[tuple[slice, int | None]]:
@@ -105,60 +109,63 @@ class Learner:
                 map(store.catalogue.upsert, items, events.to_pylist(), times)
             )
 
-    def _start_fold(self, rows: EventRows, helper: Executor | None) -> None:
+    def _start(self, rows: EventRows, helper: Executor | None) -> None:
         store = self._store
-        self._fit_pair_rows()
+        self._fit_caches()
         midpoint = sum(store.settings.rating.scale or [np.nan]) / 2
-        work = store.tables, store.terms(Query()), store.desk, rows, midpoint
-        if helper:
-            self._folding = helper.submit(_folded, *work)
-        else:
-            self._adopt(_folded(*work))
+        # The scratch space is not lent again until these rows have been awaited.
+        with self._scratch.request(_DEFAULT_QUERY) as request:
+            if helper:
+                self._applying = helper.submit(_applied, request, rows, midpoint)
+            else:
+                self._adopt(_applied(request, rows, midpoint))
         self._catch_up()
         self._lagging = rows
         if Kind.RATING in rows.kinds:
             store.tables = store.tables._replace(ratings=_rated(store.tables.ratings, rows))
 
     def _settle(self) -> None:
-        self._await_fold()
+        self._await_rows()
         self._catch_up()
 
     def _catch_up(self) -> None:
         rows, self._lagging = self._lagging, None
         if rows:
-            colony = self._store.tables.iacf.colony
-            iacf.fold_pheromones(colony, rows.users, rows.items, rows.weights, rows.joined)
+            for model, state in zip(REGISTERED, self._store.tables.models, strict=True):
+                model.learn_rows(state, rows)
 
-    def _await_fold(self) -> None:
-        if self._folding:
-            self._adopt(self._folding.result())
+    def _await_rows(self) -> None:
+        if self._applying:
+            self._adopt(self._applying.result())
 
-    def _adopt(self, folded: Tables) -> None:
-        self._store.tables = folded._replace(ratings=self._store.tables.ratings)
-        self._folding = None
-        self._store_pair_rows()
+    def _adopt(self, applied: Tables) -> None:
+        self._store.tables = applied._replace(ratings=self._store.tables.ratings)
+        self._applying = None
+        self._refresh_caches()
 
-    def _fit_pair_rows(self) -> None:
-        tables = self._store.tables
-        if tables.history.pairs.liked.shape[1] != len(tables.status):
-            self._store_pair_rows()
+    def _fit_caches(self) -> None:
+        if self._cached_items != self._store.capacity[Mark.ITEM]:
+            self._refresh_caches()
 
-    def _store_pair_rows(self) -> None:
+    def _refresh_caches(self) -> None:
         store = self._store
-        logged = store.terms(Query()).logged
-        history = self._pair_store.refreshed(store.tables.history, logged)
-        store.tables = store.tables._replace(history=history)
+        tables, parameters = store.tables, parameters_of(store, _DEFAULT_QUERY)
+        owned = zip(REGISTERED, tables.models, strict=True)
+        states = (model.refreshed(state, tables.history, parameters) for model, state in owned)
+        store.tables = tables._replace(models=ModelStates(*states))
+        self._cached_items = store.capacity[Mark.ITEM]
 
 
-def _folded(tables: Tables, terms: Terms, desk: Desk, rows: EventRows, midpoint: float) -> Tables:
-    done = 0
+def _applied(request: Request, rows: EventRows, midpoint: float) -> Tables:
+    tables, done, due = request.tables, 0, np.zeros(len(REGISTERED), np.bool_)
     while done < len(rows.kinds):
         scale = tables.rating_scale.chosen[0]
-        done = fold(tables, terms, desk, rows, done, midpoint)
-        if iacf.is_due(tables.iacf, tables.history):
-            iacf.start(tables.iacf, tables.history)
+        done = apply_rows(request._replace(tables=tables), rows, done, midpoint, due)
+        for index in due.nonzero()[0]:
+            REGISTERED[index].run_due(tables.models[index], tables.history)
+        due[:] = False
         if tables.rating_scale.chosen[0] != scale:
-            tables = _folded(tables, terms, desk, _misjudged_ratings(tables), midpoint)
+            tables = _applied(request._replace(tables=tables), _misjudged_ratings(tables), midpoint)
         if done < len(rows.kinds):
             tables = tables._replace(history=array_tree.make_room(tables.history))
     return tables
@@ -188,13 +195,13 @@ def _misjudged_ratings(tables: Tables) -> EventRows:
         items=items,
         values=rating_scale.rating_of(grades),
         weights=np.ones(count, np.float32),
-        joined=np.zeros(count, np.int16),
+        notes=np.zeros(count, NOTES),
         are_new=False,
     )
 
 
 def _rated(ratings: Ratings, rows: EventRows) -> Ratings:
     ratings, done = ready_to_rate(ratings), 0
-    while (done := fold_ratings(ratings, rows, done)) < len(rows.kinds):
+    while (done := learn_ratings(ratings, rows, done)) < len(rows.kinds):
         ratings = array_tree.make_room(ratings)
     return ratings

@@ -5,27 +5,28 @@ import numpy as np
 
 from antrail.eventlog.sections import override
 from antrail.state.arrays import array_tree
-from antrail.state.learning import removal
 from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.ragged import Ragged
+from antrail.state.learning import removal
+from antrail.state.live.registry import REGISTERED
 from antrail.state.live.store import Snapshot, Store
-from antrail.state.live.tables import VISITOR
+from antrail.state.scoring.request import VISITOR
 
-_NAME_USERS = [
-    f"{colony}.{side}.types" for colony in ("acf", "ratings.signed") for side in ("users", "items")
-]
-_NAME_ITEMS = ["trending.leaders"]
+# The arrays whose values are rows.
+_USER_VALUED = ["ratings.signed.users.types", "ratings.signed.items.types"]
+_USER_VALUED += [f"models.{m.name}.{path}" for m in REGISTERED for path in m.user_valued]
+_ITEM_VALUED = [f"models.{m.name}.{path}" for m in REGISTERED for path in m.item_valued]
 
 
 def shrink(snapshot: Snapshot, days: float) -> Snapshot:
     store = Store(override(snapshot.settings, {"retention.days": days}), snapshot)
-    removal.expire_before(store, store.gate.clock - store.settings.retention.microseconds)
+    removal.expire_before(store, store.admission.clock - store.settings.retention.microseconds)
     return _renumbered(store)
 
 
 def _renumbered(store: Store) -> Snapshot:
-    """EventRows keep their order, so pheromone vectors stay sorted by type."""
+    """Rows keep their order, so pheromone vectors stay sorted by type."""
     settings, texts, arrays = store.snapshot()
     users, items = np.r_[VISITOR, store.users.live()], store.items.live()
     new_user, new_item = (
@@ -39,7 +40,7 @@ def _renumbered(store: Store) -> Snapshot:
             arrays[by_row] = arrays[by_row][kept]
             if isinstance(value, Ragged) and path != "spellings":
                 arrays[f"{path}.keys"] = new_key[arrays[f"{path}.keys"]]
-    for paths, new_key in ((_NAME_USERS, new_user), (_NAME_ITEMS, new_item)):
+    for paths, new_key in ((_USER_VALUED, new_user), (_ITEM_VALUED, new_item)):
         arrays |= {path: new_key[arrays[path]] for path in paths}
     texts = msgspec.structs.replace(
         texts,

@@ -5,26 +5,24 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from antrail.state.arrays import array_tree
-from antrail.state.arrays import ragged
-from antrail.state.core.admission import Admission
+from antrail.state.arrays import array_tree, ragged
 from antrail.state.arrays.array_tree import Mark
-from antrail.state.core.catalogue import Catalogue, Listing, Availability
 from antrail.state.arrays.jit import Array
-from antrail.state.scoring.request import Catalogued, Desk, Exposure, Terms, new_desk
-from antrail.state.core.ids import Ids
-from antrail.state.models.lcf.correlation import is_logged
-from antrail.state.core.query import Query
-from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
-from antrail.state.core.settings import ModelSettings
-from antrail.state.live.tables import VISITOR, new_tables
-from antrail.state.models.trending import find_ceiling
 from antrail.state.arrays.precompile import ensure_compiled
+from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
+from antrail.state.core.admission import Admission
+from antrail.state.core.catalogue import Availability, Catalogue, Listing
+from antrail.state.core.ids import Ids
+from antrail.state.core.settings import ModelSettings
+from antrail.state.live.registry import REGISTERED, ModelStates
+from antrail.state.live.tables import new_tables
+from antrail.state.scoring.request import VISITOR
 
 # What Python holds for one id: the text, its row number and the dictionary's entry.
 _BYTES_PER_ID = 170
-# EventRows of pair counts are as wide as the items' capacity, so that grows more slowly.
+# Rows of pair counts are as wide as the items' capacity, so that grows more slowly.
 _GROWTH = {Mark.USER: 3.0, Mark.ITEM: 1.5}
+_SPARE_ROWS = 64
 
 
 class Texts(msgspec.Struct):
@@ -66,40 +64,15 @@ class Store:
         self.users = Ids(texts.users, VISITOR + 1, texts.held_users)
         self.items = Ids(texts.items)
         self.catalogue = Catalogue(texts.listings, texts.retired)
-        self.gate = Admission(settings, arrays)
+        self.admission = Admission(settings, arrays)
         tables = new_tables(settings)
+        if arrays:
+            tables = array_tree.restore(tables, arrays)
+            owned = zip(REGISTERED, tables.models, strict=True)
+            tables = tables._replace(models=ModelStates(*(m.restored(own) for m, own in owned)))
+        # The rows that the tables have room for. Growth replaces this dictionary.
         self.capacity = self._rows()
-        self.tables = array_tree.grow(
-            array_tree.restore(tables, arrays) if arrays else tables, self.capacity
-        )
-        find_ceiling(self.tables.trending)
-        self.desk = self.new_desk()
-
-    @property
-    def now(self) -> int:
-        """The activity clock's reading."""
-        return int(self.tables.trending.clock["now"][0])
-
-    def new_desk(self) -> Desk:
-        return new_desk(self.capacity[Mark.USER], self.capacity[Mark.ITEM])
-
-    def terms(self, query: Query) -> Terms:
-        lcf = self.settings.lcf
-        exposure = Exposure[lcf.exposure.upper()].value
-        return Terms(
-            now=self.now,
-            logged=is_logged(self.tables.history, exposure),
-            exposure=exposure,
-            items=len(self.items.names),
-            repeats=self.settings.lists.repeats,
-            length=self.settings.lists.length,
-            catalogued=Catalogued[self.settings.lists.catalogue_only.upper()].value,
-            p=lcf.p,
-            theta1=lcf.theta1,
-            theta2=lcf.theta2,
-            smoothing=lcf.smoothing if query.is_default else 0.0,
-            support=self.settings.acf.support,
-        )
+        self.tables = array_tree.grow(tables, self.capacity)
 
     def take_in(self, new_items: list[str]) -> None:
         """Give rows in the tables to the users and items that were just interned."""
@@ -112,25 +85,28 @@ class Store:
             self.tables = self.tables._replace(spellings=spellings)
             for name in filter(self.catalogue.retired.__contains__, new_items):
                 self.catalogue.revive(self.items.rows[name], name)
-                self.tables.status[self.items.rows[name]] = Availability.UNAVAILABLE
+                self.tables.availability[self.items.rows[name]] = Availability.UNAVAILABLE
 
     @property
     def nbytes(self) -> int:
-        pairs, ids = self.tables.history.pairs, len(self.users.rows) + len(self.items.rows)
-        stored_rows = int(pairs.slots.max(initial=0)) + 1
-        pair_bytes = pairs.liked[:stored_rows].nbytes + pairs.passed[:stored_rows].nbytes
+        owned = zip(REGISTERED, self.tables.models, strict=True)
+        caches = sum(model.cache_bytes(state) for model, state in owned)
         tables = array_tree.nbytes(self.tables, self._rows())
-        return tables + pair_bytes + self.gate.nbytes + ids * _BYTES_PER_ID
+        ids = len(self.users.rows) + len(self.items.rows)
+        return tables + caches + self.admission.nbytes + ids * _BYTES_PER_ID
 
     @property
     def snapshot_bytes(self) -> int:
         return array_tree.dump_bytes(self.tables, self._rows())
 
-    def snapshot(self, room: SnapshotBuffer | None = None) -> Snapshot:
+    def snapshot(self, buffer: SnapshotBuffer | None = None) -> Snapshot:
         catalogue = self.catalogue.listings.copy(), self.catalogue.retired.copy()
         names = self.users.names.copy(), self.items.names.copy()
         texts = Texts(*names, *catalogue, self.users.held.copy())
-        arrays = array_tree.dump(self.tables, self._rows(), room or SnapshotBuffer()) | self.gate.dump()
+        arrays = (
+            array_tree.dump(self.tables, self._rows(), buffer or SnapshotBuffer())
+            | self.admission.dump()
+        )
         return Snapshot(self.settings, texts, arrays)
 
     def _rows(self) -> dict[Mark, int]:
@@ -138,11 +114,10 @@ class Store:
 
     def grow(self) -> None:
         short = {
-            axis: int(rows * _GROWTH[axis]) + 64
+            axis: int(rows * _GROWTH[axis]) + _SPARE_ROWS
             for axis, rows in self._rows().items()
             if rows > self.capacity[axis]
         }
         if short:
             self.capacity = self.capacity | short
             self.tables = array_tree.grow(self.tables, short)
-            self.desk = self.new_desk()

@@ -1,75 +1,49 @@
-"""Every array of the state, in one bundle."""
+"""Every array of the state, in one tree."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from antrail.state.arrays.array_tree import ItemLists, PerItem
-from antrail.state.arrays.jit import Array, step
-from antrail.state.scoring.request import Catalogued, Desk, Terms
-from antrail.state.core.history import History, new_history
-from antrail.state.models.iacf import Clusters, new_clusters
-from antrail.state.models.acf.update import Pheromones, new_pheromones
+from antrail.state.arrays.jit import Array
 from antrail.state.arrays.ragged import NO_DETAILS, new_ragged
+from antrail.state.core.dating import Dating, new_dating
+from antrail.state.core.history import History, new_history
 from antrail.state.core.rating_scale import RatingScale, new_rating_scale
-from antrail.state.models.ratings.biases import Ratings, new_ratings
 from antrail.state.core.settings import ModelSettings
-from antrail.state.scoring.item_filter import ItemFilter
-from antrail.state.core.support import Support, is_covered, least_support, new_support
-from antrail.state.models.trending import Trending, new_trending
+from antrail.state.core.support import Support, new_support
 from antrail.state.core.untimed import UNTIMED
-from antrail.state.models.blend.weights import Weights, new_weights
+from antrail.state.live.registry import REGISTERED, ModelStates
+from antrail.state.ratings.biases import Ratings, new_ratings
 
-# A user row with no id. It stands for unknown users, and holds an anonymous visitor's items while
-# their list is made.
-VISITOR = 0
+# One record for each event, through which a model's hooks tell its `learn_rows` what to do.
+NOTES = np.dtype([field for model in REGISTERED for field in model.note_fields])
 
 
 class Tables(NamedTuple):
     history: History
-    trending: Trending
     support: Support
-    acf: Pheromones
-    iacf: Clusters
+    dating: Dating
     ratings: Ratings
     rating_scale: RatingScale
     untimed: Array
-    weights: Weights
-    # Each item's `catalogue.Availability`, and its id as code points, by which ties are broken.
-    status: PerItem
+    # Each item's `Availability`, and its id as code points, by which ties are broken.
+    availability: PerItem
     spellings: ItemLists
+    # Each registered model's state, by name.
+    models: Any
 
 
 def new_tables(settings: ModelSettings) -> Tables:
+    like_fields = [field for model in REGISTERED for field in model.like_fields]
     return Tables(
-        history=new_history(settings.lcf),
-        trending=new_trending(settings.trending),
+        history=new_history(settings.lcf, like_fields),
         support=new_support(),
-        acf=new_pheromones(settings.acf, settings.acf.max_types),
-        iacf=new_clusters(settings),
+        dating=new_dating(settings.trending),
         ratings=new_ratings(settings),
         rating_scale=new_rating_scale(),
         untimed=np.zeros(1, UNTIMED),
-        weights=new_weights(settings.blend.sample_every),
-        status=np.zeros(0, np.uint8),
+        availability=np.zeros(0, np.uint8),
         spellings=new_ragged(NO_DETAILS),
+        models=ModelStates(*(model.new_state(settings) for model in REGISTERED)),
     )
-
-
-@step
-def colony_for(tables: Tables, clustered: bool) -> Pheromones:
-    """ACF answers for IACF until the users have been clustered."""
-    return tables.iacf.colony if clustered and tables.iacf.ready[0] else tables.acf
-
-
-@step
-def sieve_of(tables: Tables, terms: Terms, desk: Desk, guarded: bool) -> ItemFilter:
-    """Only `guarded` lists keep out the items that have too little support."""
-    history, support = tables.history, tables.support
-    users = history.totals[0]["users"] * guarded
-    desk.least_support[0] = least_support(support, users)
-    covered = terms.catalogued == Catalogued.ALWAYS or (
-        terms.catalogued == Catalogued.AUTO and is_covered(support)
-    )
-    counts = history.likes, history.passes, support.votes
-    return ItemFilter(desk.barred, tables.status, *counts, desk.least_support, covered)

@@ -3,20 +3,21 @@
 A like adds its amount × 2^((time − landmark) / half-life), so that nothing has to be touched as
 time passes. A user counts once for an item, however often they like it.
 
-A like is dated by the item's like before it, by someone else. So it takes two people to make an
-item look hot. The first half-life is the `trending` model's; the blend reads all of them.
+The first half-life is that of this model's lists. The blend reads all of them.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.core.activity import ACTIVITY
 from antrail.state.arrays.array_tree import PerItem, Unsaved
-from antrail.state.arrays.jit import Array, float64, step, uint64
-from antrail.state.arrays.keylog import NEVER
+from antrail.state.arrays.jit import Array, float64, int64, prefetch, step, uint64
 from antrail.state.arrays.ragged import ABSENT, index_of
-from antrail.state.core.settings import DAY, HOUR, TrendingSettings
+from antrail.state.core.history import History
+from antrail.state.core.settings import DAY, HOUR, ModelSettings
+from antrail.state.scoring.model import LikeChange, Model, Reason
+from antrail.state.scoring.request import Request
+from antrail.state.scoring.top_n import offer, offer_all
 
 # The blend reads these after the half-life of the settings.
 _FIXED_HALF_LIVES = (1 * HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY)
@@ -28,93 +29,69 @@ OWN_HALF_LIFE = 0
 _LEADERS = 128
 # The landmark moves up before the added amounts come near float64's 2^1023.
 _MOST_HALVINGS = 900
+# Orders items by their likes where trending counts have decayed to nothing.
+_TRACE_OF_A_LIKE = 1e-30
 
-# An item's newest like, and the time of the newest by another account. Account 0 is nobody.
-NEWEST = np.dtype([("account", np.int64), ("counted", np.int64), ("before", np.int64)])
 
-
-class Trending(NamedTuple):
+class Trends(NamedTuple):
     """`leaders` lists the hottest items at each half-life. At the first, no other item has more
     heat than `ceiling` says."""
 
-    clock: Array
     heat: PerItem
-    newest: PerItem
     leaders: Array
     leader_counts: Array
     landmarks: Array
     half_lives: Unsaved
     ceiling: Unsaved
-    cooldown: int
-
-
-def new_trending(settings: TrendingSettings) -> Trending:
-    half_life = settings.half_life_hours * HOUR
-    return Trending(
-        clock=np.zeros(1, ACTIVITY),
-        heat=np.zeros((0, HALF_LIFE_COUNT)),
-        newest=np.zeros(0, NEWEST),
-        leaders=np.zeros((HALF_LIFE_COUNT, _LEADERS), np.uint32),
-        leader_counts=np.zeros(HALF_LIFE_COUNT, np.int64),
-        landmarks=np.zeros(HALF_LIFE_COUNT, np.int64),
-        half_lives=np.array([half_life, *_FIXED_HALF_LIVES], np.float64),
-        ceiling=np.zeros(1),
-        cooldown=int(settings.cooldown_hours * HOUR),
-    )
-
-
-def find_ceiling(trending: Trending) -> None:
-    leaders = trending.leaders[OWN_HALF_LIFE, : trending.leader_counts[OWN_HALF_LIFE]]
-    trending.ceiling[0] = np.delete(trending.heat[:, OWN_HALF_LIFE], leaders).max(initial=0)
 
 
 @step
-def decay(trending: Trending, scale: int, now: int) -> float:
+def decay(trends: Trends, scale: int, now: int) -> float:
     """Multiply `heat[:, scale]` by this to get the counts at `now`."""
-    return float(np.exp2((trending.landmarks[scale] - now) / trending.half_lives[scale]))
+    return float(np.exp2((trends.landmarks[scale] - now) / trends.half_lives[scale]))
 
 
 @step
-def _add(trending: Trending, item: int, scale: int, time: int, amount: float) -> None:
-    halvings = (time - trending.landmarks[scale]) / trending.half_lives[scale]
+def _add(trends: Trends, item: int, scale: int, time: int, amount: float) -> None:
+    halvings = (time - trends.landmarks[scale]) / trends.half_lives[scale]
     if halvings > _MOST_HALVINGS:
         shrink = np.exp2(-halvings)
-        for other in range(len(trending.heat)):
-            trending.heat[other, scale] *= shrink
+        for other in range(len(trends.heat)):
+            trends.heat[other, scale] *= shrink
         if scale == OWN_HALF_LIFE:
-            trending.ceiling[0] *= shrink
-        trending.landmarks[scale], halvings = time, 0.0
-    trending.heat[item, scale] = max(trending.heat[item, scale] + amount * np.exp2(halvings), 0.0)
+            trends.ceiling[0] *= shrink
+        trends.landmarks[scale], halvings = time, 0.0
+    trends.heat[item, scale] = max(trends.heat[item, scale] + amount * np.exp2(halvings), 0.0)
     if amount < 0:
-        _demote(trending, item, scale)
-    _promote(trending, item, scale)
+        _demote(trends, item, scale)
+    _promote(trends, item, scale)
 
 
 @step
-def _leave_out(trending: Trending, item: int, scale: int) -> None:
+def _leave_out(trends: Trends, item: int, scale: int) -> None:
     if scale == OWN_HALF_LIFE:
-        trending.ceiling[0] = max(trending.ceiling[0], trending.heat[item, scale])
+        trends.ceiling[0] = max(trends.ceiling[0], trends.heat[item, scale])
 
 
 @step
-def _promote(trending: Trending, item: int, scale: int) -> None:
+def _promote(trends: Trends, item: int, scale: int) -> None:
     """Move an item whose heat has risen to its place among the leaders."""
-    leaders, count = trending.leaders[scale], trending.leader_counts[scale]
-    heat = trending.heat[item, scale]
-    if count == _LEADERS and heat < trending.heat[leaders[-1], scale]:
-        _leave_out(trending, item, scale)
+    leaders, count = trends.leaders[scale], trends.leader_counts[scale]
+    heat = trends.heat[item, scale]
+    if count == _LEADERS and heat < trends.heat[leaders[-1], scale]:
+        _leave_out(trends, item, scale)
         return
     old = index_of(leaders[:count], item)
     if old == ABSENT:
         if count == _LEADERS:
-            _leave_out(trending, leaders[-1], scale)
+            _leave_out(trends, leaders[-1], scale)
         old = min(count, _LEADERS - 1)
-        trending.leader_counts[scale] = old + 1
-    stays = old == 0 or trending.heat[leaders[old - 1], scale] >= heat
+        trends.leader_counts[scale] = old + 1
+    stays = old == 0 or trends.heat[leaders[old - 1], scale] >= heat
     new, below = old * stays, old
     while new < below:
         middle = (new + below) // 2
-        if trending.heat[leaders[middle], scale] >= heat:
+        if trends.heat[leaders[middle], scale] >= heat:
             new = middle + 1
         else:
             below = middle
@@ -124,52 +101,116 @@ def _promote(trending: Trending, item: int, scale: int) -> None:
 
 
 @step
-def _demote(trending: Trending, item: int, scale: int) -> None:
+def _demote(trends: Trends, item: int, scale: int) -> None:
     """Take an item off the leaders."""
-    leaders, count = trending.leaders[scale], trending.leader_counts[scale]
+    leaders, count = trends.leaders[scale], trends.leader_counts[scale]
     old = index_of(leaders[:count], item)
     if old != ABSENT:
         for place in range(old, count - 1):
             leaders[place] = leaders[place + 1]
         leaders[count - 1] = 0
-        trending.leader_counts[scale] -= 1
+        trends.leader_counts[scale] -= 1
 
 
 @step
-def count_in(trending: Trending, item: int, like: Any, account: int, is_trusted: bool) -> None:
-    """Add a like whose `amount` and `counted` are set, and set its `seconded`. That is its own
-    time if it is the item's first, or if it `is_trusted`."""
-    newest = trending.newest[item]
-    other = newest.counted if newest.account else NEVER
-    other = newest.before if newest.account == account else other
-    like.seconded = like.counted if is_trusted or other == NEVER else min(other, like.counted)
-    if like.counted >= newest.counted or not newest.account:
-        newest.account, newest.counted, newest.before = account, like.counted, other
-    _change(trending, item, like, float64(like.amount))
-
-
-@step
-def take_back(trending: Trending, item: int, like: Any, likes_left: int) -> None:
-    if likes_left:
-        _change(trending, item, like, -float64(like.amount))
-    else:
-        trending.newest[item].account = 0
-        for scale in range(HALF_LIFE_COUNT):
-            _demote(trending, item, scale)
-            trending.heat[item, scale] = 0.0
-
-
-@step
-def _change(trending: Trending, item: int, like: Any, amount: float) -> None:
+def _change(trends: Trends, item: int, time: int, amount: float) -> None:
     for scale in range(HALF_LIFE_COUNT):
-        _add(trending, item, scale, like.seconded, amount)
+        _add(trends, item, scale, time, amount)
 
 
 @step
-def renews(trending: Trending, like: Any, moment: int, weight: float) -> bool:
-    """Whether a repeat at `moment` takes the place of the like that is counted. It does if it
-    weighs more, or after the cooldown if it weighs as much as the other still does."""
-    elapsed = moment - like.counted
-    if elapsed < trending.cooldown:
-        return bool(weight > like.weight)
-    return bool(weight >= like.weight * np.exp2(-elapsed / trending.half_lives[OWN_HALF_LIFE]))
+def _take_back(trends: Trends, history: History, item: int, time: int, amount: float) -> None:
+    """An item's only like leaves exactly nothing, whatever was rounded."""
+    if history.likes[item] > 1:
+        _change(trends, item, time, -amount)
+    else:
+        for scale in range(HALF_LIFE_COUNT):
+            _demote(trends, item, scale)
+            trends.heat[item, scale] = 0.0
+
+
+@step
+def _add_like(trends: Trends, history: History, like: LikeChange) -> None:
+    _change(trends, like.item, like.record.seconded, float64(like.record.amount))
+
+
+@step
+def _repeat_like(trends: Trends, history: History, like: LikeChange) -> None:
+    if like.is_renewed:
+        _take_back(trends, history, like.item, like.old_seconded, like.old_amount)
+        _add_like(trends, history, like)
+
+
+@step
+def _withdraw_like(trends: Trends, history: History, like: LikeChange) -> None:
+    _take_back(trends, history, like.item, like.record.seconded, float64(like.record.amount))
+
+
+@step
+def _prefetch(trends: Trends, history: History, user: int, item: int) -> None:
+    prefetch(trends.heat[item], 0)
+
+
+@step
+def _trend(heat: float, fade: float, likes: int) -> float:
+    return heat * fade + likes * _TRACE_OF_A_LIKE
+
+
+@step
+def _score(trends: Trends, scratch: Any, request: Request, owner: int) -> None:
+    """score(j) = Σ amount × 2^(−age / half-life), over the likes of j
+
+    Only the leaders are offered, unless another item might beat the last of those that are listed.
+    """
+    history, top = request.tables.history, request.top
+    fade, bar = decay(trends, OWN_HALF_LIFE, request.parameters.now), -np.inf
+    for leader in trends.leaders[OWN_HALF_LIFE][: trends.leader_counts[OWN_HALF_LIFE]]:
+        score = _trend(trends.heat[leader, OWN_HALF_LIFE], fade, history.likes[leader])
+        if score >= bar:
+            bar = offer(top, int64(leader), score)
+    if bar <= _trend(trends.ceiling[0], fade, history.totals[0].likes):
+        top.size[0] = 0
+        scores = request.shared.scores[: request.parameters.items]
+        for item in range(len(scores)):
+            scores[item] = _trend(trends.heat[item, OWN_HALF_LIFE], fade, history.likes[item])
+        offer_all(top, scores)
+
+
+def _explain(request: Request, owner: int, items: Array) -> list[Reason | None]:
+    trends = request.tables.models.trending
+    counts = trends.heat[items, OWN_HALF_LIFE] * decay(
+        trends, OWN_HALF_LIFE, request.parameters.now
+    )
+    return [Reason({"trend": count}) for count in counts.tolist()]
+
+
+class Trending(Model):
+    name = "trending"
+    position = 5
+    is_personal = False
+    item_valued = ("leaders",)
+    add_like = staticmethod(_add_like)
+    repeat_like = staticmethod(_repeat_like)
+    withdraw_like = staticmethod(_withdraw_like)
+    prefetch = staticmethod(_prefetch)
+    score_for_user = score_for_item = staticmethod(_score)
+    explain_for_user = explain_for_item = staticmethod(_explain)
+
+    def new_state(self, settings: ModelSettings) -> Trends:
+        half_lives = [settings.trending.half_life_hours * HOUR, *_FIXED_HALF_LIVES]
+        return Trends(
+            heat=np.zeros((0, HALF_LIFE_COUNT)),
+            leaders=np.zeros((HALF_LIFE_COUNT, _LEADERS), np.uint32),
+            leader_counts=np.zeros(HALF_LIFE_COUNT, np.int64),
+            landmarks=np.zeros(HALF_LIFE_COUNT, np.int64),
+            half_lives=np.array(half_lives, np.float64),
+            ceiling=np.zeros(1),
+        )
+
+    def restored(self, state: Trends) -> Trends:
+        leaders = state.leaders[OWN_HALF_LIFE, : state.leader_counts[OWN_HALF_LIFE]]
+        state.ceiling[0] = np.delete(state.heat[:, OWN_HALF_LIFE], leaders).max(initial=0)
+        return state
+
+
+MODEL = Trending()

@@ -9,14 +9,15 @@ import numpy as np
 
 from antrail.eventlog.lists import as_datetime
 from antrail.state.arrays import ragged
-from antrail.state.core.catalogue import Listing
 from antrail.state.arrays.jit import Array
+from antrail.state.core.catalogue import Listing
 from antrail.state.core.history import is_disliked
 from antrail.state.core.settings import MINUTE
-from antrail.state.models.blend.signals.declaration import Context, Signal
 from antrail.state.live.store import Store
+from antrail.state.models.blend.contexts import Context
+from antrail.state.models.blend.signal_registry import SIGNALS
+from antrail.state.queries.owners import Side
 
-Side = Literal["user", "item"]
 Stance = Literal["liked", "disliked", "unliked", "shown"]
 
 
@@ -77,11 +78,10 @@ def history(store: Store, user: int, n: int | None) -> list[Interaction]:
 
 def pheromones(store: Store, side: Side, row: int) -> list[Pheromone]:
     """Strongest first."""
-    trails = store.tables.acf.users if side == "user" else store.tables.acf.items
-    types, amounts = (
-        trails.types[row, : trails.sizes[row]],
-        trails.amounts[row, : trails.sizes[row]],
-    )
+    acf = store.tables.models.acf
+    vectors = acf.users if side == "user" else acf.items
+    size = vectors.sizes[row]
+    types, amounts = vectors.types[row, :size], vectors.amounts[row, :size]
     order, names = np.argsort(-amounts, kind="stable"), store.users.names
     # An erased user's type has no name, and leaves the vector with the next purge.
     return [Pheromone(name, float(amounts[at])) for at in order if (name := names[types[at]])]
@@ -102,13 +102,10 @@ def likers(store: Store, item: int, n: int) -> list[str]:
 
 
 def blend_weights(store: Store) -> dict[str, dict[str, float]]:
-    table = store.tables.weights.values.reshape(len(Signal), len(Context))
-    return {
-        signal.name.lower(): {
-            context.name.lower(): float(table[signal, context]) for context in Context
-        }
-        for signal in Signal
-    }
+    table = store.tables.models.blend.weights.values.reshape(len(SIGNALS), len(Context))
+    contexts = [context.name.lower() for context in Context]
+    rows = zip(SIGNALS, table.tolist(), strict=True)
+    return {signal.name: dict(zip(contexts, row, strict=True)) for signal, row in rows}
 
 
 class Directory(NamedTuple):

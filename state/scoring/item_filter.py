@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
-from antrail.state.core.catalogue import Availability
 from antrail.state.arrays.jit import Array, step
-from antrail.state.core.history import History, is_disliked
 from antrail.state.arrays.ragged import details_of, keys_of
+from antrail.state.core.catalogue import Availability
+from antrail.state.core.history import History, is_disliked
 
 # Bits of `ItemFilter.barred`.
 BY_QUERY, BY_OWNER, ALREADY_LISTED = 1, 2, 4
+# Places in `ItemFilter.limits`.
+LEAST_SUPPORT, CATALOGUE_ONLY = range(2)
 
 
 class ItemFilter(NamedTuple):
@@ -16,47 +18,44 @@ class ItemFilter(NamedTuple):
     has enough evidence behind it: see `support`."""
 
     barred: Array
-    status: Array
+    availability: Array
     likes: Array
     passes: Array
     votes: Array
-    # In an array, since it is lowered while a short list is filled up.
-    least_support: Array
-    catalogue_only: bool
+    limits: Array
 
 
 @step
-def admits_liked(sieve: ItemFilter, item: int) -> bool:
+def admits_liked(item_filter: ItemFilter, item: int) -> bool:
     """For an item that is known to have a like."""
-    status = sieve.status[item]
-    is_offered = (status != Availability.UNAVAILABLE) & (status >= sieve.catalogue_only)
-    is_supported = sieve.votes[item] >= sieve.least_support[0]
-    return bool((sieve.barred[item] == 0) & is_offered & is_supported)
+    availability, limits = item_filter.availability[item], item_filter.limits
+    is_offered = (availability != Availability.UNAVAILABLE) & (
+        availability >= limits[CATALOGUE_ONLY]
+    )
+    is_supported = item_filter.votes[item] >= limits[LEAST_SUPPORT]
+    return bool((item_filter.barred[item] == 0) & is_offered & is_supported)
 
 
 @step
-def admits(sieve: ItemFilter, item: int) -> bool:
-    is_known = sieve.status[item] + sieve.likes[item] + sieve.passes[item] > 0
-    return bool(is_known & admits_liked(sieve, item))
+def admits(item_filter: ItemFilter, item: int) -> bool:
+    signs = item_filter.availability[item] + item_filter.likes[item] + item_filter.passes[item]
+    return bool((signs > 0) & admits_liked(item_filter, item))
 
 
 @step
-def toggle(barred: Array, item: int, bit: int, on: bool) -> None:
-    barred[item] = barred[item] & ~bit | bit * on
+def _toggle(barred: Array, item: int, on: bool) -> None:
+    barred[item] = barred[item] & ~BY_OWNER | BY_OWNER * on
 
 
 @step
 def bar_all(barred: Array, items: Array, on: bool) -> None:
     for item in items:
-        toggle(barred, item, BY_OWNER, on)
+        _toggle(barred, item, on)
 
 
 @step
-def bar_known(barred: Array, history: History, user: int, repeats: bool, on: bool) -> None:
-    """Bar what the user has disliked and, without `repeats`, liked. Or lift that."""
-    if not repeats:
-        bar_all(barred, keys_of(history.liked, user), on)
+def bar_disliked(barred: Array, history: History, user: int, on: bool) -> None:
     declines = details_of(history.declined, user)
     for index, item in enumerate(keys_of(history.declined, user)):
         if is_disliked(declines[index]):
-            toggle(barred, item, BY_OWNER, on)
+            _toggle(barred, item, on)

@@ -1,25 +1,21 @@
-"""What a ranking needs besides the state: its parameters and its scratch space."""
+"""What a model gets when it is asked for a list."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array
-from antrail.state.core.settings import MOST_CLUSTERS
-from antrail.state.models.blend.signals.declaration import CONTEXTS, SIGNALS
-from antrail.state.models.trending import HALF_LIFE_COUNT
-from antrail.state.arrays.simd import aligned_zeros
+from antrail.state.arrays import ragged
+from antrail.state.arrays.jit import Array, inline, step
+from antrail.state.arrays.ragged import Ragged, keys_of
+from antrail.state.core.history import History, is_logged
+from antrail.state.core.support import is_covered, least_support
+from antrail.state.scoring.item_filter import CATALOGUE_ONLY, LEAST_SUPPORT, bar_all, bar_disliked
+from antrail.state.scoring.top_n import TopN
 
-# SnapshotBuffer for the blend's candidates, and for the items that are measured beside them.
-MOST_CANDIDATES = 368
-MOST_EXTRAS = 64
-
-
-class Exposure(IntEnum):
-    AUTO = 0
-    EVERYONE = 1
-    LOGGED = 2
+# A user row with no id, which stays empty. It stands for a visitor or an unknown user, whose likes
+# are in the reader's scratch space.
+VISITOR = 0
 
 
 class Catalogued(IntEnum):
@@ -30,31 +26,18 @@ class Catalogued(IntEnum):
     NEVER = 2
 
 
-class Lane(IntEnum):
-    """What is summed for each item near a user's history."""
+class Parameters(NamedTuple):
+    """The settings and the moment of one query."""
 
-    AFTER_LATEST = 0
-    AFTER_RECENT = 1
-    NEAR_RECENT = 2
-    NEAR_HISTORY = 3
-    PEERS = 4
-    BESIDE_HISTORY = 5
-    RECENT_MENTIONS = 6
-    # A plain count, where the others are read as shares of their totals.
-    MENTIONS = 7
-
-
-LANES = len(Lane)
-
-
-class Terms(NamedTuple):
-    """The settings for one query. `now` is on the activity clock, `items` counts item rows, and
-    `logged` settles `exposure`."""
-
+    # The activity clock's reading, and whether `exposure` comes to logged exposure by now.
     now: int
     logged: bool
     exposure: int
+    # The numbers of rows.
+    users: int
     items: int
+    # Default lists are topped up, smoothed and subject to fatigue. Other models are exact.
+    is_default: bool
     repeats: bool
     length: int
     catalogued: int
@@ -65,72 +48,88 @@ class Terms(NamedTuple):
     support: float
 
 
-class Desk(NamedTuple):
-    # All zeros between uses.
+class SharedScratch(NamedTuple):
+    """The part of a reader's working memory that belongs to no one model."""
+
+    # By item, and all zeros between lists: why it is barred, and how often the user was shown it.
     barred: Array
     impressions: Array
-    liked_row: Array
-    passed_row: Array
-    lanes: Array
-    lane_totals: Array
-    is_touched: Array
-    is_chosen: Array
-    recency: Array
-    has_voted: Array
-    votes: Array
-    by_type: Array
-    # Overwritten by each use.
-    least_support: Array
+    # By item, for any model to overwrite.
     scores: Array
-    rates: Array
-    touched_items: Array
-    touched_users: Array
-    shortlist: Array
-    strengths: Array
-    candidates: Array
-    finalists: Array
-    finalist_items: Array
-    finalist_values: Array
-    lane_scales: Array
-    fades: Array
-    features: Array
-    contexts: Array
-    weights: Array
-    utilities: Array
-    chances: Array
+    limits: Array
+    visitor_likes: Ragged
 
 
-def new_desk(users: int, items: int) -> Desk:
-    columns = MOST_CANDIDATES + MOST_EXTRAS
-    return Desk(
+class Request(NamedTuple):
+    """`tables` is the whole state, in which `tables.models` has each model's own by name.
+    `scratch` has each model's working memory by name."""
+
+    tables: Any
+    shared: SharedScratch
+    scratch: Any
+    parameters: Parameters
+    top: TopN
+
+
+def new_shared_scratch(items: int, history: History) -> SharedScratch:
+    return SharedScratch(
         barred=np.zeros(items, np.uint8),
         impressions=np.zeros(items, np.int32),
-        liked_row=np.zeros(items, np.int32),
-        passed_row=np.zeros(items, np.int32),
-        lanes=aligned_zeros((items, LANES), np.float32),
-        lane_totals=np.zeros((1, LANES), np.float32),
-        is_touched=np.zeros(items, np.uint8),
-        is_chosen=np.zeros(items, np.uint8),
-        recency=np.zeros(items, np.float32),
-        has_voted=np.zeros(users, np.uint8),
-        votes=np.zeros(users),
-        by_type=np.zeros(max(users, MOST_CLUSTERS), np.float32),
-        least_support=np.zeros(1, np.int64),
         scores=np.zeros(items),
-        rates=np.zeros(items),
-        touched_items=np.zeros(items + 1, np.uint32),
-        touched_users=np.zeros(users + 1, np.uint32),
-        shortlist=np.zeros(items + 1, np.uint32),
-        strengths=np.zeros(max(users, items), np.float32),
-        candidates=np.zeros(columns, np.uint32),
-        finalists=np.zeros(columns, np.uint32),
-        finalist_items=np.zeros(columns, np.uint32),
-        finalist_values=np.zeros(columns, np.float32),
-        lane_scales=np.zeros((1, LANES), np.float32),
-        fades=np.zeros(HALF_LIFE_COUNT),
-        features=aligned_zeros((SIGNALS, columns), np.float32),
-        contexts=np.zeros(CONTEXTS),
-        weights=np.zeros(SIGNALS, np.float32),
-        utilities=np.zeros(columns, np.float32),
-        chances=np.zeros(columns, np.float32),
+        limits=np.zeros(2, np.int64),
+        visitor_likes=visitor_likes(history, np.zeros(0, np.int64)),
     )
+
+
+def visitor_likes(history: History, items: Array) -> Ragged:
+    """Lists like `history.liked`, with the one row of a visitor who liked these items."""
+    records = np.zeros(len(items), history.liked.details.dtype)
+    records["weight"] = 1
+    return ragged.unpack(np.array([len(items)], np.int32), items.astype(np.uint32), records)
+
+
+@step
+def likes_lists(request: Request, user: int) -> Ragged:
+    """The lists that hold this user's likes."""
+    lists: Ragged = (
+        request.shared.visitor_likes if user == VISITOR else request.tables.history.liked
+    )
+    return lists
+
+
+@inline
+def liked_by(request: Request, user: int) -> Array:
+    """Oldest first."""
+    return keys_of(likes_lists(request, user), user)
+
+
+def liked_items(request: Request, user: int) -> Array:
+    """`liked_by`, for Python callers."""
+    return ragged.read(likes_lists(request, user), user)[0].astype(np.int64)
+
+
+@step
+def bar_known(request: Request, user: int, on: bool) -> None:
+    """Bar what the user has disliked and, without repeats, liked. Or lift that."""
+    if not request.parameters.repeats:
+        bar_all(request.shared.barred, liked_by(request, user), on)
+    bar_disliked(request.shared.barred, request.tables.history, user, on)
+
+
+@step
+def set_limits(request: Request, is_guarded: bool) -> None:
+    """Tell the item filter what evidence it needs. Only a guarded list asks for support."""
+    support, choice = request.tables.support, request.parameters.catalogued
+    users = request.tables.history.totals[0]["users"] * is_guarded
+    request.shared.limits[LEAST_SUPPORT] = least_support(support, users)
+    is_found = choice == Catalogued.AUTO and is_covered(support)
+    request.shared.limits[CATALOGUE_ONLY] = choice == Catalogued.ALWAYS or is_found
+
+
+@step
+def at_present(request: Request) -> Request:
+    """The request, after events have changed the state since it was made."""
+    tables, old = request.tables, request.parameters
+    now, logged = tables.dating.clock[0].now, is_logged(tables.history, old.exposure)
+    parameters = Parameters(now, logged, *old[2:])
+    return Request(tables, request.shared, request.scratch, parameters, request.top)

@@ -6,8 +6,8 @@ import numpy as np
 
 from antrail.state.arrays.jit import Array, int64, step
 from antrail.state.arrays.ragged import Ragged, keys_of
-from antrail.state.scoring.item_filter import ItemFilter, admits
 from antrail.state.arrays.simd import WIDTH, count_true, load
+from antrail.state.scoring.item_filter import ItemFilter, admits
 
 # Impressions that cost an item nothing in a user's list.
 FREE_IMPRESSIONS = 2
@@ -19,7 +19,7 @@ class TopN(NamedTuple):
     items: Array
     scores: Array
     size: Array
-    sieve: ItemFilter
+    item_filter: ItemFilter
     spellings: Ragged
     # How often the user was shown each item without liking it, and what each showing costs.
     impressions: Array
@@ -65,7 +65,7 @@ def _push(top: TopN, item: int, score: float) -> None:
 @step
 def offer(top: TopN, item: int, score: float) -> float:
     """Returns the score that the next item has to reach."""
-    if admits(top.sieve, item):
+    if admits(top.item_filter, item):
         if top.impressions[item] > FREE_IMPRESSIONS and score > 0:
             score *= top.fatigue ** float(top.impressions[item] - FREE_IMPRESSIONS)
         if top.size[0] < len(top.items):

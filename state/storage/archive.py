@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.eventlog.batch import Kind, filled, is_interaction, with_column
-from antrail.state.core.admission import Admitted, Outcome
-from antrail.state.arrays.jit import Array
 from antrail.state.arrays.hashing import hash_texts
+from antrail.state.arrays.jit import Array
+from antrail.state.core.admission import Admitted, Outcome
 from antrail.state.learning.removal import Expiry
 from antrail.state.storage import segments
 from antrail.state.storage.folders import Folder

@@ -19,12 +19,12 @@ import numpy as np
 from antrail.eventlog.errors import AntrailError
 from antrail.state.arrays.jit import THREADS, Array, start_numba
 from antrail.state.core.settings import ModelSettings
+from antrail.state.live.store import Snapshot, Texts
 from antrail.state.storage import migrations, segments
 from antrail.state.storage.folders import PARTIAL, Folder
 from antrail.state.storage.migrations.respelling import respell_ids
 from antrail.state.storage.segments import Contents
 from antrail.state.storage.shapes import check_shapes
-from antrail.state.live.store import Snapshot, Texts
 
 FORMAT_VERSION = 2
 
@@ -199,6 +199,6 @@ def _read_checkpoint(members: zipfile.ZipFile, name: str) -> Checkpoint:
     check_shapes(snapshot)
     if header.version < migrations.FIRST_WITH_CANONICAL_IDS:
         snapshot = respell_ids(snapshot)
-    events = int(snapshot.arrays["gate.totals"]["events"][0])
+    events = int(snapshot.arrays["admission.totals"]["events"][0])
     header = msgspec.structs.replace(header, version=FORMAT_VERSION, events=events)
     return Checkpoint(header, snapshot)

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind, with_column
 from antrail.eventlog.event_types import EventSettings, EventTypes
-from antrail.state.engine import Engine
 from antrail.state.arrays.hashing import hash_texts
+from antrail.state.engine import Engine
 from antrail.state.storage import segments
 from antrail.state.storage.folders import Folder
 from antrail.state.storage.segments import Contents, places_in_time

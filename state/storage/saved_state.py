@@ -14,12 +14,12 @@ import msgspec
 
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
-from antrail.state.engine import Engine
 from antrail.state.core.settings import retuned
+from antrail.state.engine import Engine
+from antrail.state.live.store import Snapshot
 from antrail.state.storage import relearning
 from antrail.state.storage.checkpoint import Checkpoint, Checkpoints, Header, decode_header
 from antrail.state.storage.folders import StoredFolder
-from antrail.state.live.store import Snapshot
 
 MANIFEST = "_manifest.json"
 

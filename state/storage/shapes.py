@@ -3,24 +3,36 @@
 Compiled code does not check its indexes, so an array of the wrong shape would corrupt memory.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from antrail.eventlog.errors import AntrailError
 from antrail.state.arrays import array_tree
-from antrail.state.core.admission import Admission
 from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.ragged import Ragged
-from antrail.state.models.ratings.biases import ready_to_rate
+from antrail.state.core.admission import Admission
+from antrail.state.live.registry import MODELS, REGISTERED
 from antrail.state.live.store import Snapshot
 from antrail.state.live.tables import new_tables
+from antrail.state.ratings.biases import ready_to_rate
 
 # The type and the shape of an array, with None for any length.
 Layout = tuple[np.dtype, tuple[int | None, ...]]
+
+_RESIZABLE = {f"models.{model.name}.{path}" for model in REGISTERED for path in model.resizable}
 
 
 def check_shapes(snapshot: Snapshot) -> None:
     """Raises ValueError, naming the first array that is missing, spare or of another shape."""
     expected = _layouts(snapshot)
+    for name in _models_in(expected) ^ _models_in(snapshot.arrays):
+        has = "lacks" if name in MODELS else "has"
+        raise AntrailError(
+            f"The checkpoint is from an antrail that {has} the model {name!r}. Open it with that"
+            " one, or `export --events` there and replay them here."
+        )
     for name in expected.keys() ^ snapshot.arrays.keys():
         raise ValueError(f"the array {name} is {'missing' if name in expected else 'unknown'}")
     for name, (dtype, shape) in expected.items():
@@ -29,6 +41,10 @@ def check_shapes(snapshot: Snapshot) -> None:
         fits = array.ndim == len(shape) and all(wanted in (None, has) for wanted, has in lengths)
         if array.dtype != dtype or not fits:
             raise ValueError(f"{name} is {array.dtype} {array.shape}, and not {dtype} {shape}")
+
+
+def _models_in(paths: Iterable[str]) -> set[str]:
+    return {path.split(".")[1] for path in paths if path.startswith("models.")}
 
 
 def _layouts(snapshot: Snapshot) -> dict[str, Layout]:
@@ -49,7 +65,9 @@ def _layouts(snapshot: Snapshot) -> dict[str, Layout]:
             entries = int(arrays.get(f"{path}.sizes", absent).sum())
             layouts[f"{path}.sizes"] = like(value.spans["size"], rows[marks & array_tree.AXES])
             layouts[f"{path}.keys"] = like(value.keys, entries)
-            layouts[f"{path}.details"] = like(value.details, 0 if Mark.HINTED in marks else entries)
+            layouts[f"{path}.details"] = like(value.details, entries)
+        elif path in _RESIZABLE:
+            layouts[path] = value.dtype, (None,) * value.ndim
         elif Mark.UNSAVED not in marks:
             layouts[path] = like(value, rows.get(marks & array_tree.AXES, len(value)))
     return layouts

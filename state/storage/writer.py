@@ -10,15 +10,15 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state.engine import Engine
 from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
+from antrail.state.engine import Engine
+from antrail.state.live.store import Snapshot
 from antrail.state.storage import segments
 from antrail.state.storage.archive import Archive, delete_all_but
 from antrail.state.storage.checkpoint import FORMAT_VERSION, Header
 from antrail.state.storage.folders import Folder, MemoryFolder, copy_missing
 from antrail.state.storage.saved_state import Restored, SavedState
 from antrail.state.storage.segments import EMPTY, Contents
-from antrail.state.live.store import Snapshot
 
 SEEDED_NOTE = (
     "The archive begins with the histories that the state held, not with its events. So that part"
@@ -75,10 +75,10 @@ class StateWriter:
             return not saved.checkpoints.damaged
         return self._last.grew_from(header) and not (header.archive and self.archive is None)
 
-    def copy(self, position: dict[str, Any], room: SnapshotBuffer | None = None) -> Copy:
+    def copy(self, position: dict[str, Any], buffer: SnapshotBuffer | None = None) -> Copy:
         engine, last = self.engine, self._last
-        with engine.lock:
-            snapshot, revisions = engine.snapshot(room), last.revisions
+        with engine.frozen():
+            snapshot, revisions = engine.snapshot(buffer), last.revisions
             if (engine.events, position) != (last.events, last.position) or not revisions:
                 revisions = (*revisions, secrets.token_hex(8))[-_REVISIONS_KEPT:]
             counts = engine.events, engine.erasures
@@ -105,7 +105,7 @@ class StateWriter:
 
     def save(self, target: SavedState) -> None:
         """Write a state whose new events have not come through a log."""
-        with self.engine.lock:
+        with self.engine.frozen():
             position, added = self._last.position, self.engine.events - self._unlogged_from
             unlogged = position.get("unlogged_events", 0) + added
             copy = self.copy(position | {"unlogged_events": unlogged} if added else position)

@@ -53,7 +53,7 @@ def test_any_setting_can_be_changed_after_an_offline_replay(setting):
     assert differences()
     run("rebuild", "--set", setting)
     # A fingerprint covers the meaning with which its row was read.
-    assert differences() == ["gate.fingerprints"] * ("impression" in setting)
+    assert differences() == ["admission.fingerprints"] * ("impression" in setting)
 
 
 def test_a_type_that_a_rebuild_ignores_is_still_there_for_the_next():

@@ -5,8 +5,8 @@ from antrail.consumers import hit_rates
 from antrail.consumers.metrics import Metrics
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.producers.shop import Shop, ShopPlan
-from antrail.state.engine import Engine
 from antrail.state.core.settings import ModelSettings
+from antrail.state.engine import Engine
 
 SECOND = 1_000_000
 

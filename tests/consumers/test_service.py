@@ -158,7 +158,7 @@ def test_the_state_is_checkpointed_on_reaching_the_memory_limit(embedded, monkey
 
 
 def test_ingest_is_refused_while_far_behind(embedded):
-    with embedded.serving({"ingest.max_lag": 0.01}) as service, service.engine.lock:
+    with embedded.serving({"ingest.max_lag": 0.01}) as service, service.engine.frozen():
         batch = service.decoder.decode_objects(likes(1)).batch
         service.submit(batch)
         eventually(lambda: service.status().lag_seconds > 0.01)

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from antrail import AntrailError, evaluate
 from antrail.cli.main import app
 from antrail.evaluation.studies import shuffled
-from antrail.state.core.query import MODELS
+from antrail.state.live.registry import MODELS
 from tests.evaluation.logs import mixed_rows, table
 
 

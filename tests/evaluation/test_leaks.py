@@ -4,8 +4,8 @@ import pytest
 
 from antrail.evaluation.experiment import Experiment
 from antrail.evaluation.plan import make_plan
-from antrail.state.core.query import MODELS
 from antrail.state.core.settings import ModelSettings
+from antrail.state.live.registry import MODELS
 from tests.evaluation.logs import mixed_rows, table
 
 

@@ -5,8 +5,8 @@ from antrail.evaluation import protocols
 from antrail.evaluation.log import Log
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.sections import override
-from antrail.state.engine import Engine
 from antrail.state.core.settings import ModelSettings
+from antrail.state.engine import Engine
 from tests.evaluation.logs import MINUTE, mixed_rows, table
 
 

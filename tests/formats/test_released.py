@@ -18,8 +18,8 @@ import pytest
 
 from antrail.consumers.rebuild import rebuild
 from antrail.settings import with_stored
-from antrail.state.engine import Engine, Outcome
 from antrail.state.core.query import Query
+from antrail.state.engine import Engine, Outcome
 from antrail.state.storage.migrations.respelling import respell_ids
 from antrail.state.storage.saved_state import SavedState
 from deploy.broker.local import LocalBroker

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from antrail.state.core.query import MODELS
+from antrail.state.live.registry import MODELS
 from tests.servers import TOKENS, WITH_TOKENS, bearer, behind_nginx, program, serving
 from tests.sites import eventually
 

@@ -19,7 +19,7 @@ def test_readiness_follows_the_log(server, monkeypatch):
 def test_a_stuck_worker_is_not_alive_and_can_still_be_scraped(server, monkeypatch):
     server.learn({"user": "ann", "item": "tea"})
     monkeypatch.setattr(roles, "_STUCK_AFTER", 1.5)
-    with server.service.engine.lock:
+    with server.service.engine.frozen():
         server.service.submit(server.service.decoder.decode_objects([{"user": 1, "item": 1}]).batch)
         eventually(lambda: server.get("/healthz").status_code == 503)
         assert server.get("/metrics").status_code == 200

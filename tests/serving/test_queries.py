@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
-from antrail.state.core.query import MODELS, Query
+from antrail.state.core.query import Query
+from antrail.state.live.registry import MODELS
 
 USER_LIST = "/v1/users/u1/recommendations"
 ITEM_LISTS = [USER_LIST, "/v1/items/p1/similar", "/v1/trending"]
@@ -105,7 +106,7 @@ def test_a_bad_request_is_told_why(shop_server, path, status, cause):
 def test_queries_that_wait_for_the_engine_each_get_their_own_answer(shop_server):
     users = ["u1", "nobody", "u2", "u3"]
     with ThreadPoolExecutor(len(users)) as pool:
-        with shop_server.service.engine.lock:
+        with shop_server.service.engine.frozen():
             replies = [pool.submit(shop_server.get, f"/v1/users/{user}") for user in users]
             assert not wait(replies, timeout=0.2).done
             assert shop_server.get("/healthz").status_code == 200
@@ -125,7 +126,7 @@ def test_lists_that_wait_are_ranked_together_and_equal_those_ranked_alone(shop_s
         lambda users, query: sizes.append(len(users)) or rank(users, query),
     )
     with ThreadPoolExecutor(len(paths)) as pool:
-        with engine.lock:
+        with engine.frozen():
             replies = [pool.submit(shop_server.get, path) for path in paths]
             assert not wait(replies, timeout=1).done
         assert [reply.result().json() for reply in replies] == alone

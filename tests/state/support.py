@@ -2,8 +2,8 @@
 
 from antrail.eventlog.batch import EVENT_SCHEMA, Kind, event_batch
 from antrail.eventlog.sections import override
-from antrail.state.engine import Engine
 from antrail.state.core.settings import DAY, ModelSettings
+from antrail.state.engine import Engine
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 

@@ -3,9 +3,9 @@ from itertools import permutations
 import pytest
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state.learning import learner
-from antrail.state.engine import Engine, Outcome
 from antrail.state.core.settings import DAY
+from antrail.state.engine import Engine, Outcome
+from antrail.state.learning import learner
 from tests.state.support import START, batch, engine_after, event
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from antrail.state.core.query import Query
-from antrail.state.ranked_lists import Replies
 from antrail.state.core.settings import DAY, MINUTE
+from antrail.state.queries.ranked_lists import Replies
 from antrail.state.starting_weights import STARTING_WEIGHTS
 from tests.state.support import START, batch, engine_after, event, ids, likes
 

@@ -7,9 +7,9 @@ import pytest
 
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.errors import AntrailError
-from antrail.state.queries import ranker
-from antrail.state.core.query import Query
 from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
+from antrail.state.core.query import Query
+from antrail.state.queries import ranker
 from tests.state.support import START, engine_after
 
 
@@ -66,7 +66,7 @@ def test_after_an_interruption_lists_work_but_nothing_is_saved(monkeypatch):
     monkeypatch.setattr(engine._store.items, "intern", interrupt_the_second)
     with pytest.raises(KeyboardInterrupt):
         engine.apply(ratings(30_000, 10**6, 10**6, 1))
-    assert len(engine._store.tables.status) >= engine.item_count
+    assert len(engine._store.tables.availability) >= engine.item_count
     assert len(engine.recommend(engine.users()[0], Query(model="lcf"))) == 10
     with pytest.raises(AntrailError, match="interrupted"):
         engine.snapshot()

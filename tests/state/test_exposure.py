@@ -1,7 +1,7 @@
 import pytest
 
-from antrail.state.queries.explainer import expected_error
 from antrail.state.core.query import Query
+from antrail.state.queries.explainer import expected_error
 from tests.state.support import batch, engine_after, event, ids, likes
 
 HISTORY = likes({f"u{n}": "tea cup" if n < 20 else "saw" for n in range(50)})

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state.core.query import MODELS, Query
+from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY
+from antrail.state.live.registry import MODELS
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
 TWO_CAMPS = likes(

@@ -10,9 +10,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from antrail.state import engine as engine_module
-from antrail.state.models.lcf import pair_cache
-from antrail.state.core.query import MODELS, Query
+from antrail.state.core.query import Query
 from antrail.state.core.settings import HOUR
+from antrail.state.live.registry import MODELS
+from antrail.state.models.lcf import pair_cache
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 from tests.state import reference

@@ -2,10 +2,11 @@ import pyarrow as pa
 import pytest
 
 from antrail.producers.shop import Shop, ShopPlan
-from antrail.state.engine import Engine
-from antrail.state.core.query import MODELS, Query
+from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY
+from antrail.state.engine import Engine
 from antrail.state.learning.shrinking import shrink
+from antrail.state.live.registry import MODELS
 from tests.state.support import START, batch, engine_after, event, likes
 
 OLD = [

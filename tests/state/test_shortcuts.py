@@ -5,9 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from antrail.state.engine import Engine
 from antrail.state.core.query import Query
 from antrail.state.core.settings import HOUR
+from antrail.state.engine import Engine
 from tests.state import reference
 from tests.state.support import START, batch, engine_after, event, ids
 

@@ -8,9 +8,10 @@ import pytest
 from antrail.eventlog.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
-from antrail.state.engine import Engine
-from antrail.state.core.query import MODELS, Query
+from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY, HOUR, MINUTE, ModelSettings
+from antrail.state.engine import Engine
+from antrail.state.live.registry import MODELS
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
 YEARS_LATER = 900 * DAY

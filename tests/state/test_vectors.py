@@ -8,8 +8,7 @@ import numba
 import numpy as np
 import pytest
 
-from antrail.state.arrays import top_k
-from antrail.state.arrays import ragged
+from antrail.state.arrays import ragged, top_k
 from antrail.state.arrays.simd import aligned_zeros
 
 LENGTHS = [0, 1, 15, 16, 17, 32, 33, 130]

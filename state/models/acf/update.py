@@ -9,15 +9,16 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.simd_math import exp
 from antrail.state.arrays.array_tree import Mark, Unsaved
 from antrail.state.arrays.jit import Array, float32, int64, kernel, prefetch, step, uint64
+from antrail.state.arrays.simd import WIDTH, filled, load, magnitudes, store, total
+from antrail.state.arrays.simd_math import exp
 from antrail.state.arrays.top_k import keep_largest, largest
 from antrail.state.core.settings import AcfSettings
-from antrail.state.arrays.simd import WIDTH, filled, load, magnitudes, store, total
 
 # Under the paper's rule amounts grow without bound, so a vector is scaled down at this amount.
 CEILING = 1e6
+_USUAL_DAMPING = {"stable": 10.0, "paper": 1.0}
 _PER_CACHE_LINE = 16
 
 
@@ -59,14 +60,24 @@ def new_pheromones(settings: AcfSettings, max_types: int) -> Pheromones:
     rule = Rule(
         stable,
         settings.transmission_rate,
-        settings.evaporation_damping or (10.0 if stable else 1.0),
+        settings.evaporation_damping or _USUAL_DAMPING[settings.rule],
         settings.cutoff,
         settings.user_persistence if stable else 1.0,
         settings.item_persistence if stable else 1.0,
     )
-    users, items, offer = (new_vectors(rows, max_types) for rows in (0, 0, 1))
-    merged = np.zeros(2 * max_types, np.uint32), np.zeros(2 * max_types, np.float32)
-    return Pheromones(users, items, rule, offer, *merged)
+    return _with_scratch(new_vectors(0, max_types), new_vectors(0, max_types), rule)
+
+
+def with_own_users(pheromones: Pheromones, rows: int) -> Pheromones:
+    """The same items with new, empty users, in which `update_user` changes nothing shared."""
+    items = pheromones.items
+    return _with_scratch(new_vectors(rows, items.types.shape[1]), items, pheromones.rule)
+
+
+def _with_scratch(users: Vectors, items: Vectors, rule: Rule) -> Pheromones:
+    width = items.types.shape[1]
+    merged = np.zeros(2 * width, np.uint32), np.zeros(2 * width, np.float32)
+    return Pheromones(users, items, rule, new_vectors(1, width), *merged)
 
 
 @step
@@ -80,6 +91,7 @@ def prefetch_vector(vectors: Vectors, row: int) -> None:
 
 @step
 def evaporate(amounts: Array, persistence: float, damping: float) -> None:
+    """a ← a × exp((|a| + λ) / (max|a| + λ) − 1), after a ← a × persistence"""
     kept, offset = float32(persistence), float32(damping)
     scale = float32(1) / (largest(amounts) * kept + offset)
     for start in range(0, len(amounts), WIDTH):
@@ -88,7 +100,9 @@ def evaporate(amounts: Array, persistence: float, damping: float) -> None:
 
 
 @step
-def transmit(pheromones: Pheromones, to: Vectors, row: int, source: Vectors, giver: int, rate: float) -> int:
+def transmit(
+    pheromones: Pheromones, to: Vectors, row: int, source: Vectors, giver: int, rate: float
+) -> int:
     """Write `to[row] + rate × source[giver]` to the merged vector and return its size."""
     own_types, own_amounts, own_size = to.types[row], to.amounts[row], uint64(to.sizes[row])
     new_types, new_amounts = source.types[giver], source.amounts[giver]
@@ -102,7 +116,9 @@ def transmit(pheromones: Pheromones, to: Vectors, row: int, source: Vectors, giv
         received = factor * new_amounts[new] * float32(take_new)
         amounts[size] = own_amounts[own] * float32(take_own) + received
         own, new, size = own + uint64(take_own), new + uint64(take_new), size + uint64(1)
-    merged = _append(pheromones, int64(size), own_types[own:own_size], own_amounts[own:own_size], 1.0)
+    merged = _append(
+        pheromones, int64(size), own_types[own:own_size], own_amounts[own:own_size], 1.0
+    )
     return _append(pheromones, merged, new_types[new:new_size], new_amounts[new:new_size], factor)
 
 
@@ -184,9 +200,15 @@ def drop_type(vectors: Vectors, row: int, dropped: int) -> None:
     _store(vectors, row, types[:size], amounts[:size])
 
 
-@kernel
-def purge(vectors: Vectors, gone: Array) -> None:
+def purge_types(pheromones: Pheromones, gone: Array) -> None:
     """Drop from every vector the types that are true in `gone`."""
+    _purge(pheromones.users, gone)
+    _purge(pheromones.items, gone)
+
+
+@kernel
+def _purge(vectors: Vectors, gone: Array) -> None:
+    """amounts[row, t] = 0 for every row, where gone[t]"""
     for row in range(len(vectors.sizes)):
         for index in range(vectors.sizes[row] - 1, -1, -1):
             if gone[vectors.types[row, index]]:

@@ -1,87 +1,111 @@
 """Picks the items that the blend scores, so that a list never costs a pass over the catalogue."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from antrail.state.arrays.jit import Array, float32, step, uint64
-from antrail.state.scoring.request import LANES, Desk, Lane, Terms
-from antrail.state.arrays.top_k import keep_largest
-from antrail.state.scoring.item_filter import ItemFilter, admits_liked
-from antrail.state.models.trending import HALF_LIFE_COUNT, MONTH, Trending
 from antrail.state.arrays.simd import row_of, total
+from antrail.state.arrays.top_k import keep_largest
+from antrail.state.models.blend.co_occurrence import RELATIONS, SOURCES, Surroundings
+from antrail.state.models.trending import HALF_LIFE_COUNT, MONTH, Trends
+from antrail.state.scoring.item_filter import ItemFilter, admits_liked
 
 _PERSONAL = 128
 _PER_HALF_LIFE = 24
-_FINALISTS = 64
+_BY_SCAN = 2 * _PER_HALF_LIFE
+MOST_CANDIDATES = _PERSONAL + SOURCES + (HALF_LIFE_COUNT - 1) * _PER_HALF_LIFE + _BY_SCAN
+# Room for other items, which are measured beside the candidates to be learned from or explained.
+MOST_EXTRAS = 64
+# The least that a float64 and a float32 can safely hold, to keep a zero from dividing or dropping.
+_TINY_HEAT, _TINY_STRENGTH = 1e-300, 1e-30
+
+
+class Candidates(NamedTuple):
+    items: Array
+    # All zeros between uses.
+    is_chosen: Array
+    shortlist: Array
+    strengths: Array
+
+
+def new_candidates(items: int) -> Candidates:
+    return Candidates(
+        items=np.zeros(MOST_CANDIDATES + MOST_EXTRAS, np.uint32),
+        is_chosen=np.zeros(items, np.uint8),
+        shortlist=np.zeros(items + 1, np.uint32),
+        strengths=np.zeros(items, np.float32),
+    )
 
 
 @step
-def _add_shortlist(desk: Desk, found: int, count: int) -> int:
+def _add_shortlist(chosen: Candidates, found: int, count: int) -> int:
     """Make the shortlisted items candidates, once each. Returns the new number of candidates."""
-    for item in desk.shortlist[:found]:
-        desk.candidates[uint64(count)] = item
-        count += 1 - desk.is_chosen[item]
-        desk.is_chosen[item] = 1
+    for item in chosen.shortlist[:found]:
+        chosen.items[uint64(count)] = item
+        count += 1 - chosen.is_chosen[item]
+        chosen.is_chosen[item] = 1
     return count
 
 
 @step
-def _shortlist_personal(desk: Desk, sieve: ItemFilter, touched: int) -> int:
-    """The touched items with the largest shares of the lanes."""
-    for lane in range(Lane.MENTIONS.value):
-        desk.lane_scales[0, lane] = 1 / (max(desk.lane_totals[0, lane], 0) + 1e-9)
-    scales = row_of(desk.lane_scales, 0, LANES)
+def _shortlist_personal(
+    chosen: Candidates, item_filter: ItemFilter, around: Surroundings, touched: int
+) -> int:
+    """The touched items with the largest shares of the user's surroundings."""
+    scales = row_of(around.scales, 0, RELATIONS)
     for index in range(touched):
-        item = desk.shortlist[index] = desk.touched_items[index]
-        strength = total(row_of(desk.lanes, item, LANES) * scales)
-        desk.strengths[index] = strength * float32(admits_liked(sieve, item))
-    return keep_largest(desk.shortlist[:touched], desk.strengths[:touched], 0.0, _PERSONAL)
+        item = chosen.shortlist[index] = around.touched[index]
+        strength = total(row_of(around.sums, item, RELATIONS) * scales)
+        chosen.strengths[index] = strength * float32(admits_liked(item_filter, item))
+    return keep_largest(chosen.shortlist[:touched], chosen.strengths[:touched], 0.0, _PERSONAL)
 
 
 @step
-def _shortlist_first(desk: Desk, sieve: ItemFilter, items: Array, most: int) -> int:
+def _shortlist_first(chosen: Candidates, item_filter: ItemFilter, items: Array, most: int) -> int:
     found = 0
     for item in items:
-        desk.shortlist[uint64(found)] = item
-        found += admits_liked(sieve, item)
+        chosen.shortlist[uint64(found)] = item
+        found += admits_liked(item_filter, item)
         if found == most:
             break
     return found
 
 
 @step
-def _shortlist_by_scan(trending: Trending, desk: Desk, sieve: ItemFilter, items: int) -> int:
+def _shortlist_by_scan(
+    chosen: Candidates, item_filter: ItemFilter, trends: Trends, items: int
+) -> int:
     """For a narrow filter, or a user who knows most of the leaders."""
     found = 0
-    scale = 1 / (trending.heat[trending.leaders[MONTH, 0], MONTH] + 1e-300)
+    scale = 1 / (trends.heat[trends.leaders[MONTH, 0], MONTH] + _TINY_HEAT)
     for item in range(items):
-        if sieve.likes[item] and admits_liked(sieve, item):
-            desk.shortlist[uint64(found)] = item
-            desk.strengths[uint64(found)] = trending.heat[item, MONTH] * scale + 1e-30
+        if item_filter.likes[item] and admits_liked(item_filter, item):
+            chosen.shortlist[uint64(found)] = item
+            chosen.strengths[uint64(found)] = trends.heat[item, MONTH] * scale + _TINY_STRENGTH
             found += 1
-    return keep_largest(desk.shortlist[:found], desk.strengths[:found], 0.0, 2 * _PER_HALF_LIFE)
+    return keep_largest(chosen.shortlist[:found], chosen.strengths[:found], 0.0, _BY_SCAN)
 
 
 @step
 def choose(
-    trending: Trending, desk: Desk, sieve: ItemFilter, sources: Array, items: int, touched: int
+    chosen: Candidates,
+    item_filter: ItemFilter,
+    around: Surroundings,
+    touched: int,
+    sources: Array,
+    trends: Trends,
+    items: int,
 ) -> int:
-    """Fill `desk.candidates` and return their number."""
-    count = _add_shortlist(desk, _shortlist_personal(desk, sieve, touched), 0)
-    count = _add_shortlist(desk, _shortlist_first(desk, sieve, sources, len(sources)), count)
+    """Fill `chosen.items` from the surroundings, the sources and the trends. Returns how many."""
+    count = _add_shortlist(chosen, _shortlist_personal(chosen, item_filter, around, touched), 0)
+    count = _add_shortlist(chosen, _shortlist_first(chosen, item_filter, sources, SOURCES), count)
     for scale in range(HALF_LIFE_COUNT):
-        leaders = trending.leaders[scale][: trending.leader_counts[scale]]
-        found = _shortlist_first(desk, sieve, leaders, _PER_HALF_LIFE)
+        leaders = trends.leaders[scale][: trends.leader_counts[scale]]
+        found = _shortlist_first(chosen, item_filter, leaders, _PER_HALF_LIFE)
         if scale == MONTH and found < _PER_HALF_LIFE:
-            found = _shortlist_by_scan(trending, desk, sieve, items)
-        count = _add_shortlist(desk, found, count)
-    for item in desk.candidates[:count]:
-        desk.is_chosen[item] = 0
+            found = _shortlist_by_scan(chosen, item_filter, trends, items)
+        count = _add_shortlist(chosen, found, count)
+    for item in chosen.items[:count]:
+        chosen.is_chosen[item] = 0
     return count
-
-
-@step
-def choose_finalists(desk: Desk, terms: Terms, count: int) -> int:
-    """List in `desk.finalists` the columns of the candidates with the best chances so far."""
-    for column in range(count):
-        desk.finalists[column] = column
-    # With logged exposure LCF knows what the cheap signals cannot: what is liked when it is shown.
-    most = count if terms.logged else _FINALISTS
-    return keep_largest(desk.finalists[:count], desk.chances[:count], 0.0, most)

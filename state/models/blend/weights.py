@@ -9,79 +9,98 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.simd_math import exp
+from antrail.eventlog.errors import AntrailError
 from antrail.state.arrays.array_tree import Unsaved
 from antrail.state.arrays.jit import Array, float32, step
-from antrail.state.scoring.request import Desk
-from antrail.state.models.blend.signals.declaration import CONTEXTS, SIGNALS, Signal
-from antrail.state.starting_weights import STARTING_WEIGHTS
-from antrail.state.arrays.simd import WIDTH, filled, larger, load, store, total
+from antrail.state.arrays.simd import WIDTH, aligned_zeros, filled, larger, load, store, total
+from antrail.state.arrays.simd_math import exp
+from antrail.state.models.blend.contexts import CONTEXTS
+from antrail.state.models.blend.signal_registry import SIGNAL_COUNT, SIGNALS
 
 # How far a log's own weights are expected to be from the starting ones.
-_STARTING_SPREAD = 0.3
+_STARTING_VARIANCE = 0.3**2
 # Each step gives back this share of the starting variance, so that learning never stops.
 _DRIFT = 1e-4
-_WELL_TAUGHT = 4000
-_SLOWEST = 10
-_RECENT_TEACHERS = 16
 # Odds are squared this often, so the lowest are e^−64 of the best.
 _SQUARINGS = 6
 
 
 class Weights(NamedTuple):
+    """`signals` has the signals' names, a line each, and `values` has each one's weights in turn."""
+
+    signals: Array
     values: Array
     covariance: Array
-    # Likes since the last lesson from a user in session, and from one who has come back.
-    waits: Array
-    lessons: Array
-    # The numbers of the accounts that gave the last lessons.
-    teachers: Array
-    starting_variance: Unsaved
     gradient: Unsaved
     direction: Unsaved
-    sample_every: int
 
 
-def new_weights(sample_every: int) -> Weights:
-    variance = np.full(SIGNALS * CONTEXTS, _STARTING_SPREAD**2)
+class Choice(NamedTuple):
+    """A column for each candidate, with a row of `values` for each signal."""
+
+    values: Array
+    utilities: Array
+    chances: Array
+    # The user's contexts, and the weight that each signal has in them.
+    contexts: Array
+    weights: Array
+
+
+def new_weights() -> Weights:
+    count, names = SIGNAL_COUNT * CONTEXTS, "\n".join(signal.name for signal in SIGNALS)
     return Weights(
-        values=np.ravel([STARTING_WEIGHTS[signal] for signal in Signal]),
-        covariance=np.diag(variance),
-        waits=np.zeros(2, np.int64),
-        lessons=np.zeros(1, np.int64),
-        teachers=np.zeros(_RECENT_TEACHERS, np.int64),
-        starting_variance=variance,
-        gradient=np.zeros(SIGNALS * CONTEXTS),
-        direction=np.zeros(SIGNALS * CONTEXTS),
-        sample_every=sample_every,
+        signals=np.frombuffer(names.encode(), np.uint8).copy(),
+        values=np.ravel([signal.starting_weights for signal in SIGNALS]),
+        covariance=np.eye(count) * _STARTING_VARIANCE,
+        gradient=np.zeros(count),
+        direction=np.zeros(count),
+    )
+
+
+def by_name(saved: Weights) -> Weights:
+    """Today's signals, each with what it has learned or else its starting weights."""
+    names, weights = saved.signals.tobytes().decode().splitlines(), new_weights()
+    size = len(names) * CONTEXTS
+    if (saved.values.shape, saved.covariance.shape) != ((size,), (size, size)):
+        raise AntrailError("The checkpoint is damaged: the blend's weights do not fit their names.")
+    known = [(row, names.index(s.name)) for row, s in enumerate(SIGNALS) if s.name in names]
+    rows = np.array(known, np.int64).reshape(-1, 2).T
+    new, old = ((side[:, None] * CONTEXTS + np.arange(CONTEXTS)).ravel() for side in rows)
+    weights.values[new] = saved.values[old]
+    weights.covariance[np.ix_(new, new)] = saved.covariance[np.ix_(old, old)]
+    return weights
+
+
+def new_choice(columns: int) -> Choice:
+    columns += -columns % WIDTH
+    return Choice(
+        values=aligned_zeros((SIGNAL_COUNT, columns), np.float32),
+        utilities=np.zeros(columns, np.float32),
+        chances=np.zeros(columns, np.float32),
+        contexts=np.zeros(CONTEXTS),
+        weights=np.zeros(SIGNAL_COUNT, np.float32),
     )
 
 
 @step
-def spacing(weights: Weights) -> int:
-    """Likes from one lesson to the next. Weights that have had many lessons need fewer."""
-    return int(weights.sample_every * min(1 + weights.lessons[0] // _WELL_TAUGHT, _SLOWEST))
-
-
-@step
-def weigh(weights: Weights, desk: Desk, count: int, signals: int) -> None:
-    """Fill `desk.weights` for this user and `desk.utilities`, from the first few signals."""
+def weigh(weights: Weights, choice: Choice, count: int, signals: int) -> None:
+    """Find the utilities of `count` candidates from the first few signals."""
     for signal in range(signals):
         weight = 0.0
         for context in range(CONTEXTS):
-            weight += weights.values[signal * CONTEXTS + context] * desk.contexts[context]
-        desk.weights[signal] = weight
+            weight += weights.values[signal * CONTEXTS + context] * choice.contexts[context]
+        choice.weights[signal] = weight
     for start in range(0, count, WIDTH):
         utilities = filled(float32(0), WIDTH)
         for signal in range(signals):
-            utilities += load(desk.features[signal], start, WIDTH) * desk.weights[signal]
-        store(desk.utilities, start, utilities)
+            utilities += load(choice.values[signal], start, WIDTH) * choice.weights[signal]
+        store(choice.utilities, start, utilities)
 
 
 @step
-def softmax(desk: Desk, first: int, stop: int) -> None:
-    """Fill `desk.chances` for a choice among the candidates from `first` to `stop`."""
-    utilities, chances = desk.utilities[first:stop], desk.chances[first:stop]
+def softmax(choice: Choice, first: int, stop: int) -> None:
+    """chance = e^utility ÷ Σ e^utility, among the candidates from `first` to `stop`"""
+    utilities, chances = choice.utilities[first:stop], choice.chances[first:stop]
     best, sums = float32(-np.inf), filled(float32(0), WIDTH)
     for utility in utilities:
         best = max(best, utility)
@@ -97,22 +116,26 @@ def softmax(desk: Desk, first: int, stop: int) -> None:
 
 
 @step
-def learn_choice(weights: Weights, desk: Desk, first: int, stop: int, chosen: int) -> None:
-    """Learn that the candidate `chosen` was liked from among those from `first` to `stop`."""
-    softmax(desk, first, stop)
-    for signal in range(SIGNALS):
-        values, chances = desk.features[signal][first:stop], desk.chances[first:stop]
+def learn_choice(weights: Weights, choice: Choice, first: int, stop: int, liked: int) -> None:
+    """Learn that the candidate `liked` was chosen from among those from `first` to `stop`.
+
+    g[signal, context] = (its value − Σ chance × value) × context
+    """
+    softmax(choice, first, stop)
+    for signal in range(SIGNAL_COUNT):
+        values, chances = choice.values[signal][first:stop], choice.chances[first:stop]
         expected = filled(float32(0), WIDTH)
         for start in range(0, len(values), WIDTH):
             expected += load(values, start, WIDTH) * load(chances, start, WIDTH)
-        surprise = desk.features[signal, chosen] - total(expected)
+        surprise = choice.values[signal, liked] - total(expected)
         for context in range(CONTEXTS):
-            weights.gradient[signal * CONTEXTS + context] = surprise * desk.contexts[context]
+            weights.gradient[signal * CONTEXTS + context] = surprise * choice.contexts[context]
     _newton_step(weights)
 
 
 @step
 def _newton_step(weights: Weights) -> None:
+    """With d = C g: weights += d ÷ (1 + g·d), and C −= d dᵀ ÷ (1 + g·d)"""
     covariance, gradient, direction = weights.covariance, weights.gradient, weights.direction
     direction[:] = 0
     for row in range(len(gradient)):
@@ -126,6 +149,4 @@ def _newton_step(weights: Weights) -> None:
         weights.values[row] += direction[row] * share
         for column in range(len(gradient)):
             covariance[row, column] -= direction[row] * direction[column] * share
-        covariance[row, row] += _DRIFT * max(
-            weights.starting_variance[row] - covariance[row, row], 0
-        )
+        covariance[row, row] += _DRIFT * max(_STARTING_VARIANCE - covariance[row, row], 0)

@@ -13,8 +13,8 @@ LOWEST_SHARE = 0.01
 
 
 def fit_exponent(scores: Array, minimum: float) -> float:
-    """The maximum-likelihood α of the scores above `minimum`."""
-    logs = np.log(scores[scores > minimum] / minimum)
+    """The maximum-likelihood α of scores that are all above `minimum`."""
+    logs = np.log(scores / minimum)
     return float(1 + len(logs) / logs.sum())
 
 

@@ -1,4 +1,4 @@
-"""LCF's score of every item, CTR(j) + p/n · Σ r_i(j), for many users at once.
+"""LCF's score of every item for a user: CTR(j) + p/n · Σ r_i(j), over their n liked items i.
 
 Where everyone is exposed, the work is the sum of the shares |L(i)∩L(j)| / |L(i)|. These are whole
 numbers of a unit, so each way of adding them up gives the same bits.
@@ -9,149 +9,162 @@ from typing import NamedTuple
 import numpy as np
 
 from antrail.state.arrays.jit import Array, int64, kernel, step, uint64
-from antrail.state.scoring.request import Desk, Terms
-from antrail.state.core.history import History
-from antrail.state.models.lcf.correlation import score_by_logged_exposure
 from antrail.state.arrays.ragged import keys_of, prefetch_ahead
-from antrail.state.arrays.simd import aligned_zeros, element, filled, row_of
+from antrail.state.arrays.simd import element, filled, row_of
+from antrail.state.core.history import History
+from antrail.state.models.lcf.correlation import (
+    Counts,
+    Tallies,
+    add_logged_correlations,
+    click_rate,
+)
 
+# The users who share one pass over all likes.
+GROUP_SIZE = 16
 # The scores that stay in the nearest cache while stored rows are added to them.
 _COLUMNS = 2048
-# The users who share one pass over all likes.
-_ABREAST = 16
-# Measured costs, in cells of a stored row. Alone, a user pays for each liker of an unstored item.
-_PER_LIKER = 180
-# Abreast, they pay for each like, item and user of the whole state.
-_PER_LIKE, _PER_ITEM, _PER_USER = 0.4, 7, 3
+# Whole numbers of up to this many bits add up exactly in a float64.
+_EXACT_BITS = 51
+
+# Measured costs, in cells of a stored row. A user who is scored alone pays for each liker of an
+# unstored item. One in a group pays for each like, item and user of the whole state.
+_COST_OF_LIKER = 180
+_GROUP_COST_OF_LIKE, _GROUP_COST_OF_ITEM, _GROUP_COST_OF_USER = 0.4, 7, 3
 
 
-class Sheet(NamedTuple):
-    """A row of scores for each user of a group."""
-
-    scores: Array
-    # For users abreast, what each other user's likes count. For a user alone it has no rows.
+class LcfScratch(NamedTuple):
+    tallies: Tallies
+    # By item: CTR(j).
+    rates: Array
+    # By user, and all zeros between uses: what their likes count. `voters` lists those who have any.
     votes: Array
+    voters: Array
+    # The users of a group, if one is being scored, with a row of sums for each.
+    group: Array
+    group_sums: Array
 
 
-def lone_sheet(terms: Terms, desk: Desk) -> Sheet:
-    return Sheet(desk.scores[None, : terms.items], np.zeros((0, _ABREAST)))
+def new_lcf_scratch(users: int, items: int) -> LcfScratch:
+    return LcfScratch(
+        tallies=Tallies(np.zeros(items, np.int32), np.zeros(items, np.int32)),
+        rates=np.zeros(items),
+        votes=np.zeros(users),
+        voters=np.zeros(users + 1, np.uint32),
+        group=np.zeros(0, np.int64),
+        group_sums=np.zeros((0, 0)),
+    )
 
 
-def sheets_for(
-    history: History, terms: Terms, desk: Desk, users: Array, user_rows: int
-) -> list[tuple[Array, Sheet]]:
-    """The quickest way to score these users: places in `users`, and the sheet for them."""
-    places, abreast = np.arange(len(users)), 0
-    if len(users) >= _ABREAST and not terms.logged:
-        sizes = history.liked.spans["size"][users]
-        places = np.argsort(-sizes)
-        long = np.count_nonzero(sizes > _longest_alone(history, terms))
-        abreast = _ABREAST * round(long / _ABREAST)
-    sheets = [(places[abreast:], lone_sheet(terms, desk))]
-    if abreast:
-        votes = aligned_zeros((user_rows, _ABREAST), np.float64)
-        sheets.append((places[:abreast], Sheet(np.empty((_ABREAST, terms.items)), votes)))
-    return sheets
+def longest_history_alone(counts: Counts) -> float:
+    """The length of history at which scoring it alone costs as much as in a group."""
+    items, totals = counts.parameters.items, counts.history.totals[0]
+    likes = counts.history.likes.astype(np.float64)
+    alone = (likes * np.where(counts.cache.slots, items, _COST_OF_LIKER * likes)).sum()
+    in_group = _GROUP_COST_OF_LIKE * totals["likes"] + _GROUP_COST_OF_ITEM * items
+    in_group += _GROUP_COST_OF_USER * totals["users"]
+    return float(in_group * totals["likes"] / max(alone, 1))
 
 
-def _longest_alone(history: History, terms: Terms) -> float:
-    """The length of history at which scoring it alone costs as much as abreast."""
-    likes, totals = history.likes.astype(np.float64), history.totals[0]
-    alone = (likes * np.where(history.pairs.slots, terms.items, _PER_LIKER * likes)).sum()
-    abreast = _PER_LIKE * totals["likes"] + _PER_ITEM * terms.items + _PER_USER * totals["users"]
-    return float(abreast * totals["likes"] / max(alone, 1))
+@step
+def score_alone(counts: Counts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
+    if counts.parameters.logged:
+        _score_by_logged_exposure(counts, scratch.rates, liked, scores)
+    else:
+        _sum_stored_rows(counts, liked, scores)
+        _add_unstored_rows(counts, scratch, liked, scores)
+        turn_sums_into_scores(counts, liked, scores)
 
 
 @kernel
-def score_users(history: History, terms: Terms, desk: Desk, users: Array, sheet: Sheet) -> None:
-    """Fill a row of the sheet with each user's predicted click probabilities."""
-    if len(sheet.votes):
-        _sum_abreast(history, terms, users, sheet)
-    for index, user in enumerate(users):
-        liked, scores = keys_of(history.liked, user), sheet.scores[index]
-        if terms.logged:
-            score_by_logged_exposure(history, terms, desk, user, scores)
-            continue
-        if not len(sheet.votes):
-            _sum_stored_rows(history, terms, liked, scores)
-            _add_unstored_rows(history, terms, desk, liked, scores)
-        _finish(history, terms, liked, scores)
+def score_every_item(counts: Counts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
+    """scores[j] = CTR(j) + p/n · Σ r_i(j), over the n items i in `liked`"""
+    score_alone(counts, scratch, liked, scores)
+
+
+@step
+def _score_by_logged_exposure(counts: Counts, rates: Array, liked: Array, scores: Array) -> None:
+    for item in range(len(scores)):
+        rates[item], scores[item] = click_rate(counts.history, counts.parameters, item), 0.0
+    for source in liked:
+        add_logged_correlations(counts, int64(source), rates, scores)
+    weight = counts.parameters.p / max(len(liked), 1)
+    for item in range(len(scores)):
+        scores[item] = rates[item] + weight * scores[item]
 
 
 @step
 def _unit(liked: Array) -> float:
     """The largest that keeps a sum over these items exact."""
-    return float(2.0 ** (51 - np.ceil(np.log2(len(liked) + 1))))
+    return float(2.0 ** (_EXACT_BITS - np.ceil(np.log2(len(liked) + 1))))
 
 
 @step
-def _share(history: History, terms: Terms, source: int, unit: float) -> float:
+def _share(history: History, theta2: int, source: int, unit: float) -> float:
     """What each of the source's likers counts."""
     likes = history.likes[source]
-    return float(np.rint(unit / likes)) if likes > terms.theta2 else 0.0
+    return float(np.rint(unit / likes)) if likes > theta2 else 0.0
 
 
 @step
-def _sum_stored_rows(history: History, terms: Terms, liked: Array, scores: Array) -> None:
-    pairs, unit = history.pairs, _unit(liked)
+def _sum_stored_rows(counts: Counts, liked: Array, scores: Array) -> None:
+    cache, unit = counts.cache, _unit(liked)
     for start in range(0, len(scores), _COLUMNS):
         sums = scores[start : start + _COLUMNS]
         sums[:] = 0
         for source in liked:
-            if pairs.slots[source]:
-                share = _share(history, terms, source, unit)
-                counts = pairs.liked[pairs.slots[source]][start:]
+            if cache.slots[source]:
+                share = _share(counts.history, counts.parameters.theta2, source, unit)
+                row = cache.liked[cache.slots[source]][start:]
                 for column in range(len(sums)):
-                    sums[column] += counts[column] * share
+                    sums[column] += row[column] * share
 
 
 @step
-def _add_unstored_rows(
-    history: History, terms: Terms, desk: Desk, liked: Array, scores: Array
-) -> None:
+def _add_unstored_rows(counts: Counts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
     """The rows are summed together, reading each of their users' histories once."""
-    unit, voters = _unit(liked), 0
+    history, unit, voters = counts.history, _unit(liked), 0
     for source in liked:
-        share = _share(history, terms, source, unit)
-        if share and not history.pairs.slots[source]:
+        share = _share(history, counts.parameters.theta2, source, unit)
+        if share and not counts.cache.slots[source]:
             for user in keys_of(history.likers, source):
-                desk.touched_users[voters] = user
-                voters += desk.votes[user] == 0
-                desk.votes[user] += share
-    for index, user in enumerate(desk.touched_users[:voters]):
-        prefetch_ahead(history.liked, desk.touched_users[:voters], index)
-        vote, desk.votes[user] = desk.votes[user], 0
+                scratch.voters[voters] = user
+                voters += scratch.votes[user] == 0
+                scratch.votes[user] += share
+    for index, user in enumerate(scratch.voters[:voters]):
+        prefetch_ahead(history.liked, scratch.voters[:voters], index)
+        vote, scratch.votes[user] = scratch.votes[user], 0
         for item in keys_of(history.liked, user):
             scores[item] += vote
 
 
-@step
-def _sum_abreast(history: History, terms: Terms, users: Array, sheet: Sheet) -> None:
-    """An item's sum is that of its likers' votes, which a vector holds for the whole group."""
-    votes = sheet.votes
+@kernel
+def sum_for_group(history: History, theta2: int, users: Array, votes: Array, sums: Array) -> None:
+    """sums[u, j] = Σ |L(i)∩L(j)| / |L(i)| over the items i of users[u], in that user's unit
+
+    An item's sum is that of its likers' votes, and one vector holds a liker's for the whole group.
+    """
     votes[:] = 0
     for index, user in enumerate(users):
         liked = keys_of(history.liked, user)
         unit = _unit(liked)
         for source in liked:
-            share = _share(history, terms, source, unit)
+            share = _share(history, theta2, source, unit)
             for liker in keys_of(history.likers, source):
                 votes[liker, uint64(index)] += share
-    for item in range(terms.items):
-        sums = filled(0.0, _ABREAST)
+    for item in range(sums.shape[1]):
+        total = filled(0.0, GROUP_SIZE)
         for liker in keys_of(history.likers, item):
-            sums += row_of(votes, int64(liker), _ABREAST)
-        for index in range(_ABREAST):
-            sheet.scores[index, uint64(item)] = element(sums, index)
+            total += row_of(votes, int64(liker), GROUP_SIZE)
+        for index in range(GROUP_SIZE):
+            sums[index, uint64(item)] = element(total, index)
 
 
 @step
-def _finish(history: History, terms: Terms, liked: Array, scores: Array) -> None:
-    """Turn the sums of shares into scores."""
-    counted = 0
+def turn_sums_into_scores(counts: Counts, liked: Array, scores: Array) -> None:
+    history, parameters, counted = counts.history, counts.parameters, 0
     for source in liked:
-        counted += history.likes[source] > terms.theta2
-    weight = terms.p / max(len(liked), 1)
+        counted += history.likes[source] > parameters.theta2
+    weight = parameters.p / max(len(liked), 1)
     per_like = (1 - weight * counted) / max(history.totals[0].users, 1)
     per_unit = weight / _unit(liked)
     for item in range(len(scores)):

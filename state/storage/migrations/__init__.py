@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from antrail.state.core.settings import ModelSettings
-from antrail.state.storage.migrations import from_format_1
 from antrail.state.live.store import Snapshot
+from antrail.state.storage.migrations import from_format_1
 
 Position = dict[str, Any]
 

@@ -18,6 +18,25 @@ from antrail.state.live.store import Snapshot
 Arrays = dict[str, Array]
 
 _LEADERS = 128
+# The first that an array's name starts with is replaced.
+_NEW_NAMES = {
+    "gate.": "admission.",
+    "status": "availability",
+    "weights.waits": "models.blend.sampler.waits",
+    "weights.lessons": "models.blend.sampler.examples",
+    "weights.": "models.blend.weights.",
+    "acf.": "models.acf.",
+    "iacf.colony.": "models.iacf.pheromones.",
+    "iacf.": "models.iacf.",
+    "trending.": "models.trending.",
+}
+# The order of the weights in format 1.
+_SIGNALS = (
+    "trend trend_1_hour trend_6_hours trend_5_days trend_30_days trend_1_year likes age click_rate"
+    " after_latest after_recent near_recent near_history peers beside_history recent_mentions"
+    " mentions near_per_like own likes_mismatch age_mismatch trend_mismatch lcf_lift acf_cosine"
+    " acf_per_like"
+).replace(" ", "\n")
 
 
 def header(
@@ -32,14 +51,21 @@ def header(
 
 
 def snapshot(old: Snapshot) -> Snapshot:
-    arrays = old.arrays.copy()
+    arrays = {_renamed(name): array for name, array in old.arrays.items()}
     _widen_records(arrays)
     _recount_likes(arrays, old.settings.trending.half_life_hours * HOUR)
     _grade_ratings(arrays, has_scale=old.settings.rating.scale is not None)
     _spare_untimed_events(arrays)
-    arrays["weights.teachers"] = np.zeros(16, np.int64)
-    arrays["gate.totals"]["bare_retry_ids"] = arrays["gate.totals"]["retry_ids"]
+    _hint_places(arrays)
+    arrays["models.blend.sampler.accounts"] = np.zeros(16, np.int64)
+    arrays["models.blend.weights.signals"] = np.frombuffer(_SIGNALS.encode(), np.uint8).copy()
+    arrays["admission.totals"]["bare_retry_ids"] = arrays["admission.totals"]["retry_ids"]
     return old._replace(arrays=arrays)
+
+
+def _renamed(name: str) -> str:
+    start = next(filter(name.startswith, _NEW_NAMES), None)
+    return _NEW_NAMES[start] + name.removeprefix(start) if start else name
 
 
 def _records(count: int, fields: str) -> Array:
@@ -51,16 +77,17 @@ def _widen_records(arrays: Arrays) -> None:
         "history.liked.details": "time:i8 counted:i8 seconded:i8 amount:f4 weight:f4 vote:u1"
         " grade:u1 followed_impression:? cluster:u1",
         "history.declined.details": "time:i8 liked:i8 disliked:i8 grade:u1",
-        "history.users": "number:i8 joined_at:i8 last_liked:i8 burst:f4 scale_votes:u1",
+        "history.users": "number:i8 joined_at:i8 last_liked:i8 burst:f4 withdrawn:u2"
+        " scale_votes:u1",
         "history.totals": "users:i8 accounts:i8 liked_items:i8 likes:i8 passes:i8"
         " followed_impression:i8",
-        "gate.totals": "events:i8 erasures:i8 clock:i8 retry_ids:i8 bare_retry_ids:i8",
+        "admission.totals": "events:i8 erasures:i8 clock:i8 retry_ids:i8 bare_retry_ids:i8",
     }.items():
         old, new = arrays[name], _records(len(arrays[name]), fields)
         for field in set(old.dtype.names or ()).intersection(new.dtype.names or ()):
             new[field] = old[field]
         if name == "history.users":
-            # EventRows were given out in the order of joining, unless some were freed.
+            # Rows were given out in the order of joining, unless some were freed.
             new["number"] = old["counted"].cumsum() * old["counted"]
         arrays[name] = new
     arrays["history.totals"]["accounts"] = arrays["history.totals"]["users"]
@@ -69,6 +96,16 @@ def _widen_records(arrays: Arrays) -> None:
 def _owners(arrays: Arrays, lists: str) -> Array:
     sizes = arrays[f"{lists}.sizes"]
     return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def _hint_places(arrays: Arrays) -> None:
+    """Where each item is in each of its likers' lists."""
+    users, sizes = _owners(arrays, "history.liked"), arrays["history.liked.sizes"]
+    places = np.arange(len(users)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    likes = arrays["history.liked.keys"].astype(np.int64) << 32 | users
+    likers = _owners(arrays, "history.likers") << 32 | arrays["history.likers.keys"]
+    hints = arrays["history.likers.details"] = np.zeros(len(users), np.uint16)
+    hints[np.argsort(likers)] = places[np.argsort(likes)]
 
 
 def _previous_in_group(groups: Array) -> tuple[Array, Array]:
@@ -91,7 +128,7 @@ def _recount_likes(arrays: Arrays, half_life: float) -> None:
     confirmed = np.maximum.accumulate(np.where(is_turn, np.roll(times, 1), 0))
     before = np.r_[0, confirmed[:-1]][: len(users)]
     moments = np.cumsum(np.minimum(confirmed - before, HOUR) * (before > 0))
-    clock = arrays["trending.clock"] = _records(1, "now:i8 confirmed:i8 claimed:i8 claimant:i8")
+    clock = arrays["dating.clock"] = _records(1, "now:i8 confirmed:i8 claimed:i8 claimant:i8")
     if len(users):
         clock[0] = moments[-1], confirmed[-1], times[-1], accounts["number"][users[-1]]
 
@@ -115,14 +152,14 @@ def _recount_likes(arrays: Arrays, half_life: float) -> None:
     count = len(arrays["history.likes"])
     arrays["history.first_liked"] = first_liked = np.zeros(count, np.int64)
     first_liked[items[earlier_likers == 0]] = moments[earlier_likers == 0]
-    newest = arrays["trending.newest"] = _records(count, "account:i8 counted:i8 before:i8")
+    newest = arrays["dating.newest"] = _records(count, "account:i8 counted:i8 before:i8")
     last = earlier_likers == arrays["history.likes"][items] - 1
     newest["account"][items[last]] = accounts["number"][users[last]]
     newest["counted"][items[last]], newest["before"][items[last]] = moments[last], before[last]
 
     support = arrays["support.votes"] = np.bincount(items, votes, count).astype(np.int32)
     totals = arrays["support.totals"] = _records(1, "supported:i8 catalogued:i8")
-    totals[0] = np.sum(support >= 6), np.sum((support >= 6) & (arrays["status"] > 0))
+    totals[0] = np.sum(support >= 6), np.sum((support >= 6) & (arrays["availability"] > 0))
 
     half_lives = [half_life, HOUR, 6 * HOUR, 5 * DAY, 30 * DAY, 365 * DAY]
     ages = clock["now"] - seconded
@@ -130,14 +167,14 @@ def _recount_likes(arrays: Arrays, half_life: float) -> None:
         np.bincount(items, amounts * np.exp2(-ages / length), count).astype(np.float64)
         for length in half_lives
     ]
-    arrays["trending.heat"] = np.column_stack(heat)
-    arrays["trending.landmarks"] = clock["now"].repeat(len(heat))
-    leaders = arrays["trending.leaders"] = np.zeros((len(heat), _LEADERS), np.uint32)
+    arrays["models.trending.heat"] = np.column_stack(heat)
+    arrays["models.trending.landmarks"] = clock["now"].repeat(len(heat))
+    leaders = arrays["models.trending.leaders"] = np.zeros((len(heat), _LEADERS), np.uint32)
     liked = np.flatnonzero(arrays["history.likes"])
     for scale, column in enumerate(heat):
         hottest = liked[np.argsort(-column[liked], kind="stable")[:_LEADERS]]
         leaders[scale, : len(hottest)] = hottest
-    arrays["trending.leader_counts"] = np.full(len(heat), min(len(liked), _LEADERS))
+    arrays["models.trending.leader_counts"] = np.full(len(heat), min(len(liked), _LEADERS))
 
 
 def _grade_ratings(arrays: Arrays, *, has_scale: bool) -> None:
@@ -163,9 +200,9 @@ def _grade_ratings(arrays: Arrays, *, has_scale: bool) -> None:
 def _spare_untimed_events(arrays: Arrays) -> None:
     """Those of an untimed replay into a new state have the time 0."""
     untimed = arrays["untimed"] = _records(1, "waiting:? newest:i8 stamp:i8 until:i8")
-    times = np.r_[arrays["history.liked.details"]["time"], arrays["gate.totals"]["clock"]]
+    times = np.r_[arrays["history.liked.details"]["time"], arrays["admission.totals"]["clock"]]
     if not times.all():
         untimed["waiting"] = not times.any()
         untimed["until"] = times[times > 0].min() if times.any() else 0
-    stamps = arrays["gate.fingerprints"]["stamp"]
+    stamps = arrays["admission.fingerprints"]["stamp"]
     stamps[stamps == 0] = np.iinfo(np.int64).max

@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.ids import canonical_id, canonical_ids
-from antrail.state.learning import histories
-from antrail.state.learning import removal
-from antrail.state.core.catalogue import Availability
 from antrail.state.arrays.jit import Array
+from antrail.state.core.catalogue import Availability
+from antrail.state.core.support import ENOUGH_SUPPORT
+from antrail.state.learning import histories, removal
 from antrail.state.learning.learner import Learner
 from antrail.state.live.store import Snapshot, Store
-from antrail.state.core.support import ENOUGH_SUPPORT
 
 Names = list[str | None]
 
@@ -54,7 +53,7 @@ def _respelled(names: Names) -> tuple[Names, list[int]]:
 
 def _merged(snapshot: Snapshot, twin_users: list[int], twin_items: list[int]) -> Snapshot:
     store = Store(snapshot.settings, snapshot)
-    counted = store.gate.dump()
+    counted = store.admission.dump()
     users = np.union1d(np.array(twin_users, np.int64), _users_of(snapshot, twin_items))
     names = (canonical_ids(pa.array(ids.names, pa.string())) for ids in (store.users, store.items))
     interactions = histories.user_events(store, users, *names)
@@ -64,9 +63,11 @@ def _merged(snapshot: Snapshot, twin_users: list[int], twin_items: list[int]) ->
         if (listing := store.catalogue.remove(row))
     }
     tables, twins = store.tables, np.array(twin_items, np.int64)
-    were_counted = (tables.status[twins] > 0) & (tables.support.votes[twins] >= ENOUGH_SUPPORT)
+    were_counted = (tables.availability[twins] > 0) & (
+        tables.support.votes[twins] >= ENOUGH_SUPPORT
+    )
     tables.support.totals["catalogued"] -= np.count_nonzero(were_counted)
-    tables.status[twins] = Availability.UNLISTED
+    tables.availability[twins] = Availability.UNLISTED
     removal.forget(store, [store.users.name(row) for row in users])
     removal.release_items(store, np.intersect1d(twins, store.items.live()))
     batches = [batch for batch in (histories.item_events(listings), interactions) if len(batch)]

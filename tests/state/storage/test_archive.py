@@ -9,9 +9,9 @@ import pyarrow.parquet
 import pytest
 
 from antrail.eventlog.errors import AntrailError
-from antrail.state.engine import Engine, Outcome
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY, HOUR
+from antrail.state.engine import Engine, Outcome
 from antrail.state.storage import archive, relearning
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter

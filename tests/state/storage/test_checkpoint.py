@@ -8,9 +8,9 @@ from pyarrow import fs
 from antrail.eventlog.errors import AntrailError
 from antrail.settings import build_settings
 from antrail.state.engine import Engine
-from antrail.state.storage.folder_lock import claim
 from antrail.state.storage import checkpoint, writer
 from antrail.state.storage.checkpoint import Checkpoints, Header
+from antrail.state.storage.folder_lock import claim
 from antrail.state.storage.folders import StoredFolder
 from antrail.state.storage.saved_state import SavedState
 from tests.state.support import batch, engine_after, event, likes, save

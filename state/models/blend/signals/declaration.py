@@ -1,78 +1,65 @@
-"""What the blend knows about a user and an item, and the contexts that its weights depend on."""
+"""How a signal is declared.
 
-from enum import IntEnum
+A signal is a number for a user and an item. Nearly all are logarithms, so their weights act as
+exponents. Each other module here has a `SIGNALS` and a step `measure(evidence, items, rows)`, which
+writes signal s of `items[k]` to `rows[s, k]`, where s is the number that `declare` returned.
+"""
 
-from antrail.state.core.settings import MINUTE
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-SESSION = 30 * MINUTE
+from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.simd import WIDTH
+from antrail.state.arrays.simd_math import log
+from antrail.state.models.blend.co_occurrence import Profile, Surroundings
+from antrail.state.scoring.request import Request
 
-
-class Signal(IntEnum):
-    """Nearly all are logarithms, so their weights act as exponents."""
-
-    # Decayed like counts, in the order of `Trending.half_lives`.
-    TREND = 0
-    TREND_1_HOUR = 1
-    TREND_6_HOURS = 2
-    TREND_5_DAYS = 3
-    TREND_30_DAYS = 4
-    TREND_1_YEAR = 5
-    LIKES = 6
-    AGE = 7
-    CLICK_RATE = 8
-    # Shares of what others liked around the user's items, in the order of `Lane`.
-    AFTER_LATEST = 9
-    AFTER_RECENT = 10
-    NEAR_RECENT = 11
-    NEAR_HISTORY = 12
-    PEERS = 13
-    BESIDE_HISTORY = 14
-    RECENT_MENTIONS = 15
-    MENTIONS = 16
-    NEAR_PER_LIKE = 17
-    # These four are not logarithms of their own.
-    OWN = 18
-    LIKES_MISMATCH = 19
-    AGE_MISMATCH = 20
-    TREND_MISMATCH = 21
-    # The costly ones.
-    LCF_LIFT = 22
-    ACF_COSINE = 23
-    ACF_PER_LIKE = 24
+# Sets how far an amount lifts an item with few likes above one with many.
+_PER_LIKE_GAIN, _PER_LIKE_PRIOR = 30, 3
 
 
-class Context(IntEnum):
-    """Each runs from 0 to 1. A signal's weight is the sum of its weights times these."""
+class Signal(NamedTuple):
+    name: str
+    # Signals that stand in for each other share a group, and are added up in explanations.
+    group: str
+    # One for each `Context`, before anything is learned. `benchmarks.starting_weights` fits them.
+    starting_weights: tuple[float, float, float, float]
 
-    ALWAYS = 0
-    IN_SESSION = 1
-    SEEN_THIS_WEEK = 2
-    SHORT_HISTORY = 3
+
+@dataclass
+class Signals:
+    """Costly ones are measured only for the candidates that the others have placed best.
+    `position` orders the modules."""
+
+    position: int = 100
+    are_costly: bool = False
+    declared: list[Signal] = field(default_factory=list)
+
+    def declare(self, name: str, group: str, weights: tuple[float, float, float, float]) -> int:
+        self.declared.append(Signal(name, group, weights))
+        return len(self.declared) - 1
 
 
-SIGNALS = len(Signal)
-CHEAP_SIGNALS = Signal.LCF_LIFT.value
-CONTEXTS = len(Context)
+class Evidence(NamedTuple):
+    """What signals are measured from."""
 
-# Signals that stand in for each other are added up in explanations.
-GROUPS = {
-    signal: group
-    for group, signals in {
-        "trend": list(Signal)[: Signal.CLICK_RATE],
-        "click_rate": [Signal.CLICK_RATE],
-        "follows": [Signal.AFTER_LATEST, Signal.AFTER_RECENT],
-        "co_likes": [
-            Signal.NEAR_RECENT,
-            Signal.NEAR_HISTORY,
-            Signal.BESIDE_HISTORY,
-            Signal.RECENT_MENTIONS,
-            Signal.MENTIONS,
-            Signal.NEAR_PER_LIKE,
-            Signal.LCF_LIFT,
-        ],
-        "similar_users": [Signal.PEERS],
-        "pheromones": [Signal.ACF_COSINE, Signal.ACF_PER_LIKE],
-        "habits": list(Signal)[Signal.OWN : CHEAP_SIGNALS],
-    }.items()
-    for signal in signals
-}
+    request: Request
+    profile: Profile
+    surroundings: Surroundings
+    # Scratch space by item, all zeros between uses.
+    by_item: Array
+
+
+@step
+def take_logarithms(rows: Array, count: int) -> None:
+    for row in range(len(rows)):
+        values = rows[row]
+        # Whole vectors are quicker, and the columns past `count` are spare.
+        for column in range(count + -count % WIDTH):
+            values[column] = log(values[column])
+
+
+@step
+def per_like(amount: float, likes: int) -> float:
+    """1 + 30 × amount ÷ (likes + 3)"""
+    return float32(1) + float32(_PER_LIKE_GAIN) * amount / float32(likes + _PER_LIKE_PRIOR)

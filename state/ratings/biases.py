@@ -7,14 +7,6 @@ import numpy as np
 from antrail.eventlog.batch import Kind
 from antrail.state.arrays.array_tree import ItemLists, PerItem, PerUser, UserLists
 from antrail.state.arrays.jit import Array, float32, float64, int64, kernel, step
-from antrail.state.models.acf.update import (
-    Pheromones,
-    drop_type,
-    exchange,
-    new_pheromones,
-    new_vectors,
-    prefetch_vector,
-)
 from antrail.state.arrays.ragged import (
     ABSENT,
     Ragged,
@@ -28,6 +20,14 @@ from antrail.state.arrays.ragged import (
 )
 from antrail.state.core.event_rows import EventRows, coming
 from antrail.state.core.settings import ModelSettings
+from antrail.state.models.acf.update import (
+    Pheromones,
+    drop_type,
+    exchange,
+    new_pheromones,
+    new_vectors,
+    prefetch_vector,
+)
 
 RATING = np.dtype([("time", np.int64), ("value", np.float32)])
 # `residual` sums each rating less the other side's bias; `value` sums the ratings themselves.
@@ -38,6 +38,8 @@ TOTALS = np.dtype(
 SIGNED_TYPES = 32
 # A bias starts from this many ratings at the overall mean.
 BIAS_PRIOR = 2.5
+# Refitting only as a list grows by such a fraction keeps the cost of a rating constant.
+_REFITS_PER_DOUBLING = 16
 
 
 class Ratings(NamedTuple):
@@ -73,8 +75,11 @@ def ready_to_rate(ratings: Ratings) -> Ratings:
 
 
 @kernel
-def fold_ratings(ratings: Ratings, rows: EventRows, start: int) -> int:
-    """Record the ratings from `start` on. Returns where it stopped: early if a list needs buffer."""
+def learn_ratings(ratings: Ratings, rows: EventRows, start: int) -> int:
+    """bias = Σ (rating − mean − the other side's bias) ÷ (ratings + prior), for each user and item
+
+    Records the ratings from `start` on. Returns where it stopped: early if a list needs room.
+    """
     for row in range(start, len(rows.kinds)):
         user, item = rows.users[row], rows.items[row]
         if rows.kinds[row] == Kind.RATING:
@@ -113,8 +118,7 @@ def _fit_bias(lists: Ragged, sums: Array, other_sums: Array, row: int, mean: flo
 @step
 def _update_bias(lists: Ragged, sums: Array, other_sums: Array, row: int, mean: float) -> None:
     count = lists.spans[row].size
-    # Refitting each time a list has grown by a sixteenth keeps the cost of a rating constant.
-    if count % (1 + count // 16) == 0:
+    if count % (1 + count // _REFITS_PER_DOUBLING) == 0:
         _fit_bias(lists, sums, other_sums, row, mean)
     else:
         sums[row].bias = (sums[row].residual - count * mean) / (count + BIAS_PRIOR)

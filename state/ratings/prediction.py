@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.models.acf import similarity
 from antrail.state.arrays import ragged
 from antrail.state.arrays.jit import Array, kernel, step
-from antrail.state.scoring.request import Desk
-from antrail.state.core.ids import UNKNOWN
-from antrail.state.models.acf.update import Vectors
 from antrail.state.arrays.ragged import Ragged, details_of, keys_of
-from antrail.state.models.ratings.biases import Ratings, overall_mean
+from antrail.state.core.ids import UNKNOWN
+from antrail.state.models.acf import similarity
+from antrail.state.models.acf.update import Vectors
+from antrail.state.ratings.biases import Ratings, overall_mean
 
 PAPER_NEIGHBOURS = 20
 # Only an item's newest raters are read, which bounds the cost of a prediction.
@@ -32,8 +31,11 @@ BY_USERS = Shrinkage(100.0, 0.02, 0.4)
 _AGREEMENT = np.dtype([(name, np.float64) for name in ("count", "product", "own", "other")])
 
 
-def by_neighbours(ratings: Ratings, desk: Desk, user: int, item: int) -> float:
-    """Biases, plus the residuals of the items and users whose residuals correlate with these."""
+def by_neighbours(ratings: Ratings, places: Array, user: int, item: int) -> float:
+    """Biases, plus the residuals of the items and users whose residuals correlate with these.
+
+    `places` is scratch space by item, all zeros before and after.
+    """
     if UNKNOWN in (user, item):
         return _baseline(ratings, user, item)
     items, own = ragged.read(ratings.by_user, user)
@@ -42,12 +44,10 @@ def by_neighbours(ratings: Ratings, desk: Desk, user: int, item: int) -> float:
     own_residuals = own["value"] - (mean + user_biases[user] + item_biases[items])
     their_residuals = theirs["value"] - (mean + user_biases[users] + item_biases[item])
     with_items, with_users = np.zeros(len(items), _AGREEMENT), np.zeros(len(users), _AGREEMENT)
-    desk.liked_row[items] = np.arange(1, len(items) + 1)
-    desk.liked_row[item] = 0
-    _compare(
-        ratings, desk.liked_row, user, users, own_residuals, their_residuals, with_items, with_users
-    )
-    desk.liked_row[items] = 0
+    places[items] = np.arange(1, len(items) + 1)
+    places[item] = 0
+    _compare(ratings, places, user, users, own_residuals, their_residuals, with_items, with_users)
+    places[items] = 0
     return (
         _baseline(ratings, user, item)
         + _shrunk_mean(with_items, own_residuals, BY_ITEMS)
@@ -55,13 +55,13 @@ def by_neighbours(ratings: Ratings, desk: Desk, user: int, item: int) -> float:
     )
 
 
-def by_pheromones(ratings: Ratings, desk: Desk, user: int, item: int) -> float:
+def by_pheromones(ratings: Ratings, by_type: Array, user: int, item: int) -> float:
     """The ACF paper's Algorithm 2, with the nearest neighbours among those that have a rating."""
     if UNKNOWN in (user, item):
         return _baseline(ratings, user, item)
     signed = ratings.signed
     by_users = _deviation(
-        desk,
+        by_type,
         signed.users,
         user,
         ragged.read(ratings.by_item, item),
@@ -69,7 +69,7 @@ def by_pheromones(ratings: Ratings, desk: Desk, user: int, item: int) -> float:
         ratings.user_sums,
     )
     by_items = _deviation(
-        desk,
+        by_type,
         signed.items,
         item,
         ragged.read(ratings.by_user, user),
@@ -80,10 +80,17 @@ def by_pheromones(ratings: Ratings, desk: Desk, user: int, item: int) -> float:
 
 
 def _deviation(
-    desk: Desk, vectors: Vectors, row: int, rated: tuple[Array, Array], lists: Ragged, sums: Array
+    by_type: Array,
+    vectors: Vectors,
+    row: int,
+    rated: tuple[Array, Array],
+    lists: Ragged,
+    sums: Array,
 ) -> float:
     others = rated[0].astype(np.int64)
-    similarities = np.where(others == row, 0, similarity.cosines(vectors, row, vectors, others, desk))
+    similarities = np.where(
+        others == row, 0, similarity.cosines(vectors, row, vectors, others, by_type)
+    )
     nearest = np.argsort(-similarities, kind="stable")[:PAPER_NEIGHBOURS]
     means = sums["value"][others[nearest]] / lists.spans["size"][others[nearest]]
     weights = np.abs(similarities[nearest])
@@ -129,7 +136,9 @@ def _compare(
     with_items: Array,
     with_users: Array,
 ) -> None:
-    """Read each rater's ratings of the user's items, whose `places` count from 1. Each such rating
+    """agreement = (n, Σ xy, Σ x², Σ y²), over pairs of residuals x and y
+
+    Reads each rater's ratings of the user's items, whose `places` count from 1. Each such rating
     compares that item with the one to predict, and that rater with the user."""
     for index, rater in enumerate(raters):
         if rater == user:

@@ -1,0 +1,1 @@
+"""What every model shares: the settings, ids, the catalogue and who did what."""

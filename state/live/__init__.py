@@ -1,0 +1,1 @@
+"""The state in memory: every model's arrays in one tree, and the store that grows it."""

@@ -1,0 +1,79 @@
+"""Finds the models, and composes their hooks into steps that kernels call."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from antrail.state import models
+from antrail.state.arrays.jit import in_sequence, step
+from antrail.state.core.history import History
+from antrail.state.core.model_names import MODEL_NAMES
+from antrail.state.scoring.model import Model
+from antrail.state.scoring.request import Request
+
+Step = Callable[..., Any]
+
+
+def _found() -> tuple[Model, ...]:
+    found = [import_module(f"{models.__name__}.{name}").MODEL for name in MODEL_NAMES]
+    for name, model in zip(MODEL_NAMES, found, strict=True):
+        if model.name != name:
+            raise TypeError(f"The model in state/models/{name} calls itself {model.name!r}.")
+    return tuple(sorted(found, key=lambda model: model.position))
+
+
+REGISTERED = _found()
+MODELS = tuple(model.name for model in REGISTERED)
+
+# Each has a field for every model, in the order of `REGISTERED`.
+ModelStates: Any = NamedTuple("ModelStates", [(name, Any) for name in MODELS])  # type: ignore[misc]
+ModelScratch: Any = NamedTuple("ModelScratch", [(name, Any) for name in MODELS])  # type: ignore[misc]
+
+
+def _composed(name: str, wrap: Callable[[int, Step], Step]) -> Step:
+    hooks = ((index, getattr(model, name)) for index, model in enumerate(REGISTERED))
+    return in_sequence([step(wrap(index, hook)) for index, hook in hooks if hook])
+
+
+def _with_state(index: int, hook: Step) -> Step:
+    def call(states: Any, history: History, *arguments: Any) -> None:
+        hook(states[index], history, *arguments)
+
+    return call
+
+
+def _with_request(index: int, hook: Step) -> Step:
+    def call(request: Request, *arguments: Any) -> None:
+        hook(request.tables.models[index], request.scratch[index], request, *arguments)
+
+    return call
+
+
+def _if_chosen(index: int, hook: Step) -> Step:
+    def call(chosen: int, request: Request, owner: int) -> None:
+        if chosen == index:
+            hook(request.tables.models[index], request.scratch[index], request, owner)
+
+    return call
+
+
+def _noting_truth(index: int, hook: Step) -> Step:
+    def call(states: Any, history: History, answers: Any) -> None:
+        answers[index] = hook(states[index], history)
+
+    return call
+
+
+# (states, history, ...), where the rest is as in `Model`.
+add_like = _composed("add_like", _with_state)
+repeat_like = _composed("repeat_like", _with_state)
+withdraw_like = _composed("withdraw_like", _with_state)
+count_pass = _composed("count_pass", _with_state)
+prefetch = _composed("prefetch", _with_state)
+# (states, history, answers) sets the answer of each model.
+ask_if_due = _composed("is_due", _noting_truth)
+# (request, ...)
+train = _composed("train", _with_request)
+# (index of the model, request, owner)
+score_for_user = _composed("score_for_user", _if_chosen)
+score_for_item = _composed("score_for_item", _if_chosen)

@@ -1,0 +1,43 @@
+"""LCF's opinion: how much likelier a like is among those who liked the user's items."""
+
+from antrail.state.arrays.jit import Array, float32, int64, prefetch, step
+from antrail.state.arrays.simd_math import log
+from antrail.state.models.blend.signals.declaration import Evidence, Signals
+from antrail.state.models.lcf.correlation import Counts, add_correlations_of, click_rate, counts_of
+from antrail.state.models.lcf.pair_cache import surely_stored_from
+
+SIGNALS = Signals(position=4, are_costly=True)
+# ln(1 + mean r_i(item) ÷ CTR(item)), over the user's newest popular items i.
+_LIFT = SIGNALS.declare("lcf_lift", "co_likes", (0.10, -0.03, -0.08, 0.05))
+
+_MOST_SOURCES = 12
+_SMALLEST_SAMPLE = 16
+# Added to a click rate, so that one near zero does not make a huge lift.
+_SMALL_RATE = 0.003
+
+
+@step
+def _prefetch_counts(counts: Counts, source: int, items: Array) -> None:
+    row = counts.cache.liked[counts.cache.slots[source]]
+    for item in items:
+        prefetch(row, item)
+
+
+@step
+def measure(evidence: Evidence, items: Array, rows: Array) -> None:
+    """Only sources whose counts are cached are read, which bounds the cost."""
+    counts, sums = counts_of(evidence.request), rows[_LIFT]
+    history, newest_first = counts.history, evidence.profile.sources[::-1]
+    fewest, used, reach = max(surely_stored_from(history), _SMALLEST_SAMPLE), 0, 0
+    while reach < len(newest_first) and used < _MOST_SOURCES:
+        if history.likes[newest_first[reach]] >= fewest:
+            _prefetch_counts(counts, newest_first[reach], items)
+            used += 1
+        reach += 1
+    sums[: len(items)] = 0
+    for source in newest_first[:reach]:
+        if history.likes[source] >= fewest:
+            add_correlations_of(counts, int64(source), items, sums)
+    for column, item in enumerate(items):
+        rate = click_rate(history, counts.parameters, item) + _SMALL_RATE
+        sums[column] = log(float32(1 + sums[column] / (max(used, 1) * rate)))

@@ -1,0 +1,52 @@
+"""How much an item is liked, lately and in all, whoever the user is."""
+
+from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.core.history import History
+from antrail.state.core.settings import HOUR
+from antrail.state.models.blend.signals.declaration import Evidence, Signals, take_logarithms
+from antrail.state.models.trending import HALF_LIFE_COUNT, decay
+
+SIGNALS = Signals(position=1)
+# ln(decayed likes + ½), at each of trending's half-lives.
+_TRENDS = (
+    SIGNALS.declare("trend", "trend", (0.30, 0.00, 0.05, 0.10)),
+    SIGNALS.declare("trend_1_hour", "trend", (0.37, -0.13, 0.17, 0.00)),
+    SIGNALS.declare("trend_6_hours", "trend", (0.15, -0.11, -0.02, -0.06)),
+    SIGNALS.declare("trend_5_days", "trend", (0.10, -0.02, -0.13, 0.20)),
+    SIGNALS.declare("trend_30_days", "trend", (-0.27, -0.08, -0.34, 0.12)),
+    SIGNALS.declare("trend_1_year", "trend", (0.02, 0.01, -0.10, 0.15)),
+)
+# ln(likes + ½)
+_LIKES = SIGNALS.declare("likes", "trend", (0.18, 0.11, 0.07, 0.15))
+# ln(1 + hours since the first like)
+_AGE = SIGNALS.declare("age", "trend", (-0.43, 0.15, -0.20, 0.08))
+# ln((likes + 3) ÷ (the likes that its exposures would get at the overall rate + 3))
+_CLICK_RATE = SIGNALS.declare("click_rate", "click_rate", (0.14, 0.04, 0.12, 0.04))
+
+# What is added before a logarithm, so that "none" is not infinitely worse than "a little".
+FEW_LIKES = 0.5
+_CLICK_PRIOR = 3
+
+
+@step
+def age_of(history: History, item: int, now: int) -> float:
+    hours = float32(now - history.first_liked[item]) * float32(1 / HOUR)
+    return float32(1) + (hours if history.likes[item] else float32(0))
+
+
+@step
+def measure(evidence: Evidence, items: Array, rows: Array) -> None:
+    tables, now = evidence.request.tables, evidence.request.parameters.now
+    history, trends, totals = tables.history, tables.models.trending, tables.history.totals[0]
+    for scale in range(HALF_LIFE_COUNT):
+        fade, values = decay(trends, scale, now), rows[_TRENDS[scale]]
+        for column, item in enumerate(items):
+            values[column] = trends.heat[item, scale] * fade + FEW_LIKES
+    overall = (totals.likes + 1) / (totals.likes + totals.passes + 1)
+    for column, item in enumerate(items):
+        likes = history.likes[item]
+        expected = (likes + history.passes[item]) * overall
+        rows[_LIKES, column] = likes + FEW_LIKES
+        rows[_AGE, column] = age_of(history, item, now)
+        rows[_CLICK_RATE, column] = float32(likes + _CLICK_PRIOR) / float32(expected + _CLICK_PRIOR)
+    take_logarithms(rows, len(items))

@@ -1,0 +1,5 @@
+"""Local Collaborative Filtering (Shen and Wu)."""
+
+from antrail.state.models.lcf.model import Lcf
+
+MODEL = Lcf()
