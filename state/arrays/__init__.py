@@ -1,1 +1,1 @@
-"""Tools for compiled code: vectors, growing lists, and trees of arrays. None knows of users or items."""
+"""Tools for compiled code, which know nothing of recommending."""

@@ -23,6 +23,7 @@ from numba.extending import intrinsic, register_jitable
 from antrail.eventlog.errors import AntrailError
 
 Array = npt.NDArray[Any]
+Call = Callable[[Any], None]
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 # numpy's scalar types, which numba reads as casts, declared to mypy as the Python numbers that
@@ -69,23 +70,21 @@ def inline(function: FunctionT) -> FunctionT:
     return cast(FunctionT, numba.njit(function, inline="always"))
 
 
-def in_sequence(steps: Sequence[Callable[..., Any]]) -> Callable[..., None]:
-    """One step that calls each of these in turn. Compiled code cannot loop over functions."""
-    if len(steps) <= 1:
-        return steps[0] if steps else _do_nothing
-    first, second = in_sequence(steps[: len(steps) // 2]), in_sequence(steps[len(steps) // 2 :])
+def in_sequence(calls: Sequence[Call]) -> Call:
+    """Makes all these calls in turn, as compiled code cannot loop over functions.
 
-    @step
-    def both(*arguments: Any) -> None:
-        first(*arguments)
-        second(*arguments)
+    Each takes its arguments as one tuple, since only then can it be pasted into its caller. A step
+    for each would add a third to the time that compiling takes.
+    """
+    if len(calls) <= 1:
+        return inline(calls[0] if calls else lambda arguments: None)
+    first, second = in_sequence(calls[: len(calls) // 2]), in_sequence(calls[len(calls) // 2 :])
 
-    return both
+    def both(arguments: Any) -> None:
+        first(arguments)
+        second(arguments)
 
-
-@step
-def _do_nothing(*arguments: Any) -> None:
-    pass
+    return inline(both)
 
 
 def start_numba() -> None:

@@ -47,14 +47,14 @@ def apply_rows(request: Request, rows: EventRows, start: int, midpoint: float, d
             kind, grade = _judge(tables, user, rows.values[row], midpoint, rows.are_new)
         if kind == Kind.LIKE:
             if rows.are_new:
-                registry.train(request, user, item, time, rows.timed[row])
+                registry.train((request, user, item, time, rows.timed[row]))
             advance(clock, history.users[user].number, time)
             apply_like(tables, rows, row, grade)
         elif kind == Kind.IMPRESSION:
             show(tables, user, item, time)
         else:
             _decline(tables, user, item, time, kind == Kind.DISLIKE, grade)
-        registry.ask_if_due(tables.models, history, due)
+        registry.ask_if_due((tables.models, history, due))
         if _any(due) or tables.rating_scale.chosen[0] != scale:
             return row + 1
     return len(rows.kinds)
@@ -86,7 +86,7 @@ def _look_ahead(tables: Tables, rows: EventRows, row: int) -> None:
         prefetch(tables.support.votes, item)
     kind, user, item = coming(rows, row, _MODELS_AHEAD)
     if kind == Kind.LIKE or kind == Kind.RATING:
-        registry.prefetch(tables.models, history, user, item)
+        registry.prefetch((tables.models, history, user, item))
 
 
 @step

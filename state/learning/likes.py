@@ -54,7 +54,7 @@ def _add(tables: Tables, rows: EventRows, row: int, grade: int, was_shown: bool)
     history.totals[0].followed_impression += was_shown
     _count(tables, user, item, like, moment, weight)
     change = LikeChange(user, item, like, weight, True, False, 0.0, 0, rows.notes[row])
-    registry.add_like(tables.models, history, change)
+    registry.add_like((tables.models, history, change))
 
 
 @step
@@ -77,7 +77,7 @@ def _repeat(tables: Tables, rows: EventRows, row: int, grade: int, position: int
         like = liked.details[move_to_end(liked, user, position)]
     notes = rows.notes[row]
     change = LikeChange(user, item, like, weight, is_newest, is_renewed, amount, seconded, notes)
-    registry.repeat_like(tables.models, tables.history, change)
+    registry.repeat_like((tables.models, tables.history, change))
 
 
 @step
@@ -86,7 +86,7 @@ def withdraw_like(tables: Tables, user: int, position: int) -> None:
     item, like = int64(history.liked.keys[position]), history.liked.details[position]
     _discount(tables, item, like)
     change = LikeChange(user, item, like, float64(like.weight), False, False, 0.0, 0, None)
-    registry.withdraw_like(tables.models, history, change)
+    registry.withdraw_like((tables.models, history, change))
     remove_like(history, user, position)
 
 

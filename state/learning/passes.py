@@ -13,7 +13,7 @@ from antrail.state.live.tables import Tables
 @step
 def _count(tables: Tables, user: int, item: int, change: int) -> None:
     count_pass(tables.history, item, change)
-    registry.count_pass(tables.models, tables.history, user, item, change)
+    registry.count_pass((tables.models, tables.history, user, item, change))
 
 
 @step

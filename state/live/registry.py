@@ -5,11 +5,9 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from antrail.state import models
-from antrail.state.arrays.jit import in_sequence, step
-from antrail.state.core.history import History
+from antrail.state.arrays.jit import Call, in_sequence
 from antrail.state.core.model_names import MODEL_NAMES
 from antrail.state.scoring.model import Model
-from antrail.state.scoring.request import Request
 
 Step = Callable[..., Any]
 
@@ -30,50 +28,53 @@ ModelStates: Any = NamedTuple("ModelStates", [(name, Any) for name in MODELS])  
 ModelScratch: Any = NamedTuple("ModelScratch", [(name, Any) for name in MODELS])  # type: ignore[misc]
 
 
-def _composed(name: str, wrap: Callable[[int, Step], Step]) -> Step:
+def _composed(name: str, wrap: Callable[[int, Step], Call]) -> Call:
     hooks = ((index, getattr(model, name)) for index, model in enumerate(REGISTERED))
-    return in_sequence([step(wrap(index, hook)) for index, hook in hooks if hook])
+    return in_sequence([wrap(index, hook) for index, hook in hooks if hook])
 
 
-def _with_state(index: int, hook: Step) -> Step:
-    def call(states: Any, history: History, *arguments: Any) -> None:
-        hook(states[index], history, *arguments)
-
-    return call
-
-
-def _with_request(index: int, hook: Step) -> Step:
-    def call(request: Request, *arguments: Any) -> None:
-        hook(request.tables.models[index], request.scratch[index], request, *arguments)
+def _with_state(index: int, hook: Step) -> Call:
+    def call(arguments: Any) -> None:
+        hook(arguments[0][index], *arguments[1:])
 
     return call
 
 
-def _if_chosen(index: int, hook: Step) -> Step:
-    def call(chosen: int, request: Request, owner: int) -> None:
+def _with_request(index: int, hook: Step) -> Call:
+    def call(arguments: Any) -> None:
+        request = arguments[0]
+        hook(request.tables.models[index], request.scratch[index], *arguments)
+
+    return call
+
+
+def _if_chosen(index: int, hook: Step) -> Call:
+    def call(arguments: Any) -> None:
+        chosen, request, owner = arguments
         if chosen == index:
             hook(request.tables.models[index], request.scratch[index], request, owner)
 
     return call
 
 
-def _noting_truth(index: int, hook: Step) -> Step:
-    def call(states: Any, history: History, answers: Any) -> None:
+def _noting_answer(index: int, hook: Step) -> Call:
+    def call(arguments: Any) -> None:
+        states, history, answers = arguments
         answers[index] = hook(states[index], history)
 
     return call
 
 
-# (states, history, ...), where the rest is as in `Model`.
+# Each takes one tuple. (states, history, ...), where the rest is as in `Model`:
 add_like = _composed("add_like", _with_state)
 repeat_like = _composed("repeat_like", _with_state)
 withdraw_like = _composed("withdraw_like", _with_state)
 count_pass = _composed("count_pass", _with_state)
 prefetch = _composed("prefetch", _with_state)
-# (states, history, answers) sets the answer of each model.
-ask_if_due = _composed("is_due", _noting_truth)
-# (request, ...)
+# (states, history, answers), which sets each model's answer:
+ask_if_due = _composed("is_due", _noting_answer)
+# (request, ...):
 train = _composed("train", _with_request)
-# (index of the model, request, owner)
+# (index of the model, request, owner):
 score_for_user = _composed("score_for_user", _if_chosen)
 score_for_item = _composed("score_for_item", _if_chosen)

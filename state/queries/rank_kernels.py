@@ -38,13 +38,13 @@ class Lists(NamedTuple):
 def rank_for_users(
     request: Request, plan: Array, users: Array, places: Array, lists: Lists
 ) -> None:
-    """lists[p] = the best items for users[p] of each stage of the plan in turn, for p in `places`"""
+    """lists[p] = the best items for users[p] of each stage in turn, for p in `places`"""
     for place in places:
         user = users[place]
         _mark_user(request, user, True)
         for stage in plan:
             if _is_asked(stage, lists, place, len(liked_by(request, user)) > 0):
-                registry.score_for_user(stage.model, request, user)
+                registry.score_for_user((stage.model, request, user))
                 _extend(request.top, lists, place, stage.model, stage.highest)
         _close(request, lists, place)
         _mark_user(request, user, False)
@@ -59,7 +59,7 @@ def rank_for_items(request: Request, plan: Array, items: Array, lists: Lists) ->
             barred[item] |= BY_OWNER
         for stage in plan:
             if _is_asked(stage, lists, place, item >= 0):
-                registry.score_for_item(stage.model, request, item)
+                registry.score_for_item((stage.model, request, item))
                 _extend(request.top, lists, place, stage.model, stage.highest)
         _close(request, lists, place)
         if item >= 0:

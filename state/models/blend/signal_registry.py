@@ -1,11 +1,10 @@
 """Finds the modules in `signals`, and composes them into steps that measure them all."""
 
 import pkgutil
-from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 
-from antrail.state.arrays.jit import Array, in_sequence, step
+from antrail.state.arrays.jit import Array, Call, in_sequence
 from antrail.state.models.blend import signals
 from antrail.state.models.blend.signals.declaration import Evidence, Signal
 
@@ -26,17 +25,17 @@ if len({signal.name for signal in SIGNALS}) < SIGNAL_COUNT:
     raise TypeError("Two of the blend's signals have the same name.")
 
 
-def _into_own_rows(module: ModuleType) -> Callable[..., None]:
+def _into_own_rows(module: ModuleType) -> Call:
     measure, first = module.measure, SIGNALS.index(module.SIGNALS.declared[0])
     stop = first + len(module.SIGNALS.declared)
 
-    @step
-    def call(evidence: Evidence, items: Array, values: Array) -> None:
+    def call(arguments: tuple[Evidence, Array, Array]) -> None:
+        evidence, items, values = arguments
         measure(evidence, items, values[first:stop])
 
     return call
 
 
-# (evidence, items, values) fills `values[s, k]` with signal s of `items[k]`.
+# The tuple (evidence, items, values) fills `values[s, k]` with signal s of `items[k]`.
 measure_cheap = in_sequence([_into_own_rows(m) for m in _MODULES if not m.SIGNALS.are_costly])
 measure_costly = in_sequence([_into_own_rows(m) for m in _MODULES if m.SIGNALS.are_costly])

@@ -83,7 +83,7 @@ def find_utilities(
     away = 0 if own.user == VISITOR else request.parameters.now - last_liked
     measure_contexts(choice.contexts, away, likes_lists(request, own.user).spans[own.user].size)
     evidence = Evidence(request, own, scratch.surroundings, scratch.by_item)
-    measure_cheap(evidence, items[: count + len(extras)], choice.values)
+    measure_cheap((evidence, items[: count + len(extras)], choice.values))
     weigh(weights, choice, count, CHEAP_COUNT)
     # With logged exposure LCF knows what the cheap signals cannot: what is liked when it is shown.
     kept = _keep_best(choice, best, count, count if request.parameters.logged else _BEST)
@@ -92,7 +92,7 @@ def find_utilities(
         best.columns[kept + index] = count + index
     for index in range(measured):
         best.items[index] = items[best.columns[index]]
-    measure_costly(evidence, best.items[:measured], best.values)
+    measure_costly((evidence, best.items[:measured], best.values))
     _fill_in_costly(choice, best, count, kept, measured)
     weigh(weights, choice, count + len(extras), SIGNAL_COUNT)
 

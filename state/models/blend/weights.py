@@ -26,7 +26,7 @@ _SQUARINGS = 6
 
 
 class Weights(NamedTuple):
-    """`signals` has the signals' names, a line each, and `values` has each one's weights in turn."""
+    """`signals` has the signals' names, a line each. `values` has each one's weights in turn."""
 
     signals: Array
     values: Array

@@ -36,7 +36,7 @@ class LcfScratch(NamedTuple):
     tallies: Tallies
     # By item: CTR(j).
     rates: Array
-    # By user, and all zeros between uses: what their likes count. `voters` lists those who have any.
+    # By user, and all zeros between uses: what their likes count. `voters` lists who has any.
     votes: Array
     voters: Array
     # The users of a group, if one is being scored, with a row of sums for each.
