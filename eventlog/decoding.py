@@ -18,11 +18,11 @@ from antrail.eventlog.fields.columns import Columns
 from antrail.eventlog.fields.event_fields import EventFields, Usual
 from antrail.eventlog.fields.faults import Fault, FaultError, Severity, fault_of, plain_fault
 from antrail.eventlog.fields.meanings import Meanings, type_name
-from antrail.eventlog.fields.nesting import flatten
+from antrail.eventlog.fields.nesting import flatten, is_container
 from antrail.eventlog.fields.python_values import object_fields
 from antrail.eventlog.fields.roles import EVENT_ROLES
 from antrail.eventlog.fields.rows import Row
-from antrail.eventlog.fields.shapes import Shapes
+from antrail.eventlog.fields.shapes import Shapes, may_have_role
 from antrail.eventlog.json_arrays import split_array
 
 MAX_RECORD_BYTES = 1 << 20
@@ -34,6 +34,7 @@ _ROW_BYTES = 100
 _COLUMNS = Columns(EVENT_ROLES)
 _USUAL = msgspec.json.Decoder(Usual)
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
+_RAW_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _USUAL_RECORD: msgspec.json.Decoder[Any] = msgspec.json.Decoder(Usual | list[Usual])
 _RECORD: msgspec.json.Decoder[Any] = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
@@ -212,9 +213,25 @@ class EventDecoder:
 
     def _text_event(self, text: bytes) -> EventFields | Fault:
         try:
-            return self._shapes.fields(_OBJECT.decode(text))
+            return self._shapes.fields(_object(text))
         except _UNREADABLE as error:
             return fault_of(error) if text.strip() else _EMPTY
+
+
+def _object(text: bytes) -> dict[str, Any]:
+    """A field that is ignored may hold what cannot be decoded, such as text in a code page."""
+    try:
+        return _OBJECT.decode(text)
+    except _UNREADABLE:
+        fields = _RAW_FIELDS.decode(text)
+    record = {}
+    for name, raw in fields.items():
+        try:
+            record[name] = msgspec.json.decode(raw)
+        except _UNREADABLE:
+            if may_have_role(name) or is_container(name, _COLUMNS):
+                raise
+    return record
 
 
 def _all_fit(values: Sequence[Any]) -> bool:

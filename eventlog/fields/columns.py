@@ -24,6 +24,8 @@ Sample = Callable[[str], list[str]]
 
 _CODES, _TITLES = frozenset(ITEM_CODES.split()), frozenset(TITLES.split())
 _NAMED_TWINS = 5
+_SUBJECTS = ({"user"}, {"item", "items"})
+_OWN_NAMES = ("user", "item", "title", "categories", "available")
 
 
 class Columns:
@@ -48,6 +50,11 @@ class Columns:
         for name in names:
             for role, tier in self.roles.tiers(name).items():
                 candidates.setdefault(role, []).append((_rank(role, name, tier), name))
+        if is_documented := self._is_documented(names, candidates):
+            candidates = {
+                role: [pair for pair in pairs if not self._yields(role, pair[1], names)]
+                for role, pairs in candidates.items()
+            }
         twins: dict[str, list[str]] = {}
         for role in self.roles.names:
             if role in self.chosen or role not in candidates:
@@ -61,7 +68,27 @@ class Columns:
             best, roles[role] = ranked[0]
             rest = [name for rank, name in ranked[1:] if rank == best or _rivals(role, name, roles)]
             twins |= {role: rest} if rest else {}
-        return Layout(self, names, {r: roles[r] for r in self.roles.names if r in roles}, twins)
+        roles = {role: roles[role] for role in self.roles.names if role in roles}
+        return Layout(self, names, roles, twins, is_documented)
+
+    def _is_documented(self, names: Sequence[str], candidates: Mapping[str, Any]) -> bool:
+        """An erasure has no item, and a catalogue entry no user."""
+        needed = [roles for roles in _SUBJECTS if roles & (candidates.keys() | self.chosen)]
+        return bool(needed) and all(
+            roles.intersection(names) and roles.isdisjoint(self.chosen) for roles in needed
+        )
+
+    def _yields(self, role: str, name: str, names: Sequence[str]) -> bool:
+        """Whether a usual name means something else beside the format's own names."""
+        leaf = leaf_name(name)
+        if role in _OWN_NAMES and role in names:
+            return leaf not in (role, f"{role}id")
+        if role == "item":  # An `app` or a `listing` is where the `items` were.
+            return self.roles.tiers(name)[role] > 0
+        if leaf == "score":  # It is a ranker's.
+            return "value" in names or any(self.roles.tiers(n).get("clicked") == 0 for n in names)
+        # `_id` may be that of the item's document, and would make its next event a retry.
+        return role == "id" and name.strip().casefold() != "id"
 
     def has_meaning(self, name: str) -> bool:
         """Whether a field of this name may be given a role."""
@@ -76,12 +103,14 @@ class Columns:
 @dataclass(frozen=True, eq=False)
 class Layout:
     """Each role's field among `names`. Its `twins` could have the role as well, so they must agree
-    with it or be blank."""
+    with it or be blank. It `is_documented` if the user and the items have the event format's own
+    names, and then other fields count only if their names say that they should."""
 
     columns: Columns
     names: Sequence[str]
     roles: Mapping[str, str]
     twins: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    is_documented: bool = False
 
     @property
     def used(self) -> set[str]:

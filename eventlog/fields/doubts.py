@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.fields.columns import Layout, Sample, mostly
 from antrail.eventlog.fields.faults import Fault, question
-from antrail.eventlog.fields.roles import leaf_name
+from antrail.eventlog.fields.roles import leaf_name, plainly_says
 from antrail.eventlog.fields.spelled_times import is_spelled_date
-from antrail.eventlog.fields.values import is_flag
+from antrail.eventlog.fields.values import Sign, flag, is_flag, quantity
 
 _SMALL_NUMBER = re.compile(r"-?[0-9]{1,6}([.,][0-9]+)?")
 _DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}([ T].*)?")
 _EPOCH = re.compile(r"1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?")
 _COMPACT_DATE = re.compile(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([T _]?[0-9:]{4,8}Z?|\.0)?")
 _DAY_NUMBER = re.compile(r"[34][0-9]{4}([.,][0-9]+)?")
+_WORD = re.compile(r"""[^\s|,;\[\]{}'"]+""")
 _ODD_DATE = re.compile(r"[0-9]{6,8}")
 # Every time is a number, or has one of these marks within its first word.
 _TIME_START = re.compile(r"[0-9]{5}|[0-9]{1,4}[-/., ]|[A-Za-z]{3,9}[-/., ]+[0-9A-Za-z]+[-/., ]")
@@ -80,8 +82,7 @@ class Doubts:
     def about(self, names: Sequence[str]) -> list[Doubt]:
         """A field under an unfamiliar name must not be passed over if it changes the meaning."""
         for name in set(names) - self._seen:
-            leaf = leaf_name(name)
-            tests = [(role, self._test(role, leaf)) for role in self._open_roles]
+            tests = [(role, self._test(role, leaf_name(name))) for role in self._open_roles]
             if doubts := [Doubt(name, role, test) for role, test in tests if test]:
                 self._doubts[name] = doubts
             self._seen.add(name)
@@ -89,17 +90,35 @@ class Doubts:
             return []
         return [doubt for name in names if name in self._doubts for doubt in self._doubts[name]]
 
-    def ask(self, doubts: Sequence[Doubt], sample: Sample) -> Fault | None:
-        """The first question that the values raise, about a recognised field or one of `doubts`."""
+    def ask(self, doubts: Sequence[Doubt], sample: Sample, *, is_alone: bool) -> Fault | None:
+        """The first question that the values raise, about a recognised field or one of `doubts`.
+        The sample of an event that `is_alone` is all there is, while a table's goes on."""
         for check in self._checks:
             if fault := check(sample):
                 return fault
+        is_known = is_alone and self._layout.is_documented
         for name, role, test in doubts:
-            if (values := sample(name)) and test(values):
+            is_doubtful = (values := sample(name)) and test(values)
+            if is_doubtful and not (is_known and self._changes_nothing(role, values[0], sample)):
                 return self._could_be(name, role)
         return None
 
+    def _changes_nothing(self, role: str, value: str, sample: Sample) -> bool:
+        """Whether the event is of the same kind with this value in the role as without."""
+        if role == "type":
+            return self._types.kind_of(value) is Kind.LIKE
+        if role != "clicked":
+            return role == "quantity" and quantity(value) is Sign.POSITIVE
+        name = "".join(sample(self._layout.roles["type"])) if "type" in self._layout.roles else ""
+        if flag(value) is Sign.POSITIVE:
+            return self._types.kind_of(name) is not Kind.IMPRESSION
+        # A click that led to no purchase is still a click.
+        return self._types.plain_name(name) not in ("", "like")
+
     def _test(self, role: str, name: str) -> Callable[[list[str]], bool] | None:
+        # A column with no name, such as a data frame's index, can only be judged by its values.
+        if self._layout.is_documented and name and not plainly_says(name, role):
+            return None
         if role == "time":
             # Whoever has to name the user and the item has a header in words unknown here.
             return lambda values: are_times(values, name, any_epoch=self._is_mapped)
@@ -178,6 +197,23 @@ class Doubts:
             if role not in ("time", "type")
             else f"Send a `{role}`",
         )
+
+
+def has_label(layout: Layout) -> bool:
+    return layout.is_documented and leaf_name(layout.roles.get("clicked", "")) == "label"
+
+
+def without_caption(layout: Layout, sample: Sample) -> Layout:
+    """Beside the format's own names, a `label` that holds no flags or listed items is a caption."""
+    if not has_label(layout) or "clicked" in layout.columns.chosen:
+        return layout
+    roles = dict(layout.roles)
+    listed = set(_WORD.findall(" ".join(sample(roles["items"])))) if "items" in roles else set()
+    for words in map(_WORD.findall, sample(roles.pop("clicked"))):
+        if words and (all(map(is_flag, words)) or listed.issuperset(words)):
+            return layout
+    twins = {role: names for role, names in layout.twins.items() if role != "clicked"}
+    return replace(layout, roles=roles, twins=twins)
 
 
 def are_times(values: list[str], name: str, *, any_epoch: bool) -> bool:

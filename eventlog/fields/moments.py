@@ -12,7 +12,7 @@ from antrail.eventlog.batch import filled
 from antrail.eventlog.fields.faults import BAD_TIME, Fault, FaultError
 from antrail.eventlog.fields.spelled_times import DayOrder, spelled_time
 from antrail.eventlog.fields.values import text
-from antrail.eventlog.times import END_OF_TIME, epoch_unit, parse_time
+from antrail.eventlog.times import END_OF_TIME, SECOND, epoch_unit, parse_time
 
 DECIMAL = r"^[0-9]+([.,][0-9]*)?([eE]\+?[0-9]+)?$"
 
@@ -39,6 +39,15 @@ def read_time(value: Any, order: DayOrder | None = None) -> int | None:
                 raise FaultError(Fault(str(error), BAD_TIME.label)) from None
         return _from_spelling(value, order) or None
     raise FaultError(BAD_TIME)
+
+
+def are_one_moment(values: Sequence[Any]) -> bool:
+    """Whether all are the same time, though in other units or spellings."""
+    try:
+        times = [read_time(value) or 0 for value in values]
+    except FaultError:
+        return False
+    return min(times) > 0 and max(times) - min(times) < SECOND
 
 
 def _from_spelling(spelling: str, order: DayOrder | None) -> int | None:

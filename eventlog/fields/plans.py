@@ -9,11 +9,9 @@ from antrail.eventlog.fields.catalogue import catalogue_layout, read_entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.doubts import Doubts
 from antrail.eventlog.fields.event_fields import ROLES, Fields, Record, null_is_blank
-from antrail.eventlog.fields.faults import (
-    Fault,
-    FaultError,
-)
+from antrail.eventlog.fields.faults import Fault, FaultError
 from antrail.eventlog.fields.meanings import Meanings, type_name
+from antrail.eventlog.fields.moments import are_one_moment
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
 from antrail.eventlog.fields.split_times import (
     CLOCK_ROLES,
@@ -67,19 +65,25 @@ class Plan:
         """The values that come from several fields."""
         layout = self._layout
         for role, twins in layout.twins.items():
+            values = [record[name] for name in (layout.roles[role], *twins)]
             if role == "type":
-                values = [record[name] for name in (layout.roles[role], *twins)]
                 fields.type = self._meanings.type_among(values, layout)
-            elif role == "items" and any(text(record[twin]) for twin in twins):
+            elif role == "items" and any(map(text, values[1:])):
                 raise FaultError(layout.which(role))  # The name tells what the list means.
-            elif role in ROLES and (
-                role != "value" or self._meanings.may_rate(type_name(fields.type))
-            ):
+            elif role in ROLES and self._must_agree(role, values, fields):
                 setattr(fields, role, layout.value(record, role))
         if is_split(layout):
             day = day_text(_values(record, layout, DAY_ROLES))
             clock = clock_text(_values(record, layout, CLOCK_ROLES))
             fields.time = day and clock and f"{day} {clock}"
+
+    def _must_agree(self, role: str, values: list[Any], fields: Fields) -> bool:
+        """Twins may differ where the event has no use for them, or only in their spelling."""
+        if role == "value":
+            return self._meanings.may_rate(type_name(fields.type))
+        if role == "anonymous":
+            return text(fields.user) is None
+        return role != "time" or not are_one_moment(values)
 
 
 def _values(record: Record, layout: Layout, roles: Iterable[str]) -> dict[str, Any]:

@@ -12,6 +12,26 @@ CONTAINERS = frozenset(
     | {"attributes", "data", "payload", "fields", "ecommerce"}
 )
 
+# Words for an event, and for what a user did. Names made of them plainly speak of the event itself.
+EVENT_WORDS = (
+    "event|action|activity|interaction|feedback|order|purchase|sale|transaction|invoice|review"
+    "|rating|view|click|play|watch|listen|like|visit|impression"
+)
+_DEEDS = (
+    "liked|loved|clicked|tapped|purchased|bought|ordered|converted|watched|viewed|played|listened"
+)
+_MOMENT = "(time|timestamp|ts|date|datetime|epoch)(utc|ms|millis|iso)?"
+_PLAIN_NAMES = {
+    "time": f"when|({EVENT_WORDS}|utc|unix)?{_MOMENT}|({_DEEDS}|seen|shown|read|rated|reviewed"
+    f"|visited|occurred|happened|logged|recorded|created)(at|on|{_MOMENT})?",
+    "type": f"(user|{EVENT_WORDS})?(activity|action|event|kind|verb|operation)(type|name)?"
+    "|feedback",
+    "value": "(my|user|customer|review|given)?(rating|stars)(value|given)?|(my|review)score|vote",
+    "quantity": f"({EVENT_WORDS}|{_DEEDS}|item|line)?(quantity|qty|units)({_DEEDS}|sold)?",
+    "clicked": f"(is|was|has|did)?({_DEEDS}|like|purchase|conversion|engaged|interacted|accepted"
+    "|thumbsup|positive|relevant|outcome|reward|feedback)",
+}
+
 _LONG_NAME = 200
 _SEPARATORS = re.compile(r":(token|float)(_seq)?\s*$|\(utc\)|[\W_]+")
 
@@ -59,6 +79,12 @@ _remembered_leaf = lru_cache(4096)(_leaf)
 def names_shown_items(name: str) -> bool:
     """Whether a list of this name holds what was shown, and not what the event is about."""
     return name != "items" and leaf_name(name) in _SHOWN.split()
+
+
+def plainly_says(name: str, role: str) -> bool:
+    """Whether a name that is no usual one can only mean this role, as `viewed_at` and `liked` do.
+    `release_date` and `imdb_rating` are about something other than the event."""
+    return bool(re.fullmatch(_PLAIN_NAMES[role], leaf_name(name)))
 
 
 def is_nested(name: str) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from antrail.eventlog.fields.columns import Layout, Sample, is_nameable
-from antrail.eventlog.fields.doubts import Doubt
+from antrail.eventlog.fields.doubts import Doubt, has_label, without_caption
 from antrail.eventlog.fields.event_fields import Fields, Record
 from antrail.eventlog.fields.faults import (
     UNREADABLE_EVENT,
@@ -17,11 +17,9 @@ from antrail.eventlog.fields.faults import (
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.nesting import flatten, is_container
 from antrail.eventlog.fields.plans import Plan
-from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES
-from antrail.eventlog.fields.split_times import (
-    SplitTime,
-    part_named,
-)
+from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES, plainly_says
+from antrail.eventlog.fields.split_times import SplitTime, part_named
+from antrail.eventlog.fields.values import as_text
 
 SAMPLE_ROWS = 30
 MAX_FIELDS = 10_000
@@ -41,12 +39,14 @@ class _Core:
         self.names = layout.names
         self._split = SplitTime(layout)
         self._meanings = meanings
-        self._plans: dict[tuple[tuple[str, str], ...], Plan] = {}
-        self.fixed = None if self._split.needs_values else self.plan(lambda _: [])
+        self._plans: dict[tuple[object, ...], Plan] = {}
+        needs_values = self._split.needs_values or has_label(layout)
+        self.fixed = None if needs_values else self.plan(lambda _: [])
 
     def plan(self, sample: Sample) -> Plan:
-        layout = self._split.layout(sample)
-        if (key := tuple(layout.roles.items())) not in self._plans:
+        layout = without_caption(self._split.layout(sample), sample)
+        key = (*layout.roles.items(), *layout.twins.get("time", ()))
+        if key not in self._plans:
             if len(self._plans) >= _MAX_PLANS:
                 return Plan(layout, self._meanings)
             self._plans[key] = Plan(layout, self._meanings)
@@ -69,7 +69,7 @@ class _Shape:
         """The plan for these records, and the question that they raise."""
         sample = partial(_sample, records)
         plan = self._core.fixed or self._core.plan(sample)
-        return plan, plan.doubts.ask(self._doubts_of(plan), sample)
+        return plan, plan.doubts.ask(self._doubts_of(plan), sample, is_alone=len(records) == 1)
 
     def _doubts_of(self, plan: Plan) -> list[Doubt]:
         if (doubts := self._doubts.get(plan)) is None:
@@ -147,7 +147,7 @@ class Shapes:
             memory = self._memory = _Memory()
         memory.size += sum(map(len, names)) + _BYTES_A_NAME * len(names)
         for name in set(names) - memory.names:
-            if EVENT_ROLES.tiers(name) or CATALOGUE_ROLES.tiers(name) or part_named(name):
+            if may_have_role(name):
                 memory.with_roles.add(name)
             if is_container(name, self._columns):
                 memory.containers.add(name)
@@ -166,12 +166,17 @@ class Shapes:
         return shape
 
 
+def may_have_role(name: str) -> bool:
+    is_usual = EVENT_ROLES.tiers(name) or CATALOGUE_ROLES.tiers(name)
+    return bool(is_usual or part_named(name) or plainly_says(name, "time"))
+
+
 def _sample(records: Sequence[Record], name: str) -> list[str]:
-    spellings = []
-    for record in records:
-        if (value := record[name]) is not None:
-            # No question is about what a list or an object holds.
-            spelling = "[]" if isinstance(value, (list, dict)) else str(value).strip()
-            if spelling:
-                spellings.append(spelling)
-    return spellings
+    return [spelling for record in records if (spelling := _outline(record[name]).strip())]
+
+
+def _outline(value: Any) -> str:
+    """No question is about what an object, or a list within a list, holds."""
+    if isinstance(value, list):
+        return as_text([entry for entry in value if not isinstance(entry, list | dict)])
+    return "{}" if isinstance(value, dict) else as_text(value)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from antrail.eventlog.fields.columns import Layout, Sample, mostly
+from antrail.eventlog.fields.doubts import are_times
 from antrail.eventlog.fields.faults import FaultError, question
-from antrail.eventlog.fields.roles import leaf_name
+from antrail.eventlog.fields.roles import EVENT_WORDS, leaf_name, plainly_says
 from antrail.eventlog.fields.spelled_times import full_year
 from antrail.eventlog.fields.values import text
 from antrail.eventlog.ids import canonical_id
@@ -54,12 +55,21 @@ class SplitTime:
         self._layout = layout
         # Parts belong together if their names start alike.
         self._groups: dict[str, dict[str, str]] = {}
-        used = layout.used
+        self._plain_names: list[str] = []
         if layout.columns.chosen.keys().isdisjoint({"time", *_PARTS}):
-            for name in layout.names:
-                if name not in used and (named := part_named(name)):
-                    self._groups.setdefault(named[0], {}).setdefault(named[1], name)
-        self.needs_values = bool(self._groups) or {"date", "time"} <= layout.roles.keys()
+            used = layout.used
+            self._find_fields([name for name in layout.names if name not in used])
+        has_both = {"date", "time"} <= layout.roles.keys()
+        self.needs_values = bool(self._groups or self._plain_names) or has_both
+
+    def _find_fields(self, names: list[str]) -> None:
+        is_documented = self._layout.is_documented
+        for name in names:
+            named = part_named(name)
+            if named and (not is_documented or re.fullmatch(f"({EVENT_WORDS})?", named[0])):
+                self._groups.setdefault(named[0], {}).setdefault(named[1], name)
+        if is_documented and self._layout.roles.keys().isdisjoint({"time", "date"}):
+            self._plain_names = [name for name in names if plainly_says(name, "time")]
 
     def layout(self, sample: Sample) -> Layout:
         """Raises FaultError if the parts do not give one time."""
@@ -69,6 +79,10 @@ class SplitTime:
             if "time" not in roles and "time" not in self._layout.columns.chosen:
                 roles["time"] = name
                 twins |= {"time": other_dates} if other_dates else {}
+        moments = [n for n in self._plain_names if are_times(sample(n), "", any_epoch=True)]
+        if moments:
+            roles["time"], *others = moments
+            twins |= {"time": others} if others else {}
         if "date" not in roles and self._groups:
             self._add_parts(roles, sample)
         return replace(self._layout, roles=roles, twins=twins)

@@ -10,7 +10,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.fields import cells
 from antrail.eventlog.fields.columns import Columns, Layout
-from antrail.eventlog.fields.doubts import Doubts
+from antrail.eventlog.fields.doubts import Doubts, without_caption
 from antrail.eventlog.fields.faults import FaultError
 from antrail.eventlog.fields.nesting import is_container
 from antrail.eventlog.fields.split_times import SplitTime
@@ -30,9 +30,9 @@ def table_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
         others = {role: column for role, column in columns.chosen.items() if role != "item"}
         advice = Columns(columns.roles, others).advice({"items": layout.label(name)})
         raise AntrailError(f"Column {layout.label(name)} holds pages of items. Give {advice}.")
-    layout = SplitTime(layout).layout(rows.sample)
+    layout = without_caption(SplitTime(layout).layout(rows.sample), rows.sample)
     doubts = Doubts(layout, types)
-    question = doubts.ask(doubts.about(rows.names), rows.sample)
+    question = doubts.ask(doubts.about(rows.names), rows.sample, is_alone=len(rows) == 1)
     if question and any(map(types.may_interact, _type_names(rows, layout))):
         raise FaultError(question)
     return layout

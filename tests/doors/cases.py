@@ -8,6 +8,7 @@ SETTINGS = {"events.types": {"ping": "ignore", "4": "dislike"}, "events.weights"
 SECONDS = 1_706_735_100
 TIME = SECONDS * 10**6
 UI = {"user": "u", "item": "i"}
+OTHER_UI = {"userId": "u", "itemId": "i"}
 
 
 class Refused(NamedTuple):
@@ -66,10 +67,51 @@ NAMES = [
     (UI | {"liked": 0}, Asked("could be the event's flag")),
     (UI | {"My Rating": 1}, Asked("could be the event's rating")),
     (UI | {"qty_ordered": -1}, Asked("could be the event's quantity")),
-    (UI | {"what": "dislike"}, Asked("could be the event's type")),
-    (UI | {"seen": "2024-01-31"}, Asked("could be the event's time")),
+    (OTHER_UI | {"what": "dislike"}, Asked("could be the event's type")),
+    (OTHER_UI | {"joined": "2024-01-31"}, Asked("could be the event's time")),
     (UI | {"": "2024-01-31"}, Asked("could be the event's time")),
-    (UI | {"label": "promo"}, Asked("does not hold clicks")),
+    (OTHER_UI | {"label": "promo"}, Asked("does not hold clicks")),
+    (OTHER_UI | {"sku": "k"}, Asked("could each be the item")),
+]
+
+SHOWN = {"user": "u", "items": ["a", "b"], "type": "impression"}
+
+# Beside the format's own names, a field counts only by its name.
+EXTRAS = [
+    *[
+        (UI | extra, like())
+        for extra in [
+            {"birthday": "1990-01-01", "release_date": "1999-03-31", "version": "1.2.10"},
+            {"updated_at": "2024-01-31T10:00:00Z", "expires_ts": SECONDS, "order_ref": 20240131},
+            {"exp_month": 4, "exp_year": 2027},
+            {"signup_year": 2020, "signup_month": 1, "signup_day": 3},
+            {"viewed_on": "mobile", "watch_time": 35},
+            {"page": "cart", "source": "share", "name": "Order", "page_type": "dislike"},
+            {"x": 4, "y": 0, "position": 0, "recommended": True, "in_cart": False},
+            {"imdb_rating": 7.9, "rate": 1.5, "max_quantity": 0, "price": 9.5},
+            {"context": {"time": "2024-01-31", "type": "dislike"}},
+            *({"label": caption} for caption in ("promo", "", None, 7, ["new"])),
+            {"sku": "k", "product": "Trail shoes", "content": "text", "customer_id": 7},
+            {"session_id": "s", "session": 4, "_id": "x"},
+            {"liked": True, "qty_ordered": 2, "activity": "view"},
+            {"clicked": 1, "score": 0.83},
+        ]
+    ],
+    (UI | {"clicked": 0, "score": 0.83}, [row("impression")]),
+    (UI | {"value": 4, "score": 0.83}, [row("rating", value=4)]),
+    (UI | {"Label": 0}, [row("impression")]),
+    (UI | {"user": None, "visitor_id": "v"}, like(user="v")),
+    (UI | {"user": None, "guest_id": "g", "cookie_id": "c"}, Asked("could each be the anonymous")),
+    (UI | {"type": "click", "purchased": False}, like(type="click")),
+    (UI | {"type": "like", "liked": False}, Asked("could be the event's flag")),
+    (UI | {"type": "impression", "liked": True}, Asked("could be the event's flag")),
+    (UI | {"activity": "dislike"}, Asked("could be the event's type")),
+    (SHOWN | {"label": "Top picks", "app": "ios"}, page(type="impression")),
+    *[({"user": "u", "items": ["a", "b"], "Label": b}, page("b")) for b in ([False, True], "b")],
+    (
+        {"type": "item", "item": "i", "sku": "k", "categories": ["a"], "category": "b"},
+        entry(categories=["a"]),
+    ),
 ]
 
 KINDS = [
@@ -120,9 +162,13 @@ TIMES = [
             ("InvoiceDate", "1/31/24 9:05 PM"),
             ("time", "Wed, 31 Jan 2024 21:05:00 GMT"),
             ("time", 20240131210500),
+            ("viewed_at", "2024-01-31T21:05:00Z"),
+            ("event_ts", SECONDS),
         ]
     ],
     (UI | {"date": "2024-01-31", "time": "21:05"}, like(time=TIME)),
+    (UI | {"time": "2024-01-31T21:05:00Z", "timestamp": SECONDS}, like(time=TIME)),
+    (UI | {"viewed_at": SECONDS, "bought_at": SECONDS + 9}, Asked("could each be the time")),
     (UI | {"event_date": 20240131, "event_timestamp": TIME}, like(time=TIME)),
     (UI | {"year": 2024, "month": 1, "day": 31, "hour": 21, "minute": 5}, like(time=TIME)),
     *[(UI | {"timestamp": nothing}, like()) for nothing in (0, "", None)],
@@ -211,4 +257,4 @@ CATALOGUE = [
     ({"type": "item", "item": "i", "title": "t" * 1001}, Refused("too long", "a title of over")),
 ]
 
-CASES = NAMES + KINDS + TIMES + IDS + LISTS + NESTED + CATALOGUE
+CASES = NAMES + EXTRAS + KINDS + TIMES + IDS + LISTS + NESTED + CATALOGUE

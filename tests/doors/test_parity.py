@@ -108,6 +108,7 @@ def test_files_frames_and_dicts(event, meaning, tmp_path):
 def test_a_json_file_of_many_shapes(tmp_path):
     """A file's events all have times or none, so those that have none of their own get one."""
     timed = {"time", "timestamp", "ts", "created_at", "InvoiceDate", "date", "event_date", "year"}
+    timed |= {"viewed_at", "event_ts"}
     cases = [
         (event | {"time": TIME}, meaning)
         for event, meaning in CASES

@@ -100,6 +100,14 @@ def test_a_bad_record_is_refused_whole(value, reason):
     assert len(decoded.batch) == 0
 
 
+@pytest.mark.parametrize("value", [b"1e999", b'"caf\xe9"'])
+def test_an_ignored_field_may_hold_what_cannot_be_decoded(value):
+    events = [b'{"user": "u", "item": "i", "%s": %s}' % (n, value) for n in (b"note", b"rating")]
+    decoded = DECODER.decode_records(events, [1, 1])
+    assert decoded.records.tolist() == [0]
+    assert [refusal.record for refusal in decoded.refusals] == [1]
+
+
 def test_short_items_cannot_expand_without_limit():
     event = json.dumps({"user": "u" * 500, "items": [1] * 1000}, separators=",:")
     decoded = DECODER.decode_body(f"[{','.join([event] * 400)}]".encode(), 1)

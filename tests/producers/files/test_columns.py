@@ -36,12 +36,12 @@ def test_movielens_needs_no_header(read, separator):
         ("user_id,visitor_id,item\n1,2,3\n", "--columns user=user_id or --columns user=visitor_id"),
         ("1,Dota 2,play\n", "no header: 1='1', 2='Dota 2', 3='play'. Add --columns user="),
         ("kunde,item\n1,2\n", "1='kunde', 2='item'. Add --columns user=COLUMN,"),
-        ("user,item,seen\n1,2,2020-01-01\n", "--columns time=seen if it is, or --columns time= if"),
+        ("uid,item,seen\n1,2,2020-01-01\n", "--columns time=seen if it is, or --columns time= if"),
         ("user,item,date,time\n1,2,2020-01-01,0.5\n", "--columns time=date or --columns time=time"),
-        ("user,item,what\n1,2,dislike\n", "--columns type=what if it is"),
-        ("user,item,Created On\n1,2,Jan 5 2024\n", "--columns 'time=Created On' if it is"),
-        ("user,item,viewed_on\n1,2,20240105\n", "--columns time=viewed_on if it is"),
-        ("user,item,viewed_on\n1,2,1700000000\n", "--columns time=viewed_on if it is"),
+        ("uid,item,what\n1,2,dislike\n", "--columns type=what if it is"),
+        ("uid,item,Created On\n1,2,Jan 5 2024\n", "--columns 'time=Created On' if it is"),
+        ("uid,item,viewed_on\n1,2,20240105\n", "--columns time=viewed_on if it is"),
+        ("uid,item,viewed_on\n1,2,1700000000\n", "--columns time=viewed_on if it is"),
         ("user,item,Sale Date\n1,2,45322.5\n", "--columns 'time=Sale Date' if it is"),
         ("user,item,My Rating\n1,2,1\n", "--columns 'value=My Rating' if it is"),
         ("user,item,review_score\n1,2,1\n", "--columns value=review_score if it is"),
@@ -55,9 +55,9 @@ def test_movielens_needs_no_header(read, separator):
         ('{"kunde":1,"item":2}\n{"item":3}', "1='kunde', 2='item'. Add --columns user=COLUMN,"),
         ("user,item,liked\n1,2,0\n", "--columns clicked=liked if it is"),
         ("user,item,is_purchased\n1,2,No\n", "--columns clicked=is_purchased if it is"),
-        ("user,item,score,clicked\n1,2,0.8,1\n", "--columns value=score if it is"),
+        ("uid,item,score,clicked\n1,2,0.8,1\n", "--columns value=score if it is"),
         ("user,item,clicked_item\n1,2,3\n", "--columns clicked=clicked_item if it is"),
-        ("user,item,label\n1,2,promo\n", "--columns clicked= to leave it out"),
+        ("uid,item,label\n1,2,promo\n", "--columns clicked= to leave it out"),
         ("user,item,type,clicked\n1,2,view,0\n", "--types view=impression to go by the flag"),
         ("user,item,type,label\n1,2,buy,0\n", "--columns clicked= to go by the type"),
     ],
@@ -81,6 +81,12 @@ def test_an_unclear_file_says_what_to_add(read, content, advice):
 )
 def test_columns_can_be_chosen(read, content, columns):
     assert read(content, columns=columns).events == [("a", "like", "1")]
+
+
+@pytest.mark.parametrize(("name", "value"), [("liked", 1), ("qty_ordered", 2), ("verb", "view")])
+def test_a_table_is_asked_about_though_its_first_rows_are_plain_likes(read, name, value):
+    with pytest.raises(AntrailError, match=f"'{name}' could be the event's"):
+        read(f"user,item,{name}\n" + f"a,x,{value}\n" * 2)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +156,7 @@ def test_choosing_the_user_and_the_item_drops_nothing_unasked(read, content, adv
     [
         ("user,history,item,price\na,1 2,3,4\n", "Not read: history, price"),
         ('{"user":1,"properties":{"sku":2,"size":"M"}}', "Not read: properties.size"),
+        ("user,item,birthday,label\na,x,1990-01-01,new\n", "Not read: birthday, label"),
         ("user,item,\na,x,\n", None),
     ],
 )

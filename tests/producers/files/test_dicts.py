@@ -90,7 +90,7 @@ def test_a_date_does_not_cut_the_hour_from_a_later_dict():
         ([LIKE | {"user": 2.0**60}], "index 0 is refused"),
         ([LIKE | {"time": pd.NaT}], "index 0 is refused: time"),
         ([LIKE, LIKE | {"liked": 0}], "columns={'clicked': 'liked'}"),
-        ([LIKE | {"label": "promo"}], "columns={'clicked': ''}"),
+        ([{"uid": "b", "item": "y", "label": "promo"}], "columns={'clicked': ''}"),
         ({"userId": [1, 2], "movieId": [3, 4]}, "neither text nor a number"),
         (np.array([[1, 2]]), "of type ndarray"),
         (np.array(1), "not ndarray"),

@@ -5,7 +5,7 @@ from antrail.eventlog.times import parse_time
 
 
 def log(names, values):
-    return f"user,item,{names}\na,x,{values}\n"
+    return f"user_id,item,{names}\na,x,{values}\n"
 
 
 @pytest.mark.parametrize(
