@@ -194,7 +194,7 @@ class EventDecoder:
             events = parsed if isinstance(parsed, list) else [parsed]
             if len(events) > MAX_EVENTS:
                 return [_TOO_MANY]
-            return events if decoder is _USUAL_RECORD else list(map(self._shapes.fields, events))
+            return events if decoder is _USUAL_RECORD else list(self._shapes.fields(events))
         return self._text_events(_elements(value))
 
     def _text_events(self, texts: Sequence[bytes]) -> _Events:
@@ -208,12 +208,12 @@ class EventDecoder:
             return list(map(_USUAL.decode, texts))
         except _UNREADABLE:
             with suppress(*_UNREADABLE):
-                return list(map(self._shapes.fields, list(map(_OBJECT.decode, texts))))
+                return list(self._shapes.fields(list(map(_OBJECT.decode, texts))))
         return None
 
     def _text_event(self, text: bytes) -> EventFields | Fault:
         try:
-            return self._shapes.fields(_object(text))
+            return self._shapes.fields([_object(text)])[0]
         except _UNREADABLE as error:
             return fault_of(error) if text.strip() else _EMPTY
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import MAX_ID_BYTES
+from antrail.eventlog.batch import MAX_ID_BYTES, Array
 
 # 2.000 is left alone, since it may be two thousand.
 _WHOLE_DECIMAL = re.compile(r"(-?[0-9]+)[.,](?:00?|0{4,})|(-?[0-9]{4,})[.,]000")
@@ -68,11 +68,15 @@ def is_rounded(text: str) -> bool:
 
 def text_bytes(texts: pa.Array) -> bytes:
     """The bytes of an array of strings, end to end. Searching them is far quicker than by row."""
-    _, offsets, content = texts.buffers()
-    if content is None or not len(texts):
-        return b""
-    start, stop = np.frombuffer(offsets, np.int32)[[texts.offset, texts.offset + len(texts)]]
-    return bytes(content[start:stop])
+    content, offsets = texts.buffers()[2], text_offsets(texts)
+    return b"" if content is None else bytes(content[offsets[0] : offsets[-1]])
+
+
+def text_offsets(texts: pa.Array) -> Array:
+    """Where each string starts among those bytes, and where the last one ends."""
+    if not len(texts):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
 
 
 def _are_plain(texts: pa.Array) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Array, Kind, event_batch, filled
+from antrail.eventlog.batch import Array, event_batch, filled
 from antrail.eventlog.fields.catalogue import Entry
 from antrail.eventlog.fields.event_fields import EventFields, Fields, Usual
 from antrail.eventlog.fields.faults import (
@@ -17,17 +18,18 @@ from antrail.eventlog.fields.faults import (
     FaultError,
     fault_of,
 )
-from antrail.eventlog.fields.interactions import read_interactions
+from antrail.eventlog.fields.interactions import UNDECIDED, read_interactions
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.moments import read_time, regular_times
 from antrail.eventlog.fields.pages import PageStyle
-from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows
+from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows, numbered_ids
 from antrail.eventlog.fields.spelled_times import DayOrder
 
 # From this many events on, working by columns is the faster way.
 MANY = 100
 
 _NO_EVENT = Usual()
+_NO_ENTRY = Entry(None, None, None)
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
@@ -86,8 +88,9 @@ class BatchMaker(NamedTuple):
         if Fault in kinds:
             events = [_NO_EVENT if type(event) is Fault else event for event in given]
         sound = np.ones(len(events), bool)
-        if (lists := [event.items for event in events]).count(None) < len(events):
-            sound = np.array([items is None for items in lists])
+        if [event.items for event in events].count(None) < len(events):
+            # A table that has both `item` and `items` leaves one of them blank.
+            sound = np.array([e.items is None or (e.items == "" and bool(e.item)) for e in events])
         # Spelled out, since that is twice as fast as taking attributes by name.
         values = {
             "user": [event.user for event in events],
@@ -105,8 +108,8 @@ class BatchMaker(NamedTuple):
             for role, some in values.items()
             if role == "user" or some[0] is not None or some.count(None) < len(some)
         }
-        found = read_interactions(columns, self.meanings)
-        sound &= found.columns["kind"] <= Kind.FORGET
+        found = read_interactions(columns, self.meanings, partial(_entry_columns, events, sound))
+        sound &= found.columns["kind"] != UNDECIDED
         for _, rows in found.faults:
             sound &= ~rows
         if self.clock and sound.any():
@@ -147,10 +150,25 @@ class BatchMaker(NamedTuple):
         if has_lists and "item" in columns:
             columns = _expanded(columns)
         origin = np.array(columns.pop("origin"), np.int64)
+        if has_lists and "id" in columns:
+            columns["id"] = numbered_ids(pa.array(columns["id"], pa.string()), origin)
         if entries := columns.pop("entry", None):
-            for name in Entry._fields[1:]:
-                columns[name] = [entry and getattr(entry, name) for entry in entries]
+            fields = zip(*(entry or _NO_ENTRY for entry in entries), strict=True)
+            columns |= zip(Entry._fields, fields, strict=True)
         return Converted(event_batch(kind=columns.pop("kind", ()), **columns), origin, faults)
+
+
+def _entry_columns(events: Sequence[EventFields], sound: Array) -> dict[str, pa.Array]:
+    columns = {
+        "title": _column([event.title for event in events], sound),
+        "available": _column([event.available for event in events], sound),
+    }
+    categories = [event.categories for event in events]
+    # Arrow would take text for a list of its characters.
+    if set(map(type, categories)) <= {list, type(None)}:
+        with suppress(pa.ArrowException, UnicodeError):
+            return columns | {"categories": pa.array(categories, pa.list_(pa.string()))}
+    return columns | {"categories": _column(categories, sound)}
 
 
 def _column(values: list[Any], sound: Array) -> pa.Array:
@@ -195,17 +213,11 @@ def _times(values: list[Any], clock: Clock, sound: Array) -> pa.Array:
 
 
 def _expanded(columns: dict[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
-    """A row for each item of a list. The rows of one event add their number to its retry id."""
+    """A row for each item of a list."""
     lists = [item if isinstance(item, list) else (item,) for item in columns["item"]]
     expanded: dict[str, Sequence[Any]] = {}
     for name, column in columns.items():
         values = expanded[name] = list[Any]()
         for value, items in zip(column, lists, strict=True):
             values += items if name == "item" else [value] * len(items)
-    if "id" in expanded:
-        ids, last, number = [], None, 0
-        for retry, origin in zip(expanded["id"], expanded["origin"], strict=True):
-            last, number = origin, number + 1 if origin == last else 0
-            ids.append(f"{retry}\x1f{number}" if retry and number else retry)
-        expanded["id"] = ids
     return expanded

@@ -1,14 +1,22 @@
 """The title, categories and availability of a catalogue entry. A blank leaves a field as it is."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from antrail.eventlog.events import MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE
+from antrail.eventlog.fields import cells
+from antrail.eventlog.fields.cells import Faults, mask
 from antrail.eventlog.fields.columns import Columns, Layout
-from antrail.eventlog.fields.faults import NO_ITEM, Fault, FaultError, plain_fault
+from antrail.eventlog.fields.faults import UNREADABLE_EVENT, Fault, FaultError, plain_fault
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
-from antrail.eventlog.fields.values import NO_VALUES, Sign, as_text, entries, flag, read_id, text
-from antrail.eventlog.ids import composed
+from antrail.eventlog.fields.values import NO_VALUES, Sign, as_text, entries, flag, text
+from antrail.eventlog.ids import composed, text_bytes
 
 _SEPARATORS = "|;,"
 _NO_CATEGORIES = NO_VALUES | {"(no genres listed)"}
@@ -20,22 +28,28 @@ _NOT_A_FLAG = plain_fault("available is not yes or no")
 
 
 class Entry(NamedTuple):
-    item: str
     title: str | None
     categories: list[str] | None
     available: bool | None
 
 
-def read_entry(record: Mapping[str, Any], layout: Layout, separator: str | None = None) -> Entry:
-    """`layout` is one of CATALOGUE_ROLES. With no `separator`, the categories show their own."""
-    item = read_id(layout.value(record, "item"), "item")
-    if item is None:
-        raise FaultError(NO_ITEM)
-    title = _name(layout.value(record, "title"), MAX_TITLE)
-    if len(title) > MAX_TITLE:
-        raise FaultError(_LONG_TITLE)
-    categories = _categories(layout.value(record, "categories"), separator)
-    return Entry(item, title or None, categories, _available(layout.value(record, "available")))
+def read_entry(title: Any, categories: Any, available: Any, separator: str | None = None) -> Entry:
+    """With no `separator`, the categories show their own."""
+    return Entry(_title(title), _categories(categories, separator), _available(available))
+
+
+def read_entries(
+    columns: Mapping[str, pa.Array], separator: str | None = None
+) -> tuple[dict[str, pa.Array], Faults]:
+    """`read_entry` of each row, by field. The columns that are given are of simple types."""
+    readers: dict[str, Callable[[pa.Array], tuple[pa.Array, Faults]]] = {
+        "title": _title_column,
+        "categories": partial(_category_column, separator=separator),
+        "available": lambda column: cells.read_each(_available, pa.bool_(), cells.distinct(column)),
+    }
+    read = {name: readers[name](columns[name]) for name in Entry._fields if name in columns}
+    faults = [fault for _, some in read.values() for fault in some]
+    return {name: values for name, (values, _) in read.items()}, faults
 
 
 def catalogue_layout(event: Layout) -> Layout:
@@ -48,10 +62,58 @@ def catalogue_layout(event: Layout) -> Layout:
     return columns.match([name for name in event.names if name != retry])
 
 
+def is_plain_entry(event: Layout, catalogue: Layout) -> bool:
+    """Whether an `item` event's item is where any event's is, and each field is in one place."""
+    if catalogue.roles.keys() <= {"item"}:
+        return True
+    return not catalogue.twins and catalogue.roles.get("item") == event.roles.get("item")
+
+
 def category_separator(cells: Iterable[Any]) -> str | None:
     """The surest separator that any of these lists of categories uses."""
     content = "".join(cell for cell in cells if isinstance(cell, str))
     return next((sign for sign in _SEPARATORS if sign in content), None)
+
+
+def column_separator(column: pa.Array) -> str | None:
+    content = text_bytes(column) if pa.types.is_string(column.type) else b""
+    return category_separator([content.decode(errors="ignore")])
+
+
+def _title(value: Any) -> str | None:
+    title = _name(value, MAX_TITLE)
+    if len(title) > MAX_TITLE:
+        raise FaultError(_LONG_TITLE)
+    return title or None
+
+
+def _title_column(column: pa.Array) -> tuple[pa.Array, Faults]:
+    """A short title of printable ASCII, with no space around it, needs no look."""
+    if not pa.types.is_string(column.type):
+        return cells.read_each(_title, pa.string(), cells.distinct(column))
+    lengths = cells.lengths(column)
+    doubtful = ~mask(pc.ascii_is_printable(column)) | (lengths == 0) | (lengths > MAX_TITLE)
+    doubtful |= mask(pc.or_(pc.starts_with(column, " "), pc.ends_with(column, " ")))
+    return cells.amended(column, doubtful, _title, column)
+
+
+def _category_column(column: pa.Array, separator: str | None) -> tuple[pa.Array, Faults]:
+    """A short list needs no look if each name in it, read alone, stays as it is."""
+    rule = partial(_categories, separator=separator)
+    listed, doubtful = cells.lists(column, separator or column_separator(column))
+    if not pa.types.is_string(listed.values.type):
+        return cells.read_each(rule, pa.list_(pa.string()), cells.distinct(column))
+    names, codes = cells.distinct(listed.values)
+    stays = np.zeros(len(names), bool)
+    for code, name in enumerate(names):
+        with suppress(*UNREADABLE_EVENT):
+            stays[code] = rule(name) == [name]
+    counts = listed.counts()
+    doubtful |= (listed.counts(~stays[codes]) > 0) | (counts > MAX_CATEGORIES)
+    is_blank = column.is_null() if cells.is_list(column.type) else pa.array(counts == 0)
+    offsets = np.concatenate([[0], counts.cumsum()], dtype=np.int32)
+    guess = pa.ListArray.from_arrays(offsets, listed.values, mask=is_blank)
+    return cells.amended(guess, doubtful, rule, column)
 
 
 def _name(value: Any, longest: int = MAX_CATEGORY) -> str:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import msgspec
 
 from antrail.eventlog.events import Id
-from antrail.eventlog.fields.catalogue import Entry
 from antrail.eventlog.fields.columns import Columns, Layout
 from antrail.eventlog.fields.roles import EVENT_ROLES
 
@@ -31,7 +30,9 @@ class Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     anonymous: ClassVar[None] = None
     clicked: ClassVar[None] = None
     quantity: ClassVar[None] = None
-    entry: ClassVar[None] = None
+    title: ClassVar[None] = None
+    categories: ClassVar[None] = None
+    available: ClassVar[None] = None
     layout: ClassVar[Layout] = Columns(EVENT_ROLES).match(_USUAL_ROLES)
 
 
@@ -49,7 +50,10 @@ class Fields(msgspec.Struct, gc=False):
     anonymous: Any
     clicked: Any
     quantity: Any
-    entry: Entry | None = None
+    # Only a catalogue entry uses these.
+    title: Any = None
+    categories: Any = None
+    available: Any = None
 
 
 EventFields = Usual | Fields

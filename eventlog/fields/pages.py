@@ -4,7 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from antrail.eventlog.batch import MAX_ID_BYTES
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from antrail.eventlog.batch import MAX_ID_BYTES, Array
+from antrail.eventlog.fields import cells
+from antrail.eventlog.fields.cells import Entries, mask
 from antrail.eventlog.fields.faults import FaultError, plain_fault, question
 from antrail.eventlog.fields.values import (
     FLAGS,
@@ -17,6 +23,7 @@ from antrail.eventlog.fields.values import (
     read_id,
     text,
 )
+from antrail.eventlog.ids import text_bytes
 
 # A list's ids. An empty slot is None.
 Slots = list[str | None]
@@ -24,6 +31,7 @@ Slots = list[str | None]
 _SEPARATORS = "|,;"
 # In a list, a single letter is likelier to be an id.
 _FLAGS = frozenset(word for word in FLAGS if word.isdigit() or len(word) > 1)
+_FLAGS_AMONG_IDS = _FLAGS | {"-1"}
 _POSITION = re.compile("-?[0-9]{1,2}")
 _SPACED_FLAGS = re.compile("[01]( [01])+")
 _PLAIN_IDS = re.compile(r"[A-Za-z0-9_:/#-]*")
@@ -31,6 +39,8 @@ _MARKS = ("-0", "-1")
 _MARKED_PAGE = re.compile(r"[^\s|,;]++(?<=-[01])( [^\s|,;]++(?<=-[01]))++")
 # The pages that a file's style is told from.
 _EVIDENCE = 2000
+# If this many pages agree on what the clicks are, and none differs, no more are looked at.
+_UNANIMOUS = 100
 
 
 def _fault(reason: str) -> FaultError:
@@ -45,6 +55,14 @@ class Page(NamedTuple):
     own: Any = None
 
 
+class Pages(NamedTuple):
+    """The ids of many pages. They do not hold for the `odd` rows, which need `PageStyle.split`."""
+
+    shown: Entries
+    clicks: Entries | None
+    odd: Array
+
+
 class PageStyle:
     """How lists are written. The first pages that can be read in only one way settle it for all
     of a file, while a live event has a style of its own."""
@@ -57,13 +75,16 @@ class PageStyle:
     def settle(self, pages: Sequence[Page]) -> None:
         """Raises FaultError if the pages have two readings."""
         if self._separator is None:
-            self._separator = _separator(pages)
-            if self._separator == " " and all(page.clicked is None for page in pages):
-                words = [word for page in pages[:_EVIDENCE] for word in entries(page.listed, " ")]
-                marks = [as_text(word)[1:].endswith(_MARKS) for word in words if word]
-                self._are_marked = sum(marks) > 0.9 * len(marks)
+            self._settle_separator(pages)
         if self._are_flags is None:
             self._are_flags = self._settle_clicks(pages)
+
+    def _settle_separator(self, pages: Sequence[Page]) -> None:
+        self._separator = _separator(pages)
+        if self._separator == " " and all(page.clicked is None for page in pages):
+            words = [word for page in pages[:_EVIDENCE] for word in entries(page.listed, " ")]
+            marks = [as_text(word)[1:].endswith(_MARKS) for word in words if word]
+            self._are_marked = sum(marks) > 0.9 * len(marks)
 
     def listed(self, page: Page) -> list[Any]:
         return entries(page.listed, " " if is_marked_page(page.listed) else self._separator)
@@ -81,9 +102,60 @@ class PageStyle:
         if self._are_flags or _are_booleans(clicked):
             return _filled(shown), _flagged(shown, clicks)
         known = set(shown)
-        if any(c not in known for c in _filled(clicks) if c.lower() in _FLAGS or c == "-1"):
+        if any(c not in known for c in _filled(clicks) if c.lower() in _FLAGS_AMONG_IDS):
             raise _fault("clicked is a flag among ids")
         return _filled(shown), _filled(clicks)
+
+    def split_columns(self, listed: pa.Array, clicked: pa.Array | None, own: pa.Array) -> Pages:
+        """Cuts the regular pages of a table at once. It refuses nothing: a row with anything to
+        judge is odd. The columns are of simple types, and `clicked` is null beside `own`."""
+        self._settle_columns(listed, clicked, own)
+        shown, odd = cells.lists(listed, self._separator)
+        if pa.types.is_string(listed.type):
+            if self._are_marked and clicked is None:
+                return _unmarked_columns(shown, odd)
+            odd |= self._are_marked | cells.matches(listed, "-[01] .*-[01]$")
+        shown = _id_entries(shown, odd)
+        if clicked is None:
+            return Pages(shown.filled(), None, odd)
+        clicks, bracketed = cells.lists(clicked, self._separator)
+        odd |= bracketed
+        if pa.types.is_string(clicked.type):
+            others = _SEPARATORS.replace(self._separator or " ", "")
+            spaced = "" if self._separator == " " else "|^[01] [01]"
+            odd |= cells.matches(clicked, f"[{others}]| ${spaced}")
+        if are_booleans := cells.is_list(clicked.type) and pa.types.is_boolean(clicks.values.type):
+            odd |= clicks.counts(mask(clicks.values.is_null())) > 0
+        else:
+            clicks = _id_entries(clicks, odd)
+        if self._are_flags or are_booleans:
+            return Pages(shown.filled(), _flagged_entries(shown, clicks, odd), odd)
+        are_flags = pc.is_in(pc.ascii_lower(clicks.values), pa.array(_FLAGS_AMONG_IDS))
+        return Pages(shown.filled(), clicks.filled(), odd | (clicks.counts(mask(are_flags)) > 0))
+
+    def _settle_columns(self, listed: pa.Array, clicked: pa.Array | None, own: pa.Array) -> None:
+        """Only the rows that can tell something are made pages."""
+
+        def pages(rows: Array) -> list[Page]:
+            mine = own.take(rows).to_pylist()
+            clicks: list[Any] = [None] * len(rows)
+            if clicked is not None:
+                given = zip(clicked.take(rows).to_pylist(), mine, strict=True)
+                clicks = ["" if click is None and not item else click for click, item in given]
+            return list(map(Page, listed.take(rows).to_pylist(), clicks, mine))
+
+        if self._separator is None and pa.types.is_string(listed.type):
+            bare = np.flatnonzero(~cells.matches(listed, r"^\s*[\[{]"))
+            content = text_bytes(listed.take(bare))
+            if sign := next((sign for sign in _SEPARATORS if sign.encode() in content), None):
+                self._separator = sign
+            elif b" " in content:
+                self._settle_separator(pages(bare))
+        if clicked is not None and self._are_flags is None:
+            rows = np.flatnonzero(~cells.blanks(clicked))
+            for start in range(0, len(rows), _EVIDENCE):
+                if self._are_flags is None:
+                    self._are_flags = self._settle_clicks(pages(rows[start : start + _EVIDENCE]))
 
     def _clicks(self, clicked: Any, shown: Slots) -> Slots:
         separator = self._separator
@@ -96,9 +168,11 @@ class PageStyle:
         return _ids([str(click).lower() if isinstance(click, bool) else click for click in clicks])
 
     def _settle_clicks(self, pages: Sequence[Page]) -> bool | None:
-        for_flags, for_ids, strays, has_zero = 0, 0, [], False
+        for_flags, for_ids, has_zero = 0, 0, False
+        strays: list[str] = []
         for page in pages:
-            if for_flags + for_ids >= _EVIDENCE:
+            is_split = strays or (for_flags and for_ids)
+            if for_flags + for_ids >= (_EVIDENCE if is_split else _UNANIMOUS):
                 break
             if text(page.clicked) is None or _are_booleans(page.clicked):
                 continue
@@ -179,6 +253,33 @@ def _flagged(shown: Slots, clicks: Slots) -> list[str]:
     return [item for item, click in pairs if item and signs[click] is Sign.POSITIVE]
 
 
+def _id_entries(listed: Entries, odd: Array) -> Entries:
+    """Adds the rows that have a faulty id to `odd`."""
+    ids, faults = cells.ids(listed.values, "item")
+    for _, faulty in faults:
+        odd[listed.rows[faulty]] = True
+    return listed._replace(values=ids)
+
+
+def _unmarked_columns(words: Entries, odd: Array) -> Pages:
+    no, yes = (mask(pc.ends_with(words.values, mark)) for mark in _MARKS)
+    lengths = cells.lengths(words.values)
+    is_marked = (no | yes) & (lengths > len(_MARKS[0]))
+    odd[words.rows[~is_marked & (lengths > 0)]] = True
+    words = words.where(is_marked)
+    shown = _id_entries(words._replace(values=pc.utf8_slice_codeunits(words.values, 0, -2)), odd)
+    return Pages(shown.filled(), shown.where(yes[is_marked]).filled(), odd)
+
+
+def _flagged_entries(shown: Entries, flags: Entries, odd: Array) -> Entries:
+    """Adds the rows whose flags do not pair up slot by slot to `odd`."""
+    signs, in_step = cells.signs(flags.values, flag), shown.counts() == flags.counts()
+    odd[flags.rows[(signs == Sign.UNREADABLE) | ~in_step[flags.rows]]] = True
+    is_clicked = np.zeros(len(shown.rows), bool)
+    is_clicked[in_step[shown.rows]] = signs[in_step[flags.rows]] == Sign.POSITIVE
+    return shown.where(is_clicked).filled()
+
+
 def _fit(shown: Slots, clicks: Slots) -> tuple[bool, bool, str | None]:
     """Whether the clicks can be flags, whether they can be ids, and one that is no shown item but
     looks like a flag or a position."""
@@ -196,22 +297,22 @@ def _fit(shown: Slots, clicks: Slots) -> tuple[bool, bool, str | None]:
 
 def _separator(pages: Sequence[Page]) -> str | None:
     """A space may also be within one id, so it takes some evidence."""
-    cells = [cell for page in pages if isinstance(page.listed, str) and (cell := text(page.listed))]
-    cells = [cell for cell in cells if not is_bracketed(cell)]
-    content = "".join(cells)
+    texts = [cell for page in pages if isinstance(page.listed, str) and (cell := text(page.listed))]
+    texts = [cell for cell in texts if not is_bracketed(cell)]
+    content = "".join(texts)
     if separator := next((sign for sign in _SEPARATORS if sign in content), None):
         return separator
-    spaced = [cell for cell in cells if " " in cell]
+    spaced = [cell for cell in texts if " " in cell]
     if not spaced or any(" " in (text(page.own) or "") for page in pages):
         return None
     named = {text(page.own if page.clicked is None else page.clicked) for page in pages}
     words = [word for cell in spaced[:_EVIDENCE] for word in cell.split()]
-    alone = named.union(cells)
+    alone = named.union(texts)
     if 2 * sum(word in alone for word in words) > len(words):
         return " "
     if all(re.search("[0-9]", word) for word in words):
         return " "
-    is_usual = 2 * len(spaced) > len(cells) and (len(spaced) > 1 or not named.isdisjoint(words))
+    is_usual = 2 * len(spaced) > len(texts) and (len(spaced) > 1 or not named.isdisjoint(words))
     if is_usual and named.isdisjoint(spaced):
         return " "
     raise _ask(

@@ -1,18 +1,18 @@
-"""Takes the values of a record whose layout is settled."""
+"""Takes the values of records whose layout is settled."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from antrail.eventlog.batch import Kind
-from antrail.eventlog.fields.catalogue import catalogue_layout, read_entry
+from antrail.eventlog.fields.catalogue import Entry, catalogue_layout, is_plain_entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.doubts import Doubts
 from antrail.eventlog.fields.event_fields import ROLES, Fields, Record, null_is_blank
-from antrail.eventlog.fields.faults import Fault, FaultError
+from antrail.eventlog.fields.faults import UNREADABLE_EVENT, Fault, FaultError, fault_of
 from antrail.eventlog.fields.meanings import Meanings, type_name
 from antrail.eventlog.fields.moments import are_one_moment
-from antrail.eventlog.fields.roles import CATALOGUE_ROLES
 from antrail.eventlog.fields.split_times import (
     CLOCK_ROLES,
     DAY_ROLES,
@@ -22,6 +22,8 @@ from antrail.eventlog.fields.split_times import (
 )
 from antrail.eventlog.fields.values import text
 
+_NONES = repeat(None)
+
 
 class Plan:
     """How to take the values of one layout."""
@@ -30,36 +32,41 @@ class Plan:
         self._layout = layout
         self._meanings = meanings
         self._types = meanings.types
-        self._keys: list[Any] = [layout.roles.get(role) for role in ROLES]
         self.doubts = Doubts(layout, meanings.types)
         self._blanks = [role for role in ROLES if null_is_blank(layout, role)]
         self._has_joint = bool(layout.twins) or is_split(layout)
-        self._has_entry = "type" in layout.roles and any(
-            CATALOGUE_ROLES.tiers(name).keys() - {"item"} for name in layout.names
-        )
+        self._catalogue = catalogue = catalogue_layout(layout)
+        self._has_joint_entry = not is_plain_entry(layout, catalogue)
+        names = [*map(layout.roles.get, ROLES), *map(catalogue.roles.get, Entry._fields)]
+        self._getters = [None if name is None else itemgetter(name) for name in names]
 
-    @cached_property
-    def _catalogue(self) -> Layout:
-        return catalogue_layout(self._layout)
+    def take(self, records: Sequence[Record], doubt: Fault | None = None) -> list[Fields | Fault]:
+        """`doubt` is the question that the records raise."""
+        columns = [map(getter, records) if getter else _NONES for getter in self._getters]
+        taken: list[Any] = list(map(Fields, repeat(self._layout, len(records)), *columns))
+        is_plain = not (doubt or self._has_joint or self._has_joint_entry or self._blanks)
+        for index, fields in enumerate(taken):
+            if not is_plain or (type(fields.type) is not str and fields.type is not None):
+                try:
+                    self._complete(records[index], fields, doubt)
+                except UNREADABLE_EVENT as error:
+                    taken[index] = fault_of(error)
+        return taken
 
-    def take(self, record: Record, doubt: Fault | None = None) -> Fields:
-        """`doubt` is the question that the record raises. Raises FaultError."""
-        fields = Fields(self._layout, *map(record.get, self._keys))
+    def _complete(self, record: Record, fields: Fields, doubt: Fault | None) -> None:
         if self._has_joint:
             self._take_joint(record, fields)
         for role in self._blanks:
             if getattr(fields, role) is None:
                 setattr(fields, role, "")
-        if fields.items == "" and fields.item:
-            fields.items = None  # It is the same event, and can now be read by columns.
-        if type(fields.type) is not str and fields.type is not None:
+        if type(fields.type) is not str:
             fields.type = type_name(fields.type)
         # No other field can change what an erasure or a catalogue entry is.
         if doubt and self._types.may_interact(fields.type):
             raise FaultError(doubt)
-        if self._has_entry and self._types.kind_of(fields.type) is Kind.ITEM:
-            fields.entry = read_entry(record, self._catalogue)
-        return fields
+        if self._has_joint_entry and self._types.kind_of(fields.type) is Kind.ITEM:
+            for role in ("item", *Entry._fields):
+                setattr(fields, role, self._catalogue.value(record, role))
 
     def _take_joint(self, record: Record, fields: Fields) -> None:
         """The values that come from several fields."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from itertools import compress
 from typing import Any
 from uuid import UUID
 
@@ -29,11 +30,10 @@ def object_fields(
     if not columns.chosen and set(map(type, objects)) == {dict}:
         with suppress(msgspec.ValidationError, UnicodeError):
             return list(msgspec.convert(objects, _USUAL_EVENTS))
+    given = [type(each) is dict or isinstance(each, Mapping) for each in objects]
+    fields = iter(shapes.fields([plain_record(each, columns) for each in compress(objects, given)]))
     return [
-        shapes.fields(plain_record(each, columns))
-        if type(each) is dict or isinstance(each, Mapping)
-        else _no_dict(each)
-        for each in objects
+        next(fields) if is_dict else _no_dict(o) for o, is_dict in zip(objects, given, strict=True)
     ]
 
 

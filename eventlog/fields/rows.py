@@ -4,9 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from antrail.eventlog.batch import Kind
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from antrail.eventlog.batch import Array, Kind
 from antrail.eventlog.fields import faults, values
-from antrail.eventlog.fields.catalogue import Entry
+from antrail.eventlog.fields.catalogue import Entry, read_entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.entries import ListedItem, listed_item
 from antrail.eventlog.fields.event_fields import EventFields
@@ -31,12 +35,22 @@ def event_rows(event: EventFields, meanings: Meanings, style: PageStyle | None) 
     decision, value = _decide(event, meanings, event.value, event.clicked, event.quantity)
     retry = None if event.id is None else read_id(event.id, "id")
     if decision.kind is Kind.ITEM:
-        item = event.entry.item if event.entry else _item(event.item)
-        return [(*decision, None, item, None, retry, event.entry)]
+        item, entry = (
+            read_item(event.item),
+            read_entry(event.title, event.categories, event.available),
+        )
+        return [(*decision, None, item, None, retry, entry)]
     user = _user(event)
     if decision.kind is Kind.FORGET:
         return [(*decision, user, None, None, retry, None)]
-    return [(*decision, user, _item(event.item), value, retry, None)]
+    return [(*decision, user, read_item(event.item), value, retry, None)]
+
+
+def numbered_ids(ids: pa.Array, origins: Array) -> pa.Array:
+    """The rows of one event add their number to its retry id. `origins` has each row's event."""
+    numbers = np.arange(len(origins)) - np.searchsorted(origins, origins)
+    suffixes = pa.array(["", *(f"\x1f{n + 1}" for n in range(numbers.max(initial=0)))])
+    return pc.binary_join_element_wise(ids, suffixes.take(numbers), "")
 
 
 def page_of(event: EventFields) -> Page:
@@ -72,7 +86,7 @@ def _user(event: EventFields) -> str:
     return user
 
 
-def _item(value: Any) -> str:
+def read_item(value: Any) -> str:
     item = read_id(value, "item")
     if item is None:
         raise FaultError(faults.NO_ITEM)
@@ -106,7 +120,7 @@ class _ListedEvent:
         if page.own is not None:
             if shown and not (is_page or "items" in event.layout.columns.chosen):
                 raise FaultError(_both(event.layout))
-            own = self._row(_item(page.own), event.value, event.clicked, event.quantity)
+            own = self._row(read_item(page.own), event.value, event.clicked, event.quantity)
             return [self._impressions(shown), own] if shown else [own]
         if not shown and not clicks:
             raise FaultError(faults.EMPTY_LIST if page.listed == [] else faults.NO_ITEM)

@@ -1,8 +1,10 @@
 """A record's shape is its field names. What a shape means is worked out once, and remembered."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from antrail.eventlog.fields.columns import Layout, Sample, is_nameable
@@ -36,7 +38,9 @@ class _Core:
     """The names of a shape that may have roles. Many shapes differ only in the others."""
 
     def __init__(self, layout: Layout, meanings: Meanings) -> None:
-        self.names = layout.names
+        # The first name is there twice, since one name alone would give no tuple.
+        names = layout.names
+        self.values: Callable[[Record], Any] = itemgetter(*names, names[0]) if names else tuple
         self._split = SplitTime(layout)
         self._meanings = meanings
         self._plans: dict[tuple[object, ...], Plan] = {}
@@ -55,25 +59,39 @@ class _Core:
 
 class _Shape:
     def __init__(self, names: Sequence[str], core: _Core, *, has_containers: bool) -> None:
-        self.names = names
-        self.core_names = core.names
+        self._names = names
         self._core = core
         self._doubts: dict[Plan, list[Doubt]] = {}
-        self.has_containers = has_containers
+        self._has_containers = has_containers
         # The plan, if it needs no look at the values.
-        self.sure = core.fixed
+        self._sure = core.fixed
         if core.fixed and (core.fixed.doubts.has_checks or self._doubts_of(core.fixed)):
-            self.sure = None
+            self._sure = None
 
-    def settle(self, records: Sequence[Record]) -> tuple[Plan, Fault | None]:
-        """The plan for these records, and the question that they raise."""
-        sample = partial(_sample, records)
-        plan = self._core.fixed or self._core.plan(sample)
-        return plan, plan.doubts.ask(self._doubts_of(plan), sample, is_alone=len(records) == 1)
+    def is_nested(self, records: Sequence[Record]) -> bool:
+        """Whether any of the records may have fields within fields."""
+        values = chain.from_iterable(map(self._core.values, records))
+        return self._has_containers or dict in set(map(type, values))
+
+    def fields(self, records: Sequence[Record], *, together: bool) -> list[Fields | Fault]:
+        if self._sure:
+            return self._sure.take(records)
+        if together:
+            return self._judged(records)
+        return [fields for record in records for fields in self._judged([record])]
+
+    def _judged(self, records: Sequence[Record]) -> list[Fields | Fault]:
+        sample = partial(_sample, records[:SAMPLE_ROWS])
+        try:
+            plan = self._core.fixed or self._core.plan(sample)
+            doubt = plan.doubts.ask(self._doubts_of(plan), sample, is_alone=len(records) == 1)
+        except UNREADABLE_EVENT as error:
+            return [fault_of(error)] * len(records)
+        return plan.take(records, doubt)
 
     def _doubts_of(self, plan: Plan) -> list[Doubt]:
         if (doubts := self._doubts.get(plan)) is None:
-            doubts = plan.doubts.about(self.names)
+            doubts = plan.doubts.about(self._names)
             if len(self._doubts) < _MAX_PLANS:
                 self._doubts[plan] = doubts
         return doubts
@@ -100,46 +118,50 @@ class Shapes:
         self._meanings = meanings
         self._memory = _Memory()
 
-    def fields(self, record: Record) -> Fields | Fault:
-        """The record is judged by itself."""
-        try:
-            if len(record) > MAX_FIELDS:
-                return _TOO_WIDE
-            shape = self._shape(record)
-            if shape.has_containers or dict in map(type, map(record.get, shape.core_names)):
-                record = flatten(record, self._columns)
-                if len(record) > MAX_FIELDS:
-                    return _TOO_WIDE
-                shape = self._shape(record)
-            if shape.sure:
-                return shape.sure.take(record)
-            plan, doubt = shape.settle([record])
-            return plan.take(record, doubt)
-        except UNREADABLE_EVENT as error:
-            return fault_of(error)
+    def fields(self, records: Sequence[Record]) -> list[Fields | Fault]:
+        """Each record is judged by itself."""
+        return self._read(records, {}, together=False)
 
     def fields_of_file(self, records: Sequence[Record]) -> tuple[list[Fields | Fault], list[str]]:
         """Those that have the same names are judged together, as a table's rows are. Also returns
         all the names."""
-        flat, groups = list(records), defaultdict(list)
-        for index, record in enumerate(records):
-            shape = self._shape(record)
-            if shape.has_containers or dict in map(type, map(record.get, shape.core_names)):
-                flat[index] = flatten(record, self._columns)
-                shape = self._shape(flat[index])
-            groups[shape].append(index)
-        found: list[Any] = [None] * len(flat)
-        for shape, indices in groups.items():
-            plan, doubt = shape.settle([flat[index] for index in indices[:SAMPLE_ROWS]])
-            for index in indices:
-                try:
-                    found[index] = plan.take(flat[index], doubt)
-                except UNREADABLE_EVENT as error:
-                    found[index] = fault_of(error)
-        return found, list(dict.fromkeys(name for shape in groups for name in shape.names))
+        seen: dict[str, None] = {}
+        return self._read(records, seen, together=True), list(seen)
 
-    def _shape(self, record: Record) -> _Shape:
-        return self._memory.shapes.get(names := tuple(record)) or self._learn(names)
+    def _read(
+        self,
+        records: Sequence[Record],
+        seen: dict[str, None],
+        *,
+        together: bool,
+        is_flat: bool = False,
+    ) -> list[Fields | Fault]:
+        found: list[Any] = [None] * len(records)
+        nested: list[int] = []
+        for names, indices, some in _by_names(records):
+            fields: list[Fields | Fault] = [_TOO_WIDE] * len(some)
+            if together or len(names) <= MAX_FIELDS:
+                shape = self._memory.shapes.get(names) or self._learn(names)
+                if not is_flat and shape.is_nested(some):
+                    nested += indices
+                    continue
+                fields = shape.fields(some, together=together)
+                seen |= dict.fromkeys(names) if together else {}
+            if some is records:
+                return fields
+            for index, each in zip(indices, fields, strict=True):
+                found[index] = each
+        flat = {}
+        for index in sorted(nested):
+            try:
+                flat[index] = flatten(records[index], self._columns)
+            except UNREADABLE_EVENT as error:
+                found[index] = fault_of(error)
+        if flat:
+            fields = self._read(list(flat.values()), seen, together=together, is_flat=True)
+            for index, each in zip(flat, fields, strict=True):
+                found[index] = each
+        return found
 
     def _learn(self, names: tuple[str, ...]) -> _Shape:
         memory = self._memory
@@ -164,6 +186,21 @@ class Shapes:
         shape = _Shape(names, core, has_containers=not memory.containers.isdisjoint(names))
         memory.shapes[names] = shape
         return shape
+
+
+def _by_names(
+    records: Sequence[Record],
+) -> Iterator[tuple[tuple[str, ...], Sequence[int], Sequence[Record]]]:
+    """Each shape's names, and the positions and the records that have it."""
+    shapes = list(map(tuple, records))
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        yield shapes[0], range(len(records)), records
+        return
+    groups = defaultdict(list)
+    for index, names in enumerate(shapes):
+        groups[names].append(index)
+    for names, indices in groups.items():
+        yield names, indices, [records[index] for index in indices]
 
 
 def may_have_role(name: str) -> bool:

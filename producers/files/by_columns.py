@@ -1,18 +1,26 @@
-"""Reads a block whose rows each hold one plain event."""
+"""Reads a block of rows a column at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import Array, Kind, event_batch
+from antrail.eventlog.batch import Array, event_batch
 from antrail.eventlog.fields import cells
+from antrail.eventlog.fields.catalogue import Entry, catalogue_layout, is_plain_entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.event_fields import null_is_blank
 from antrail.eventlog.fields.faults import FaultError, plain_fault
-from antrail.eventlog.fields.interactions import read_interactions
+from antrail.eventlog.fields.interactions import (
+    UNDECIDED,
+    Interactions,
+    read_interactions,
+    read_pages,
+)
 from antrail.eventlog.fields.meanings import Meanings
+from antrail.eventlog.fields.pages import PageStyle
 from antrail.eventlog.fields.split_times import (
     CLOCK_ROLES,
     DAY_ROLES,
@@ -24,36 +32,75 @@ from antrail.producers.files.found import Found
 from antrail.producers.files.rows import Rows, holds_objects
 from antrail.producers.files.skips import faults_by_code
 from antrail.producers.files.stand_ins import check_stand_ins
+from antrail.producers.files.usage import Usage
 
 _REPEATED_HEADER = plain_fault("a repeated header")
 
 
-def read_columns(rows: Rows, layout: Layout, meanings: Meanings) -> Found | None:
-    """None if it has lists, objects or catalogue entries, or a role is not all in one column."""
-    if "items" in layout.roles or "user" not in layout.roles:
-        return None
+class _NotPlainError(Exception):
+    pass
+
+
+def read_columns(
+    rows: Rows, layout: Layout, meanings: Meanings, style: PageStyle, usage: Usage
+) -> Found | None:
+    """None if it has objects, or a role is not all in one column."""
     if not all(_twins_add_nothing(rows, layout, role, meanings) for role in layout.twins):
         return None
     columns = {role: rows.column(name) for role, name in layout.roles.items()}
-    if any(holds_objects(column.type) for column in columns.values()):
-        return None
-    blanks = [role for role in columns if null_is_blank(layout, role)]
-    found = read_interactions(columns, meanings, layout.roles.get("clicked", ""), blanks)
-    if (found.columns["kind"] == Kind.ITEM).any():
+    lists = columns.keys() & {"items", "clicked"} if "items" in columns else set()
+    for role, column in columns.items():
+        if not cells.is_simple(column.type) if role in lists else holds_objects(column.type):
+            return None
+    if "user" not in columns:
+        columns["user"] = pa.nulls(len(rows), pa.string())
+    found: Interactions | None
+    if lists:
+        found = read_pages(columns, layout, meanings, style)
+    elif (found := _read_single_items(rows, columns, layout, meanings, usage)) is None:
         return None
     faults = [(_REPEATED_HEADER, _repeated_headers(rows, layout)), *found.faults]
     faults += faults_by_code(found.outcomes, found.codes)
+    kinds = found.columns["kind"]
+    if found.odd is not None:
+        faults = [(fault, faulty & ~found.odd) for fault, faulty in faults]
+        kinds = np.full(len(rows), UNDECIDED, np.uint8)
+        kinds[found.origins] = found.columns["kind"]
     notes = []
     if "anonymous" in columns:
         notes = check_stand_ins(columns["user"], columns["anonymous"], layout)
     times = _joined_times(columns) if is_split(layout) else columns.get("time")
-    return Found(event_batch(**found.columns), None, found.columns["kind"], times, faults, notes)
+    return Found(
+        event_batch(**found.columns), found.origins, kinds, times, faults, notes, found.odd
+    )
+
+
+def _read_single_items(
+    rows: Rows, columns: Mapping[str, pa.Array], layout: Layout, meanings: Meanings, usage: Usage
+) -> Interactions | None:
+    """None if it has catalogue entries whose fields are not plain columns."""
+
+    def entries() -> dict[str, pa.Array]:
+        catalogue = catalogue_layout(layout)
+        usage.use(catalogue.used)
+        fields = {r: rows.column(n) for r, n in catalogue.roles.items() if r in Entry._fields}
+        if not is_plain_entry(layout, catalogue):
+            raise _NotPlainError
+        if not all(cells.is_simple(column.type) for column in fields.values()):
+            raise _NotPlainError
+        return fields
+
+    blanks = [role for role in columns if null_is_blank(layout, role)]
+    with suppress(_NotPlainError):
+        flag_name = layout.roles.get("clicked", "")
+        return read_interactions(columns, meanings, entries, flag_name, blanks)
+    return None
 
 
 def _twins_add_nothing(rows: Rows, layout: Layout, role: str, meanings: Meanings) -> bool:
     first, *others = (rows.column(name) for name in (layout.roles[role], *layout.twins[role]))
     if role != "type":
-        return all(map(first.equals, others))
+        return role != "items" and all(map(first.equals, others))
     combinations, _ = cells.combinations(*map(cells.trimmed, (first, *others)))
     try:
         return all(meanings.type_among(names, layout) == names[0] for names in combinations)

@@ -10,7 +10,7 @@ from antrail.eventlog.batch import Kind
 from antrail.eventlog.fields.batches import BatchMaker
 from antrail.eventlog.fields.catalogue import catalogue_layout
 from antrail.eventlog.fields.columns import Layout
-from antrail.eventlog.fields.event_fields import Fields
+from antrail.eventlog.fields.event_fields import Fields, Record
 from antrail.eventlog.fields.faults import Fault
 from antrail.eventlog.fields.interactions import UNDECIDED
 from antrail.eventlog.fields.meanings import Meanings
@@ -21,7 +21,7 @@ from antrail.eventlog.fields.split_times import is_split
 from antrail.eventlog.fields.values import as_text
 from antrail.producers.files.found import Found
 from antrail.producers.files.headers import ask_for, list_names, require_chosen
-from antrail.producers.files.rows import Records, as_array
+from antrail.producers.files.rows import as_array
 from antrail.producers.files.skips import faults_by_row
 from antrail.producers.files.stand_ins import check_stand_ins
 from antrail.producers.files.table_layout import lacking_roles
@@ -31,17 +31,17 @@ from antrail.producers.files.usage import Usage
 class RecordReader:
     """Reads the blocks of one table."""
 
-    def __init__(self, meanings: Meanings, usage: Usage) -> None:
+    def __init__(self, meanings: Meanings, style: PageStyle, usage: Usage) -> None:
         self._types = meanings.types
         self._columns = meanings.columns
         self._usage = usage
         self._shapes = Shapes(meanings)
-        self._style = PageStyle()
+        self._style = style
         self._maker = BatchMaker(meanings, style=self._style)
 
-    def read(self, block: Records, *, is_first: bool) -> Found:
+    def read(self, records: Sequence[Record], *, is_first: bool) -> Found:
         """Raises NoTableError if no record of the first block has the fields that it needs."""
-        events, names = self._shapes.fields_of_file(block.records)
+        events, names = self._shapes.fields_of_file(records)
         taken = [event for event in events if not isinstance(event, Fault)]
         layouts = list(dict.fromkeys(event.layout for event in taken))
         if is_first and taken and len(taken) == len(events):
@@ -49,17 +49,18 @@ class RecordReader:
         for layout in layouts:
             self._usage.add(layout)
         self._usage.see(names)
-        for layout in dict.fromkeys(event.layout for event in taken if event.entry):
-            self._usage.use(catalogue_layout(layout).used)
         if any("items" in layout.roles for layout in layouts):
             self._style.settle([page_of(event) for event in taken if event.items is not None])
         batch, origins, faults = self._maker.convert(events)
-        kinds = np.full(len(block), UNDECIDED, np.uint8)
+        kinds = np.full(len(records), UNDECIDED, np.uint8)
         kinds[origins] = batch["kind"].to_numpy()
+        entries: list[Any] = [events[row] for row in np.flatnonzero(kinds == Kind.ITEM).tolist()]
+        for layout in {entry.layout for entry in entries}:
+            self._usage.use(catalogue_layout(layout).used)
         times = None
         if any("time" in layout.roles or is_split(layout) for layout in layouts):
             times = _column([None if isinstance(each, Fault) else each.time for each in events])
-        by_row = faults_by_row(faults, len(block))
+        by_row = faults_by_row(faults, len(records))
         return Found(batch, origins, kinds, times, by_row, _check_stand_ins(taken, layouts))
 
     def _require_columns(

@@ -6,7 +6,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from itertools import islice
 from typing import IO, Any, NamedTuple
 from unicodedata import normalize
@@ -114,7 +113,6 @@ def _sheet_rows(sheet: CalamineSheet, columns: Columns) -> Iterator[Rows]:
     start = 0 if header is None else header + 1
     names = [""] * len(top[0]) if header is None else [name.strip() for name in top[header]]
 
-    @cache
     def column(index: int) -> pa.Array:
         cells = [_cell_text(record[index]) for record in islice(records, start, None)]
         return pa.array(cells, pa.string())

@@ -4,7 +4,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -198,7 +198,9 @@ def _pandas_rows(table: Any) -> Rows:
             if level.inferred_type in ("datetime64", "datetime", "date", "period"):
                 table, names = table.assign(timestamp=level), [*names, "timestamp"]
                 break
-    column = cache(lambda index: as_array(table.iloc[:, index]))
-    top = table.iloc[:SAMPLE_ROWS]
-    sample = cache(lambda index: as_array(top.iloc[:, index]))
-    return Rows(names, np.arange(len(table)), column, top=sample)
+    return Rows(
+        names,
+        np.arange(len(table)),
+        lambda index: as_array(table.iloc[:, index]),
+        top=lambda index: as_array(table.iloc[:SAMPLE_ROWS, index]),
+    )

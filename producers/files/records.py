@@ -1,8 +1,8 @@
 """Reads JSON Lines and JSON arrays."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -13,9 +13,20 @@ import pyarrow.json
 from antrail.eventlog.batch import Array
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.fields.columns import Columns
-from antrail.producers.files.rows import RECORD_ROWS, Block, Records, Skip, arrow_rows
+from antrail.producers.files.rows import (
+    RECORD_ROWS,
+    Block,
+    Records,
+    Rows,
+    Skip,
+    arrow_rows,
+    has_role,
+)
 
 SCHEMA_LINES = 100
+# A table has a cell for each field of any record, so records that share few fields stay records.
+MAX_COLUMNS = 200
+ARRAY_ROWS = 1 << 16
 
 _ARROW_TYPES = {
     str: pa.string(),
@@ -25,19 +36,24 @@ _ARROW_TYPES = {
 }
 _RECORDS = msgspec.json.Decoder(dict[str, Any])
 _RECORD_OR_ARRAY = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
+_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 _INVALID = (msgspec.DecodeError, RecursionError)
 
 
 def read_json(first: bytes, blocks: Iterator[bytes], columns: Columns) -> Iterator[Block]:
-    start = first.lstrip().partition(b"\n")[0].rstrip()
-    if start.endswith((b"{", b"[")) or (start.startswith(b"[") and not start.endswith(b"]")):
-        yield from _document(b"".join(chain([first], blocks)), columns)
+    start, _, rest = first.lstrip().partition(b"\n")
+    start, tables = start.rstrip(), _Tables(columns)
+    begun = [first] if rest.strip() else [first, *islice(blocks, 1)]
+    is_one_line = len(begun) == 1 and not rest.strip()
+    is_array = start.startswith(b"[") and (is_one_line or not start.endswith(b"]"))
+    if is_array or start.endswith((b"{", b"[")):
+        yield from _document(b"".join(chain(begun, blocks)), tables, columns)
         return
     line, has_records = 1, False
-    for block in chain([first], blocks):
+    for block in chain(begun, blocks):
         count = block.count(b"\n")
-        if (table := _flat_table(block, count)) is not None and _is_uniform(table, columns):
-            yield arrow_rows(table, line)
+        if found := tables.of_lines(block, count, line):
+            yield found
         else:
             records, lines, broken = _decode_lines(block, line, count, columns)
             if broken and not records and not has_records:
@@ -49,36 +65,71 @@ def read_json(first: bytes, blocks: Iterator[bytes], columns: Columns) -> Iterat
         line, has_records = line + count, True
 
 
-def _is_uniform(table: pa.Table, columns: Columns) -> bool:
-    """Whether its rows mean what its records do. A table cannot tell null from left out."""
-    names = table.column_names
-    gaps = {name for name in names if table[name].null_count and columns.has_meaning(name)}
-    if not gaps:
-        return True
-    roles = columns.match(names).roles
-    claims = Counter(role for name in names for role in columns.roles.tiers(name))
-    optional = ["id", "time", "quantity", *(["value"] if "type" in roles else [])]
-    return gaps <= {roles[role] for role in optional if role in roles and claims[role] <= 1}
+class _Tables:
+    """The quick way, for records of plain values and lists of them, each field of one type."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        # Records whose fields the top of their block did not show.
+        self._rare: list[dict[str, Any]] = []
+
+    def of_lines(self, block: bytes, count: int, first: int) -> Rows | None:
+        if not block.startswith(b"{") or block.count(b"\n{") + 1 != count:
+            return None
+        return self.rows(block, block.split(b"\n", SCHEMA_LINES)[:-1], count, first)
+
+    def rows(self, text: bytes, top: list[bytes], count: int, first: int) -> Rows | None:
+        """`text` has `count` records, of which `top` are the first."""
+        try:
+            table = self._table(text, list(map(_RECORDS.decode, top)))
+        except (*_INVALID, KeyError, pa.ArrowInvalid):
+            self._rare = []
+            return None
+        optional = self._optional(table, text)
+        if len(table) != count or optional is None:
+            return None
+        return arrow_rows(table, first, optional)
+
+    def _table(self, text: bytes, examples: list[dict[str, Any]]) -> pa.Table:
+        try:
+            return _parse(text, [*self._rare, *examples])
+        except pa.ArrowInvalid as error:
+            if "unexpected field" not in str(error):
+                raise
+            shapes = {tuple(record): record for record in _RECORDS.decode_lines(text)}
+            if len(set().union(*shapes)) > MAX_COLUMNS:
+                raise
+        self._rare = list(shapes.values())
+        return _parse(text, [*self._rare, *examples])
+
+    def _optional(self, table: pa.Table, text: bytes) -> list[str] | None:
+        """The fields that records leave out. A table cannot tell that from null, so this is None
+        if one that matters is now left out and now null."""
+        optional, has_nulls = [], b"null" in text
+        for name in table.column_names:
+            gaps, nulls = table[name].null_count, 0
+            if gaps and has_nulls and has_role(name, self._columns):
+                nulls = len(re.findall(b'"%s"\\s*:\\s*null' % re.escape(name.encode()), text))
+                if nulls not in (0, gaps) or not name.isascii():
+                    return None
+            optional += [name] if gaps > nulls else []
+        return optional
 
 
-def _flat_table(block: bytes, count: int) -> pa.Table | None:
-    """The quick way, for a block whose first lines show all its fields and their types."""
-    if not block.startswith(b"{") or block.count(b"\n{") + 1 != count:
-        return None
-    try:
-        top = [_RECORDS.decode(line) for line in block.split(b"\n", SCHEMA_LINES)[:-1]]
-        schema = _schema(top)
-        table = pyarrow.json.read_json(
-            pa.BufferReader(block),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
-        )
-    except (*_INVALID, KeyError, pa.ArrowInvalid):
-        return None
-    return table if len(table) == count else None
+def _parse(text: bytes, examples: Iterable[Mapping[str, Any]]) -> pa.Table:
+    """Raises ArrowInvalid if a record does not fit the fields and the types of the examples."""
+    return pyarrow.json.read_json(
+        pa.BufferReader(text),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+        pyarrow.json.ParseOptions(
+            explicit_schema=_schema(examples),
+            newlines_in_values=True,
+            unexpected_field_behavior="error",
+        ),
+    )
 
 
-def _schema(records: Sequence[Mapping[str, Any]]) -> pa.Schema:
+def _schema(records: Iterable[Mapping[str, Any]]) -> pa.Schema:
     """Raises KeyError for anything but plain values and lists of them."""
     types: dict[str, pa.DataType | None] = {}
     for name, value in chain.from_iterable(record.items() for record in records):
@@ -86,7 +137,7 @@ def _schema(records: Sequence[Mapping[str, Any]]) -> pa.Schema:
             types.setdefault(name, None)
         elif isinstance(value, list):
             types[name] = pa.list_(_ARROW_TYPES[type(value[0])])
-        else:
+        elif type(value) is not int or types.get(name) != pa.float64():
             types[name] = _ARROW_TYPES[type(value)]
     return pa.schema({name: kind or pa.string() for name, kind in types.items()})
 
@@ -112,13 +163,23 @@ def _decode_lines(
     return records, np.array(lines, np.int64), broken
 
 
-def _document(content: bytes, columns: Columns) -> Iterator[Records]:
-    """One value spread over many lines. Its records are numbered in place of lines."""
+def _document(content: bytes, tables: _Tables, columns: Columns) -> Iterator[Block]:
+    """One value that takes the whole file. Its records are numbered in place of lines."""
     try:
-        records = _unwrap(_RECORD_OR_ARRAY.decode(content), columns)
+        if not content.lstrip().startswith(b"["):
+            yield from _numbered(_unwrap(_RECORDS.decode(content), columns), 1)
+            return
+        elements: list[Any] = _ELEMENTS.decode(content)
+        for start in range(0, len(elements), ARRAY_ROWS):
+            some = elements[start : start + ARRAY_ROWS]
+            rows = tables.rows(b"\n".join(some), some[:SCHEMA_LINES], len(some), start + 1)
+            yield from [rows] if rows else _numbered(list(map(_RECORDS.decode, some)), start + 1)
     except _INVALID as error:
         raise AntrailError(f"It is neither JSON Lines nor an array of objects: {error}.") from None
-    return _in_parts(records, np.arange(1, len(records) + 1), []) if records else iter(())
+
+
+def _numbered(records: list[Any], first: int) -> Iterator[Records]:
+    return _in_parts(records, np.arange(first, first + len(records)), [])
 
 
 def _in_parts(records: list[Any], lines: Array, broken: list[Skip]) -> Iterator[Records]:

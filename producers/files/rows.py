@@ -1,11 +1,12 @@
 """A block of rows or of records in any format, before their fields have a meaning."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.eventlog.batch import Array
-from antrail.eventlog.fields.cells import mask, trimmed
+from antrail.eventlog.fields.cells import combinations, is_list, mask, trimmed
 from antrail.eventlog.fields.columns import Columns
 from antrail.eventlog.fields.event_fields import Record
 from antrail.eventlog.fields.python_values import plain_record
-from antrail.eventlog.fields.shapes import SAMPLE_ROWS
+from antrail.eventlog.fields.shapes import SAMPLE_ROWS, may_have_role
 from antrail.eventlog.fields.values import as_text
 from antrail.producers.files.periods import without_periods
 
@@ -26,6 +27,7 @@ from antrail.producers.files.periods import without_periods
 RECORD_ROWS = 1 << 13
 
 _JSON = msgspec.json.Encoder(enc_hook=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+_OTHER_TEXT_TYPES = (pa.large_string(), pa.string_view(), pa.null())
 _AS_WHITESPACE = str.maketrans("10", " \t")
 
 
@@ -42,16 +44,12 @@ class Records:
     records: Sequence[Record]
     lines: Array
     broken: Sequence[Skip] = ()
-    # The table's rows that they were made from, which still have all their cells.
-    table: "Rows | None" = None
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def empty(self, candidates: Array) -> Array:
         """Which of the candidates hold nothing."""
-        if self.table is not None:
-            return self.table.empty(candidates)
         empty = candidates.copy()
         for index in np.flatnonzero(candidates).tolist():
             empty[index] = all(
@@ -61,8 +59,6 @@ class Records:
         return empty
 
     def texts(self, indices: Array) -> list[str]:
-        if self.table is not None:
-            return self.table.texts(indices)
         return [as_text(self.records[index]) for index in indices.tolist()]
 
 
@@ -72,10 +68,13 @@ class Rows:
 
     header: Sequence[str]
     lines: Array
-    column_at: Callable[[int], pa.Array]
+    make_column: Callable[[int], pa.Array]
     broken: Sequence[Skip] = ()
     # The top of a column, where making all of it would be costly.
     top: Callable[[int], pa.Array] | None = None
+    # In a table of JSON records, the columns in which null is a field that was left out.
+    optional: Collection[str] = ()
+    _made: dict[int, pa.Array] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -97,31 +96,59 @@ class Rows:
         """The header, with whitespace added to tell repeated names apart."""
         return list(self._positions)
 
+    def column_at(self, index: int) -> pa.Array:
+        if index not in self._made:
+            self._made[index] = self.make_column(index)
+        return self._made[index]
+
     def column(self, name: str) -> pa.Array:
         return self.column_at(self._positions[name])
 
-    def head(self, name: str) -> pa.Array:
-        return (self.top or self.column_at)(self._positions[name]).slice(0, SAMPLE_ROWS)
-
     def sample(self, name: str) -> list[str]:
         """The first few values of a column that are not blank, as text."""
-        return [text for value in self.head(name).to_pylist() if (text := as_text(value).strip())]
+        index = self._positions[name]
+        column = self.top(index) if self.top and index not in self._made else self.column_at(index)
+        values = (column.drop_null() if name in self.optional else column)[:SAMPLE_ROWS]
+        return [text for value in values.to_pylist() if (text := as_text(value).strip())]
 
-    def as_records(self, needed: Collection[str], columns: Columns) -> Iterator[Records]:
+    def take(self, rows: Array, without: Collection[str] = ()) -> "Rows":
+        """Some of the rows, in their order, `without` some of the columns."""
+        kept = [index for index, name in enumerate(self.header) if name not in without]
+        is_span = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+
+        def column(index: int) -> pa.Array:
+            cells = self.column_at(kept[index])
+            return cells.slice(rows[0], len(rows)) if is_span else cells.take(rows)
+
+        return Rows(
+            [self.header[index] for index in kept],
+            self.lines[rows],
+            column,
+            optional=self.optional,
+        )
+
+    def shapes(self, columns: Columns) -> tuple[list[list[str]], Array]:
+        """The distinct sets of fields with a role that rows leave out, and each row's position
+        among those."""
+        names = [name for name in self.optional if has_role(name, columns)]
+        if not names:
+            return [[]], np.zeros(len(self), np.int64)
+        gaps, codes = combinations(*(self.column(name).is_null() for name in names))
+        return [list(compress(names, each)) for each in gaps], codes
+
+    def as_records(self, needed: Collection[str], columns: Columns) -> list[Record]:
         """The values of the columns that are not `needed` are None."""
         blank, names = dict.fromkeys(self.names), [name for name in self.names if name in needed]
-        for start in range(0, max(len(self), 1), RECORD_ROWS):
-            part = self._part(start)
-            cells = [part.column(name) for name in names]
-            rows = zip(*map(_values, cells), strict=True) if cells else [()] * len(part)
-            records = [blank | dict(zip(names, row, strict=True)) for row in rows]
-            if not all(_holds_json_values(column.type) for column in cells):
-                records = [plain_record(record, columns) for record in records]
-            yield Records(records, part.lines, part.broken, part)
-
-    def _part(self, start: int) -> "Rows":
-        lines, broken = self.lines[start:][:RECORD_ROWS], () if start else self.broken
-        return Rows(self.header, lines, lambda i: self.column_at(i)[start:][:RECORD_ROWS], broken)
+        cells = [self.column(name) for name in names]
+        rows = zip(*map(_values, cells), strict=True) if cells else [()] * len(self)
+        records = [blank | dict(zip(names, row, strict=True)) for row in rows]
+        for name in set(self.optional).intersection(names):
+            for record in records:
+                if record[name] is None:
+                    del record[name]
+        if not all(_holds_json_values(column.type) for column in cells):
+            return [plain_record(record, columns) for record in records]
+        return list(records)
 
     def empty(self, candidates: Array) -> Array:
         """Which of the candidates hold nothing."""
@@ -142,14 +169,18 @@ class Rows:
 Block = Rows | Records
 
 
-def arrow_rows(table: pa.Table | pa.RecordBatch, first: int) -> Rows:
-    lines = np.arange(first, first + len(table))
-
-    @cache
+def arrow_rows(
+    table: pa.Table | pa.RecordBatch, first: int, optional: Collection[str] = ()
+) -> Rows:
     def column(index: int) -> pa.Array:
         return without_periods(whole(table.column(index)), table.schema.field(index).metadata)
 
-    return Rows(table.schema.names, lines, column)
+    return Rows(table.schema.names, np.arange(first, first + len(table)), column, optional=optional)
+
+
+def has_role(name: str, columns: Columns) -> bool:
+    """Whether it can matter if a record has this field."""
+    return may_have_role(name) or columns.has_meaning(name)
 
 
 def as_array(values: Any) -> pa.Array:
@@ -182,8 +213,10 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if pa.types.is_dictionary(column.type):
         return whole(column.dictionary).take(column.indices)
-    if column.type in (pa.large_string(), pa.string_view(), pa.null()):
+    if column.type in _OTHER_TEXT_TYPES:
         return column.cast(pa.string())
+    if is_list(column.type) and column.type.value_type in _OTHER_TEXT_TYPES:
+        return column.cast(pa.list_(pa.string()))
     return column
 
 
@@ -207,6 +240,6 @@ def _values(column: pa.Array) -> list[Any]:
 
 
 def _holds_json_values(kind: pa.DataType) -> bool:
-    kind = kind.value_type if pa.types.is_list(kind) or pa.types.is_large_list(kind) else kind
-    tests = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_boolean)
+    kind = kind.value_type if is_list(kind) else kind
+    tests = (pa.types.is_string, pa.types.is_integer, pa.types.is_boolean)
     return pa.types.is_timestamp(kind) or any(test(kind) for test in tests)

@@ -25,19 +25,28 @@ def in_time_order(batches: Sequence[pa.RecordBatch], rows: int) -> Iterator[pa.R
     """Yield the events in batches of `rows`. Equal times keep their order."""
     if not batches:
         return
-    # Most columns are all null, and moving those costs as much as moving the others.
-    used = [
-        name
-        for name in EVENT_SCHEMA.names
-        if name in ("time", "kind") or any(b[name].null_count < len(b) for b in batches)
-    ]
-    events = pa.concat_batches([batch.select(used) for batch in batches])
+    events = used_columns(batches)
     del batches
     keys = sort_keys(events)
     order = None if (keys[1:] >= keys[:-1]).all() else _stable_order(keys)
     for start in range(0, len(events), rows):
         some = events.slice(start, rows) if order is None else events.take(order[start:][:rows])
-        yield event_batch(**dict(zip(used, some.columns, strict=True)))
+        yield with_all_columns(some)
+
+
+def used_columns(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    """The batches joined. Most columns are all null, and moving those costs as much as moving the
+    others, so they are left out."""
+    used = [
+        name
+        for name in EVENT_SCHEMA.names
+        if name in ("time", "kind") or any(b[name].null_count < len(b) for b in batches)
+    ]
+    return pa.concat_batches([batch.select(used) for batch in batches])
+
+
+def with_all_columns(events: pa.RecordBatch) -> pa.RecordBatch:
+    return event_batch(**dict(zip(events.schema.names, events.columns, strict=True)))
 
 
 def _stable_order(keys: Array) -> Array:

@@ -19,9 +19,10 @@ from antrail.producers.files.headers import ask_for, list_columns, missing_roles
 from antrail.producers.files.rows import Rows, holds_objects
 
 
-def table_layout(rows: Rows, columns: Columns, types: EventTypes) -> Layout:
-    """Raises NoTableError if columns are lacking, and AntrailError if one has two readings."""
-    layout = columns.match(rows.names)
+def table_layout(rows: Rows, layout: Layout, types: EventTypes) -> Layout:
+    """Settles a `layout` that the names alone gave. Raises NoTableError if columns are lacking, and
+    AntrailError if one has two readings."""
+    columns = layout.columns
     require_chosen(columns, layout.roles, list_columns(rows))
     if missing := lacking_roles(layout, _type_names(rows, layout), types):
         guess = None if any(rows.header) else guess_columns(rows, layout, types)
@@ -47,20 +48,20 @@ def lacking_roles(layout: Layout, type_names: Iterable[str | None], types: Event
     return missing
 
 
-def has_nested_fields(rows: Rows, columns: Columns) -> bool:
-    """Whether a cell that matters holds an object, or a list where one value should be."""
-    containers = [name for name in rows.names if is_container(name, columns)]
-    return any(_holds_fields(rows.column(name)) for name in containers) or any(
-        holds_objects(rows.head(name).type) for name in columns.match(rows.names).used
-    )
+def has_nested_fields(rows: Rows, layout: Layout) -> bool:
+    """Whether a cell that matters holds an object."""
+    containers = [name for name in rows.names if is_container(name, layout.columns)]
+    if any(_holds_fields(rows.column(name)) for name in containers):
+        return True
+    kinds = (rows.column(name).type for name in layout.used)
+    return any(holds_objects(kind) and not cells.is_simple(kind) for kind in kinds)
 
 
 def _holds_fields(column: pa.Array) -> bool:
     """A list of plain values, such as an embedding named `data`, has none."""
     if pa.types.is_string(column.type):
         return bool(pc.match_substring_regex(column, r"^(\{|\[\s*[\[{])").true_count)
-    is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
-    return holds_objects(column.type.value_type if is_list else column.type)
+    return holds_objects(column.type.value_type if cells.is_list(column.type) else column.type)
 
 
 def _type_names(rows: Rows, layout: Layout) -> Iterator[str | None]:
