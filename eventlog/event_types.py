@@ -1,5 +1,6 @@
 """What each spelling of an event's `type` means."""
 
+from functools import cache
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
@@ -50,17 +51,12 @@ class EventTypes:
     """Resolves type names, whatever their letter case and word separators."""
 
     def __init__(self, settings: EventSettings) -> None:
-        meanings = {
-            self.plain_name(name): meaning
-            for meaning, names in _USUAL_TYPES.items()
-            for name in names.split()
-        }
-        meanings |= {self.plain_name(name): meaning for name, meaning in settings.types.items()}
-        weights = {self.plain_name(name): weight for name, weight in settings.weights.items()}
-        self._types = {
-            name: EventType(Kind.__members__.get(meaning.upper()), weights.get(name, 1.0))
-            for name, meaning in meanings.items()
-        }
+        self._types = dict(_usual_types())
+        for name, meaning in settings.types.items():
+            self._types[self.plain_name(name)] = _event_type(meaning)
+        for name, weight in settings.weights.items():
+            if known := self._types.get(plain := self.plain_name(name)):
+                self._types[plain] = known._replace(weight=weight)
 
     def resolve(self, name: str) -> EventType | None:
         """Return None for an unknown type: it is never guessed to be a like."""
@@ -80,3 +76,16 @@ class EventTypes:
     def plain_name(name: str) -> str:
         """`Add to Cart` and `add_to_cart` are both `addtocart`, as the column `type` has it."""
         return "".join(name.replace("_", "").replace("-", "").split()).casefold()
+
+
+@cache
+def _usual_types() -> dict[str, EventType]:
+    return {
+        EventTypes.plain_name(name): _event_type(meaning)
+        for meaning, names in _USUAL_TYPES.items()
+        for name in names.split()
+    }
+
+
+def _event_type(meaning: Meaning) -> EventType:
+    return EventType(Kind.__members__.get(meaning.upper()), 1.0)

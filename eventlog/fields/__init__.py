@@ -7,7 +7,8 @@
 | Values | `values`, `moments`, `pages` and `catalogue` read one; `cells` reads a column |
 | Kinds | `meanings` decides from the type, the rating, the flag and the quantity |
 | One event | `shapes` and `plans` take a record's `event_fields`, and `rows` makes its rows |
-| Many events | `interactions` reads the usual ones by columns, and `batches` joins both ways |
+| Many events | `interactions` reads them by columns, and `batches` joins both ways |
 
-Each rule is written for one value. Code that reads a column applies it to the distinct values.
+Each rule is written for one value. Code that reads a column applies it to the distinct values,
+or to an example of each kind of row, and leaves whatever is odd to be read one by one.
 """

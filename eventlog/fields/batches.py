@@ -22,7 +22,7 @@ from antrail.eventlog.fields.interactions import UNDECIDED, read_interactions
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.moments import read_time, regular_times
 from antrail.eventlog.fields.pages import PageStyle
-from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows, numbered_ids
+from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows, id_suffix
 from antrail.eventlog.fields.spelled_times import DayOrder
 
 # From this many events on, working by columns is the faster way.
@@ -150,8 +150,6 @@ class BatchMaker(NamedTuple):
         if has_lists and "item" in columns:
             columns = _expanded(columns)
         origin = np.array(columns.pop("origin"), np.int64)
-        if has_lists and "id" in columns:
-            columns["id"] = numbered_ids(pa.array(columns["id"], pa.string()), origin)
         if entries := columns.pop("entry", None):
             fields = zip(*(entry or _NO_ENTRY for entry in entries), strict=True)
             columns |= zip(Entry._fields, fields, strict=True)
@@ -220,4 +218,10 @@ def _expanded(columns: dict[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
         values = expanded[name] = list[Any]()
         for value, items in zip(column, lists, strict=True):
             values += items if name == "item" else [value] * len(items)
+    if "id" in expanded:
+        ids, last, number = [], None, 0
+        for retry, origin in zip(expanded["id"], expanded["origin"], strict=True):
+            last, number = origin, number + 1 if origin == last else 0
+            ids.append(retry and retry + id_suffix(number))
+        expanded["id"] = ids
     return expanded

@@ -103,7 +103,8 @@ def _category_column(column: pa.Array, separator: str | None) -> tuple[pa.Array,
     listed, doubtful = cells.lists(column, separator or column_separator(column))
     if not pa.types.is_string(listed.values.type):
         return cells.read_each(rule, pa.list_(pa.string()), cells.distinct(column))
-    names, codes = cells.distinct(listed.values)
+    bare = pc.ascii_trim_whitespace(listed.values)
+    names, codes = cells.distinct(bare)
     stays = np.zeros(len(names), bool)
     for code, name in enumerate(names):
         with suppress(*UNREADABLE_EVENT):
@@ -112,7 +113,7 @@ def _category_column(column: pa.Array, separator: str | None) -> tuple[pa.Array,
     doubtful |= (listed.counts(~stays[codes]) > 0) | (counts > MAX_CATEGORIES)
     is_blank = column.is_null() if cells.is_list(column.type) else pa.array(counts == 0)
     offsets = np.concatenate([[0], counts.cumsum()], dtype=np.int32)
-    guess = pa.ListArray.from_arrays(offsets, listed.values, mask=is_blank)
+    guess = pa.ListArray.from_arrays(offsets, bare, mask=is_blank)
     return cells.amended(guess, doubtful, rule, column)
 
 

@@ -16,7 +16,7 @@ from antrail.eventlog.fields.event_fields import Fields, null_is_blank
 from antrail.eventlog.fields.faults import NO_ITEM, NO_USER, Fault, FaultError, Severity
 from antrail.eventlog.fields.meanings import Decision, Meanings, type_name
 from antrail.eventlog.fields.pages import PageStyle
-from antrail.eventlog.fields.rows import Row, event_rows, numbered_ids
+from antrail.eventlog.fields.rows import Row, event_rows, id_suffix
 from antrail.eventlog.fields.values import Sign
 
 # The kind of a row that has a fault in its place.
@@ -136,7 +136,7 @@ def read_pages(
     found["user"] = users.take(origins)
     if "id" in columns:
         ids, id_faults = cells.ids(columns["id"], "id")
-        found["id"], faults = numbered_ids(ids.take(origins), origins), faults + id_faults
+        found["id"], faults = _numbered(ids.take(origins), origins), faults + id_faults
     return Interactions(found, faults, outcomes, codes, origins, odd)
 
 
@@ -166,6 +166,12 @@ def _example_rows(
     except FaultError as error:
         return None if error.fault.severity is Severity.UNCLEAR else error.fault
     return [rows[0], rows[-1]]
+
+
+def _numbered(ids: pa.Array, origins: Array) -> pa.Array:
+    numbers = np.arange(len(origins)) - np.searchsorted(origins, origins)
+    suffixes = pa.array(map(id_suffix, range(numbers.max(initial=0) + 1)), pa.string())
+    return pc.binary_join_element_wise(ids, suffixes.take(numbers), "")
 
 
 def _decided(decisions: Sequence[Sequence[Any]], codes: Array) -> dict[str, Any]:

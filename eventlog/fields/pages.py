@@ -135,24 +135,26 @@ class PageStyle:
 
     def _settle_columns(self, listed: pa.Array, clicked: pa.Array | None, own: pa.Array) -> None:
         """Only the rows that can tell something are made pages."""
+        # As for `page_of`, a gap says nothing where rows may have an item of their own.
+        has_own = own.null_count < len(own)
 
         def pages(rows: Array) -> list[Page]:
-            mine = own.take(rows).to_pylist()
             clicks: list[Any] = [None] * len(rows)
             if clicked is not None:
-                given = zip(clicked.take(rows).to_pylist(), mine, strict=True)
-                clicks = ["" if click is None and not item else click for click, item in given]
-            return list(map(Page, listed.take(rows).to_pylist(), clicks, mine))
+                blank = None if has_own else ""
+                clicks = [blank if text(c) is None else c for c in clicked.take(rows).to_pylist()]
+            return list(
+                map(Page, listed.take(rows).to_pylist(), clicks, own.take(rows).to_pylist())
+            )
 
         if self._separator is None and pa.types.is_string(listed.type):
             bare = np.flatnonzero(~cells.matches(listed, r"^\s*[\[{]"))
-            content = text_bytes(listed.take(bare))
-            if sign := next((sign for sign in _SEPARATORS if sign.encode() in content), None):
-                self._separator = sign
-            elif b" " in content:
+            content = text_bytes(listed.take(bare)).decode(errors="ignore")
+            self._separator = _surest_sign(content)
+            if self._separator is None and " " in content:
                 self._settle_separator(pages(bare))
         if clicked is not None and self._are_flags is None:
-            rows = np.flatnonzero(~cells.blanks(clicked))
+            rows = np.flatnonzero(~cells.blanks(clicked) & ~(has_own & mask(listed.is_null())))
             for start in range(0, len(rows), _EVIDENCE):
                 if self._are_flags is None:
                     self._are_flags = self._settle_clicks(pages(rows[start : start + _EVIDENCE]))
@@ -163,7 +165,7 @@ class PageStyle:
             if clicked.strip() in shown:
                 return _ids([clicked])
             spaces = " " if _SPACED_FLAGS.fullmatch(clicked) else separator
-            separator = next((sign for sign in _SEPARATORS if sign in clicked), spaces)
+            separator = _surest_sign(clicked) or spaces
         clicks = entries(clicked, separator)
         return _ids([str(click).lower() if isinstance(click, bool) else click for click in clicks])
 
@@ -295,12 +297,15 @@ def _fit(shown: Slots, clicks: Slots) -> tuple[bool, bool, str | None]:
     return fits_flags, fits_ids, stray
 
 
+def _surest_sign(content: str) -> str | None:
+    return next((sign for sign in _SEPARATORS if sign in content), None)
+
+
 def _separator(pages: Sequence[Page]) -> str | None:
     """A space may also be within one id, so it takes some evidence."""
     texts = [cell for page in pages if isinstance(page.listed, str) and (cell := text(page.listed))]
     texts = [cell for cell in texts if not is_bracketed(cell)]
-    content = "".join(texts)
-    if separator := next((sign for sign in _SEPARATORS if sign in content), None):
+    if separator := _surest_sign("".join(texts)):
         return separator
     spaced = [cell for cell in texts if " " in cell]
     if not spaced or any(" " in (text(page.own) or "") for page in pages):

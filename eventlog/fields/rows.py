@@ -4,11 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from antrail.eventlog.batch import Array, Kind
+from antrail.eventlog.batch import Kind
 from antrail.eventlog.fields import faults, values
 from antrail.eventlog.fields.catalogue import Entry, read_entry
 from antrail.eventlog.fields.columns import Layout
@@ -46,11 +42,9 @@ def event_rows(event: EventFields, meanings: Meanings, style: PageStyle | None) 
     return [(*decision, user, read_item(event.item), value, retry, None)]
 
 
-def numbered_ids(ids: pa.Array, origins: Array) -> pa.Array:
-    """The rows of one event add their number to its retry id. `origins` has each row's event."""
-    numbers = np.arange(len(origins)) - np.searchsorted(origins, origins)
-    suffixes = pa.array(["", *(f"\x1f{n + 1}" for n in range(numbers.max(initial=0)))])
-    return pc.binary_join_element_wise(ids, suffixes.take(numbers), "")
+def id_suffix(number: int) -> str:
+    """What an event's row of this number adds to the retry id, so that each row has its own."""
+    return f"\x1f{number}" if number else ""
 
 
 def page_of(event: EventFields) -> Page:

@@ -50,7 +50,8 @@ def read_columns(
     columns = {role: rows.column(name) for role, name in layout.roles.items()}
     lists = columns.keys() & {"items", "clicked"} if "items" in columns else set()
     for role, column in columns.items():
-        if not cells.is_simple(column.type) if role in lists else holds_objects(column.type):
+        fits = cells.is_simple(column.type) if role in lists else not holds_objects(column.type)
+        if not fits:
             return None
     if "user" not in columns:
         columns["user"] = pa.nulls(len(rows), pa.string())
@@ -59,13 +60,13 @@ def read_columns(
         found = read_pages(columns, layout, meanings, style)
     elif (found := _read_single_items(rows, columns, layout, meanings, usage)) is None:
         return None
-    faults = [(_REPEATED_HEADER, _repeated_headers(rows, layout)), *found.faults]
-    faults += faults_by_code(found.outcomes, found.codes)
+    faults = found.faults + faults_by_code(found.outcomes, found.codes)
     kinds = found.columns["kind"]
     if found.odd is not None:
         faults = [(fault, faulty & ~found.odd) for fault, faulty in faults]
         kinds = np.full(len(rows), UNDECIDED, np.uint8)
         kinds[found.origins] = found.columns["kind"]
+    faults.insert(0, (_REPEATED_HEADER, _repeated_headers(rows, layout)))
     notes = []
     if "anonymous" in columns:
         notes = check_stand_ins(columns["user"], columns["anonymous"], layout)
@@ -84,9 +85,8 @@ def _read_single_items(
         catalogue = catalogue_layout(layout)
         usage.use(catalogue.used)
         fields = {r: rows.column(n) for r, n in catalogue.roles.items() if r in Entry._fields}
-        if not is_plain_entry(layout, catalogue):
-            raise _NotPlainError
-        if not all(cells.is_simple(column.type) for column in fields.values()):
+        are_simple = all(cells.is_simple(column.type) for column in fields.values())
+        if not (are_simple and is_plain_entry(layout, catalogue)):
             raise _NotPlainError
         return fields
 

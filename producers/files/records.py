@@ -106,6 +106,10 @@ class _Tables:
         """The fields that records leave out. A table cannot tell that from null, so this is None
         if one that matters is now left out and now null."""
         optional, has_nulls = [], b"null" in text
+        if has_nulls and b'\\":' not in text:
+            written = text.count(b'":null') or text.count(b'": null')
+            if written == sum(column.null_count for column in table.columns):
+                return []
         for name in table.column_names:
             gaps, nulls = table[name].null_count, 0
             if gaps and has_nulls and has_role(name, self._columns):

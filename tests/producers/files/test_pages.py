@@ -37,6 +37,12 @@ def test_pages_may_lack_clicks_or_impressions(read):
     assert reading.skips == {"no item": 1, "no user": 1}
 
 
+@pytest.mark.parametrize("clicked", ["b", "0|1"])
+def test_a_repeated_header_is_no_page(read, clicked):
+    reading = read(f"{HEADER}u,a|b,{clicked}\n" * 3)
+    assert (reading.events, reading.skips) == (PAGE * 3, {"a repeated header": 2})
+
+
 @pytest.mark.parametrize("block_bytes", [34, 1000])
 @pytest.mark.parametrize(
     ("rows", "likes", "skipped"),
