@@ -6,7 +6,7 @@ from typing import Any
 
 from antrail.eventlog.batch import Kind
 from antrail.eventlog.fields import faults, values
-from antrail.eventlog.fields.catalogue import Entry
+from antrail.eventlog.fields.catalogue import Entry, read_entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.entries import ListedItem, listed_item
 from antrail.eventlog.fields.event_fields import EventFields
@@ -31,12 +31,20 @@ def event_rows(event: EventFields, meanings: Meanings, style: PageStyle | None) 
     decision, value = _decide(event, meanings, event.value, event.clicked, event.quantity)
     retry = None if event.id is None else read_id(event.id, "id")
     if decision.kind is Kind.ITEM:
-        item = event.entry.item if event.entry else _item(event.item)
-        return [(*decision, None, item, None, retry, event.entry)]
+        item, entry = (
+            read_item(event.item),
+            read_entry(event.title, event.categories, event.available),
+        )
+        return [(*decision, None, item, None, retry, entry)]
     user = _user(event)
     if decision.kind is Kind.FORGET:
         return [(*decision, user, None, None, retry, None)]
-    return [(*decision, user, _item(event.item), value, retry, None)]
+    return [(*decision, user, read_item(event.item), value, retry, None)]
+
+
+def id_suffix(number: int) -> str:
+    """What an event's row of this number adds to the retry id, so that each row has its own."""
+    return f"\x1f{number}" if number else ""
 
 
 def page_of(event: EventFields) -> Page:
@@ -72,7 +80,7 @@ def _user(event: EventFields) -> str:
     return user
 
 
-def _item(value: Any) -> str:
+def read_item(value: Any) -> str:
     item = read_id(value, "item")
     if item is None:
         raise FaultError(faults.NO_ITEM)
@@ -106,7 +114,7 @@ class _ListedEvent:
         if page.own is not None:
             if shown and not (is_page or "items" in event.layout.columns.chosen):
                 raise FaultError(_both(event.layout))
-            own = self._row(_item(page.own), event.value, event.clicked, event.quantity)
+            own = self._row(read_item(page.own), event.value, event.clicked, event.quantity)
             return [self._impressions(shown), own] if shown else [own]
         if not shown and not clicks:
             raise FaultError(faults.EMPTY_LIST if page.listed == [] else faults.NO_ITEM)
