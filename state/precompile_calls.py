@@ -18,7 +18,7 @@ from antrail.state.models.lcf.user_scores import GROUP_SIZE, sum_for_group
 def learning() -> None:
     engine = Engine(ModelSettings(iacf=IacfSettings(warmup=1)))
     users = [str(number) for number in range(20)]
-    ratings = event_batch(kind=[Kind.RATING] * 20, user=users, item=["a"] * 20, value=[1] * 20)
+    ratings = event_batch(kind=[Kind.RATING] * 20, user=users, item=["a"] * 20, value=[5] * 20)
     engine.screen(ratings)
     engine.apply(ratings)
     engine.apply(event_batch(kind=[Kind.FORGET], user=["0"]))

@@ -5,7 +5,7 @@ each like, the user joins the centroid nearest to their recent items, and the li
 Until then, it answers with ACF's pheromones.
 """
 
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -161,8 +161,8 @@ def _score_for_item(clusters: Clusters, _: CosineScratch, request: Request, item
 class Iacf(Model):
     name = "iacf"
     position = 4
-    like_fields: ClassVar[list[tuple[str, Any]]] = [("cluster", np.uint8)]
-    note_fields: ClassVar[list[tuple[str, Any]]] = [("iacf", np.int16)]
+    like_fields = (("cluster", np.uint8),)
+    note_fields = (("iacf", np.int16),)
     add_like = staticmethod(_add_like)
     repeat_like = staticmethod(_repeat_like)
     withdraw_like = staticmethod(_withdraw_like)

@@ -64,8 +64,8 @@ class Model(ABC):
     item_models: ClassVar[tuple[str, ...]] = ()
 
     # Fields that it adds to each like's record, and to each event's notes for `learn_rows`.
-    like_fields: ClassVar[list[tuple[str, Any]]] = []
-    note_fields: ClassVar[list[tuple[str, Any]]] = []
+    like_fields: ClassVar[tuple[tuple[str, Any], ...]] = ()
+    note_fields: ClassVar[tuple[tuple[str, Any], ...]] = ()
     # The paths of its arrays whose values are the rows of users, and of items.
     user_valued: ClassVar[tuple[str, ...]] = ()
     item_valued: ClassVar[tuple[str, ...]] = ()

@@ -9,7 +9,8 @@ from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.errors import AntrailError
 from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 from antrail.state.core.query import Query
-from antrail.state.queries import ranker
+from antrail.state.models.lcf import user_scores
+from antrail.state.models.lcf.user_scores import sum_for_group
 from tests.state.support import START, engine_after
 
 
@@ -26,21 +27,18 @@ def ratings(count, users, items, skew):
 
 @pytest.mark.parametrize("shape", [(20_000, 900, 3000, 3), (12_000, 1500, 500, 2)])
 def test_lists_in_bulk_equal_those_made_one_by_one(shape, monkeypatch):
-    engine, routes, sheets_for = engine_after(), set(), ranker.sheets_for
+    engine, users_in_groups = engine_after(), []
     engine.apply(ratings(*shape))
 
-    def noted(*arguments):
-        sheets = sheets_for(*arguments)
-        routes.update(len(sheet.scores) for places, sheet in sheets if len(places))
-        return sheets
+    def noted(history, theta2, users, *arrays):
+        users_in_groups.extend(users)
+        sum_for_group(history, theta2, users, *arrays)
 
+    monkeypatch.setattr(user_scores, "sum_for_group", noted)
     users = [*engine.users(), "unknown"]
     for query in (Query(model="lcf", exclude=["1"]), Query(offset=3)):
-        with monkeypatch.context() as patch:
-            patch.setattr(ranker, "sheets_for", noted)
-            together = engine.recommend_many(users, query)
-        assert together == [engine.recommend(user, query) for user in users]
-    assert routes == {1, 16}
+        assert engine.recommend_many(users, query) == [engine.recommend(u, query) for u in users]
+    assert 0 < len(users_in_groups) < len(users)
     assert gc.isenabled()
 
 
@@ -49,7 +47,7 @@ def test_learning_on_two_threads_gives_the_state_of_one():
     at_once.apply(events)
     for start in range(0, len(events), 1500):
         in_steps.apply(events[start : start + 1500])
-    assert at_once.snapshot().arrays["iacf.colony.items.sizes"].any()
+    assert at_once.snapshot().arrays["models.iacf.pheromones.items.sizes"].any()
     assert at_once.snapshot().differences(in_steps.snapshot()) == []
 
 
@@ -72,12 +70,12 @@ def test_after_an_interruption_lists_work_but_nothing_is_saved(monkeypatch):
         engine.snapshot()
 
 
-def test_a_snapshot_is_whole_whether_or_not_it_fits_its_room():
+def test_a_snapshot_is_whole_whether_or_not_it_fits_its_buffer():
     engine, events = engine_after(), ratings(20_000, 2000, 500, 2)
     engine.apply(events[:10_000])
-    room = engine.reserve_snapshot_buffer()
+    buffer = engine.reserve_snapshot_buffer()
     early = engine.snapshot()
     kept = {name: array.copy() for name, array in early.arrays.items()}
     engine.apply(events[10_000:])
-    assert engine.snapshot(room).differences(engine.snapshot(SnapshotBuffer(10**8))) == []
+    assert engine.snapshot(buffer).differences(engine.snapshot(SnapshotBuffer(10**8))) == []
     assert early.differences(early._replace(arrays=kept)) == []

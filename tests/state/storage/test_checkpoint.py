@@ -67,10 +67,10 @@ def test_what_a_killed_writer_left_is_ignored_and_then_removed(two_saved, tmp_pa
 @pytest.mark.parametrize(
     ("name", "change", "complaint"),
     [
-        ("weights.values", lambda array: array[:-4], "weights.values is float64 (96,)"),
+        ("models.blend.sampler.waits", lambda array: array[:1], "waits is int64 (1,)"),
         ("history.likes", lambda array: array.astype(np.int64), "history.likes is int64"),
-        ("trending.heat", lambda array: array[:1], "trending.heat is"),
-        ("acf.users.types", lambda array: array[:, :3], "acf.users.types is"),
+        ("models.trending.heat", lambda array: array[:1], "trending.heat is"),
+        ("models.acf.users.types", lambda array: array[:, :3], "acf.users.types is"),
         ("history.liked.keys", lambda array: array[1:], "history.liked.keys is"),
         ("support.votes", None, "support.votes is missing"),
     ],
@@ -85,6 +85,14 @@ def test_an_array_of_the_wrong_shape_is_named_and_never_used(
     with pytest.raises(AntrailError, match="damaged"):
         SavedState(tmp_path).load()
     assert complaint in caplog.text
+
+
+def test_a_checkpoint_without_one_of_the_models_is_not_taken_for_damaged(folder, tmp_path):
+    snapshot = engine_after(likes({"u": "a b"})).snapshot()
+    arrays = {name: array for name, array in snapshot.arrays.items() if "trending" not in name}
+    write(folder, {}, snapshot._replace(arrays=arrays))
+    with pytest.raises(AntrailError, match="lacks the model 'trending'"):
+        SavedState(tmp_path).load()
 
 
 def test_a_newer_format_is_not_passed_over_for_an_older_checkpoint(tmp_path, monkeypatch):

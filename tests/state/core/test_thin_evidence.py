@@ -134,7 +134,7 @@ def test_new_accounts_count_for_less_than_established_ones():
     assert dict(engine.trending(Query(999)))["by-newcomers"] == pytest.approx(3)
 
 
-def test_one_account_gives_the_blend_one_lesson_at_most():
+def test_one_account_gives_the_blend_one_example_at_most():
     state = engine_after(site_events())
     weights = []
     for count in (1000, 5000):

@@ -5,8 +5,7 @@ import pytest
 
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY, MINUTE
-from antrail.state.queries.ranked_lists import Replies
-from antrail.state.starting_weights import STARTING_WEIGHTS
+from antrail.state.queries.ranked_lists import ListRequest
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
 
@@ -26,9 +25,6 @@ def test_it_learns_that_order_matters():
     firsts = [engine.recommend_for([f"i{n}", f"i{n + 1}"])[0].item for n in range(150)]
     assert np.mean([item == f"i{n + 2}" for n, item in enumerate(firsts)]) > 0.97
     before, after = (one.blend_weights()["after_latest"] for one in (engine_after(), engine))
-    assert list(before.values()) == list(
-        next(w for s, w in STARTING_WEIGHTS.items() if s.name == "AFTER_LATEST")
-    )
     assert after["in_session"] > before["in_session"] + 0.1
 
 
@@ -61,7 +57,7 @@ def test_an_explanation_names_the_item_that_led_there(model):
 
 
 def test_explained_signals_add_up_to_the_scores():
-    """Past the finalists too, where some signals are estimates."""
+    """Past the best candidates too, where some signals are estimates."""
     engine = engine_after(list(in_sequence(range(300), random.Random(0))))
     engine.apply(batch(likes({"u7": " ".join(f"i{n}" for n in range(0, 200, 10))})))
     for model, scale in ((None, np.log), ("lcf", np.array)):
@@ -86,7 +82,7 @@ def test_weights_and_scores_survive_a_bot_and_a_century_of_silence():
 
 def test_a_top_up_is_explained_as_trending():
     engine = engine_after([*likes({"a": "tea cup", "me": "tea"}), event("item", item="unliked")])
-    listed = Replies(engine, explain=True).user("me", Query()).items
+    listed = engine.ranked_list(ListRequest("user", explain=True), "me").items
     assert [(one.item, one.explanation.model) for one in listed] == [
         ("cup", "blend"),
         ("unliked", "trending"),

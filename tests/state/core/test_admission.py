@@ -65,7 +65,7 @@ def test_a_state_interrupted_in_a_batch_cannot_be_saved(monkeypatch):
         raise KeyboardInterrupt
 
     engine = engine_after()
-    monkeypatch.setattr(learner, "fold", interrupt)
+    monkeypatch.setattr(learner, "apply_rows", interrupt)
     with pytest.raises(KeyboardInterrupt):
         engine.apply(batch([event("like", "u", "i", fingerprint=1)]))
     with pytest.raises(AntrailError, match="interrupted"):

@@ -9,6 +9,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY
 from antrail.state.live.registry import MODELS
+from antrail.state.queries.ranked_lists import ListRequest
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
 TWO_CAMPS = likes(
@@ -169,7 +170,7 @@ def test_the_writers_lists_are_not_disturbed_by_other_readers():
     with ThreadPoolExecutor() as pool:
         reading = pool.submit(read)
         try:
-            assert all(lists.recommend_many(users, Query()) == expected for _ in range(200))
+            assert all(lists.scored(ListRequest("user"), users) == expected for _ in range(200))
         finally:
             done.set()
         reading.result()
