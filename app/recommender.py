@@ -146,7 +146,7 @@ class Recommender:
         return self._engine.feed(_text(user), n, seed)
 
     def predict(self, user: Id, item: Id, model: str | None = None) -> float:
-        """A rating within the scale. `model="acf"` uses the ACF paper's Algorithm 2."""
+        """A rating within `rating.scale`, or the range seen. `acf` is the paper's Algorithm 2."""
         return self._engine.predict(_text(user), _text(item), model)
 
     def explain(self, user: Id, item: Id, model: str | None = None) -> Explanation:

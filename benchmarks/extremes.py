@@ -1,4 +1,4 @@
-"""What a bot, an item that everyone likes, an erasure and an endless stream cost the engine."""
+"""What a bot, an item that everyone likes and an endless stream cost the engine."""
 
 import numpy as np
 import psutil
@@ -38,7 +38,6 @@ def stresses() -> str:
         row("A million ordinary likes", log),
         row("Then one item liked by everyone", likes(everyone, pa.repeat("hit", len(everyone)))),
         row("Then a bot's million likes", likes(pa.repeat("bot", MILLION), random_items)),
-        row("Then 100 erasures", event_batch(kind=[Kind.FORGET] * 100, user=everyone[1:101])),
     ]
     return markdown.table(["", "Per event, µs", "Others' lists, µs"], rows)
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -66,11 +67,18 @@ def simulated_likes(count: int) -> pa.Table:
 
 def chosen(description: str | None) -> list[str]:
     """The logs that the command line asks to be timed."""
+    return chosen_names(description, "--logs", [*TIMESTAMPED, *_SHOPS], [*_LARGE_SHOPS])
+
+
+def chosen_names(
+    description: str | None, option: str, usual: Sequence[str], large: Sequence[str]
+) -> list[str]:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--large", action="store_true", help="add ten million events")
-    parser.add_argument("--logs", nargs="+", choices=[*TIMESTAMPED, *_SHOPS, *_LARGE_SHOPS])
+    parser.add_argument("--large", action="store_true", help=f"add {' and '.join(large)}")
+    choices = [*dict.fromkeys([*usual, *large, *TIMESTAMPED])]
+    parser.add_argument(option, nargs="+", choices=choices, dest="names")
     options = parser.parse_args()
-    return options.logs or [*TIMESTAMPED, *_SHOPS, *(_LARGE_SHOPS if options.large else ())]
+    return options.names or [*usual, *(large if options.large else ())]
 
 
 def frame(name: str) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Saved states from small to large, with the users and items to ask them about."""
 
-import argparse
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -49,11 +48,8 @@ class State(NamedTuple):
 
 def chosen_states(description: str | None) -> Iterator[State]:
     """Those that the command line asks for, one on disk at a time."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--large", action="store_true", help="add ten million likes; needs 16 GB")
-    parser.add_argument("--states", nargs="+", choices=[*logs.TIMESTAMPED, *_SHOPS])
-    options = parser.parse_args()
-    for name in options.states or dict.fromkeys([*_SMALL, *(_SHOPS if options.large else ())]):
+    large = [name for name in _SHOPS if name not in _SMALL]
+    for name in logs.chosen_names(description, "--states", _SMALL, large):
         print(f"Learning {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as folder:
             yield in_own_process(build, name, Path(folder))

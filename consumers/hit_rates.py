@@ -2,13 +2,13 @@
 
 import time
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from antrail.eventlog.batch import Kind
-from antrail.state.arrays.jit import Array
 from antrail.state.core.query import Query
 from antrail.state.engine import Engine
 from antrail.state.live.registry import MODELS
@@ -18,6 +18,12 @@ _RECENT_TRIALS = 500
 _SHARE_OF_TIME = 0.01
 _LONGEST_PAUSE = 60.0
 _RANDOM = np.random.default_rng()
+
+
+class _Trial(NamedTuple):
+    user: str
+    item: str
+    hits: dict[str, bool]
 
 
 class HitRates:
@@ -41,20 +47,22 @@ class HitRates:
         )
         self._recent = {model: deque[bool](maxlen=_RECENT_TRIALS) for model in MODELS}
         self._due = 0.0
+        self._trial: _Trial | None = None
         self.latest: dict[str, float] = {}
 
-    def apply(self, engine: Engine, batch: pa.RecordBatch) -> Array:
-        """Apply the batch. If a trial is due, first try one of its likes."""
+    def before_batch(self, engine: Engine, batch: pa.RecordBatch) -> None:
+        """If a trial is due, try one of the batch's likes."""
+        self._trial = None
         row = _pick_like(batch) if time.monotonic() >= self._due else None
-        if row is None:
-            return engine.apply(batch)
-        user, item = batch["user"][row].as_py(), batch["item"][row].as_py()
-        hits = None if engine.likes(user, item) else self._try(engine, user, item)
-        outcomes = engine.apply(batch)
+        if row is not None:
+            user, item = batch["user"][row].as_py(), batch["item"][row].as_py()
+            if not engine.likes(user, item):
+                self._trial = _Trial(user, item, self._try(engine, user, item))
+
+    def after_batch(self, engine: Engine) -> None:
         # A low rating turns out to be no like.
-        if hits and engine.likes(user, item):
-            self._record(hits)
-        return outcomes
+        if self._trial and engine.likes(self._trial.user, self._trial.item):
+            self._record(self._trial.hits)
 
     def _try(self, engine: Engine, user: str, item: str) -> dict[str, bool]:
         started = time.thread_time()

@@ -15,7 +15,7 @@ _FRESHNESS_BOUNDS = (0.025, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 2, 5, 
 
 
 class Metrics:
-    """One for each service. Any thread may call it."""
+    """One for each service. It observes the worker, and any thread may count with it."""
 
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
@@ -48,12 +48,15 @@ class Metrics:
             for outcome in Outcome
         ]
         self._rejected = events.labels("unknown", "rejected")
-        self.lists_published = 0
+        self.lists_published = self._clock_before = 0
 
-    def apply(self, engine: Engine, batch: pa.RecordBatch) -> Array:
-        """Do `engine.apply(batch)`, and measure it."""
-        clock = engine.clock
-        outcomes = self.hit_rates.apply(engine, batch)
+    def before_batch(self, engine: Engine, batch: pa.RecordBatch) -> None:
+        self._clock_before = engine.clock
+        self.hit_rates.before_batch(engine, batch)
+
+    def after_batch(self, engine: Engine, batch: pa.RecordBatch, outcomes: Array) -> None:
+        self.hit_rates.after_batch(engine)
+        clock = self._clock_before
         kinds = batch["kind"].to_numpy()
         counts = np.bincount(kinds * len(Outcome) + outcomes)
         for series in np.flatnonzero(counts):
@@ -64,7 +67,6 @@ class Metrics:
             moves_clock = (outcomes == Outcome.APPLIED) & is_interaction(kinds)
             clocks = np.maximum.accumulate(np.where(moves_clock, times, clock).clip(min=clock))
             self._lateness.observe((clocks - times)[late] / 1e6)
-        return outcomes
 
     def count_rejected(self, count: int) -> None:
         """Count events that were refused before they reached the engine."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from antrail.eventlog.named_users import users_named
 from antrail.eventlog.rejects import Reject
-from antrail.state.engine import Engine
+from antrail.state.queries.reader import StateReader
 
 
-def redacted(engine: Engine, rejects: Sequence[Reject]) -> list[Reject]:
+def redacted(engine: StateReader, rejects: Sequence[Reject]) -> list[Reject]:
     """Blank the text of each that names a user who was ever forgotten."""
     named = [(n, user) for n, reject in enumerate(rejects) for user in users_named(reject.event)]
     are_erased = engine.has_forgotten([user for _, user in named])

@@ -36,10 +36,6 @@ from antrail.state.storage.saved_state import SavedState
 _TRIM_EVERY = 60
 
 
-class Overloaded(AntrailError):
-    """The service is too far behind to take more events now."""
-
-
 class Service:
     """Restores when it is made, and runs within a `with` block. The caller claims `folder`.
     Leaving the block writes a checkpoint, and raises what stopped the service, if anything did."""
@@ -95,7 +91,9 @@ class Service:
         """Make events durable, keep the refused ones, and return a ticket for `wait_applied`.
         Raises Overloaded or LogUnavailable."""
         if self._watch.lag_seconds > self._settings.ingest.max_lag and not self._turns.halted:
-            raise Overloaded(f"The service is {self._watch.lag_seconds:.0f} s behind its events.")
+            raise stops.Overloaded(
+                f"The service is {self._watch.lag_seconds:.0f} s behind its events."
+            )
         rejects = [reject_text(each.reason, each.text, None, now()).message() for each in refusals]
         ticket = self._ingest.write(batch, rejects)
         self.metrics.count_rejected(len(rejects))

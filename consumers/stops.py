@@ -7,6 +7,10 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import Gap, Log, Topic
 
 
+class Overloaded(AntrailError):
+    """The service is too far behind to take more events now."""
+
+
 def stop(log: Log, cause: str) -> AntrailError:
     return AntrailError(
         f"{cause} With every worker stopped, `antrail rebuild{log.arguments}` starts again from"

@@ -1,8 +1,9 @@
-"""The worker: folds the journal into the engine, a whole commit at a time."""
+"""The worker: applies the journal to the engine, a whole commit at a time."""
 
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,6 @@ import pyarrow as pa
 from antrail.consumers import stops
 from antrail.consumers.cursor import source
 from antrail.consumers.journal import Entry, Note, read_entry
-from antrail.consumers.metrics import Metrics
 from antrail.consumers.position import Position
 from antrail.eventlog.batch import EVENT_SCHEMA
 from antrail.eventlog.log import Gap, Log, Topic
@@ -22,6 +22,14 @@ from antrail.state.engine import Engine, Outcome
 _ROWS_AT_ONCE = 1 << 15
 
 
+class Observer(Protocol):
+    """Watches the worker apply each batch, and changes nothing."""
+
+    def before_batch(self, engine: Engine, batch: pa.RecordBatch) -> None: ...
+
+    def after_batch(self, engine: Engine, batch: pa.RecordBatch, outcomes: Array) -> None: ...
+
+
 class Worker:
     """`applied` is called with each batch that changed the state, and when it arrived."""
 
@@ -30,12 +38,12 @@ class Worker:
         log: Log,
         engine: Engine,
         position: Position,
-        metrics: Metrics,
+        observer: Observer,
         applied: Callable[[pa.RecordBatch, int], None],
     ) -> None:
         self._log = log
         self.engine = engine
-        self._metrics = metrics
+        self._observer = observer
         self._applied = applied
         self._reader = log.reader(Topic.JOURNAL)
         self._reader.seek({0: position.offset})
@@ -115,7 +123,9 @@ class Worker:
 
     def _apply(self, rows: pa.RecordBatch, note: Note) -> None:
         batch = rows.select(EVENT_SCHEMA.names)
-        outcomes = self._metrics.apply(self.engine, batch)
+        self._observer.before_batch(self.engine, batch)
+        outcomes = self.engine.apply(batch)
+        self._observer.after_batch(self.engine, batch, outcomes)
         if (outcomes >= Outcome.DUPLICATE).any():
             self._refusals += _refusals(rows, outcomes, note.cursor.topic)
             batch = batch.filter(pa.array(outcomes < Outcome.DUPLICATE))

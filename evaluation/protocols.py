@@ -25,9 +25,9 @@ class Rating(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Learn `lesson`, then answer `questions` and predict `ratings`. `at` is when they happen."""
+    """Learn `training`, then answer `questions` and predict `ratings`. `at` is when they happen."""
 
-    lesson: pa.Table
+    training: pa.Table
     at: int | None
     questions: list[Question]
     ratings: list[Rating]
@@ -95,14 +95,14 @@ def _without(log: Log, drawn: Mask, limit: int) -> Trial:
     return [_held_out(log, log.events.filter(~tested), None, tested, limit)]
 
 
-def _held_out(log: Log, lesson: pa.Table, at: int | None, tested: Mask, limit: int) -> Step:
+def _held_out(log: Log, training: pa.Table, at: int | None, tested: Mask, limit: int) -> Step:
     targets = log.targets & tested
     asked = _spaced(np.bincount(log.users[targets]) > 0, limit)
     wanted = defaultdict(set)
     for user, item, _ in _read(log, np.flatnonzero(targets & np.isin(log.users, asked))):
         wanted[user].add(item)
     questions = [Question(user, frozenset(items)) for user, items in wanted.items()]
-    return Step(lesson, at, questions, _read(log, _spaced(log.ratings & tested, limit)))
+    return Step(training, at, questions, _read(log, _spaced(log.ratings & tested, limit)))
 
 
 def _spaced(among: Mask, limit: int) -> Rows:

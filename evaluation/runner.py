@@ -59,20 +59,20 @@ def run(
 def _with_predictable_ratings(trial: Trial) -> Trial:
     """Drop the ratings that are asked for before any has been learned."""
     for index, step in enumerate(trial):
-        if pc.any(pc.equal(step.lesson["kind"], Kind.RATING.value)).as_py():
+        if pc.any(pc.equal(step.training["kind"], Kind.RATING.value)).as_py():
             return [early._replace(ratings=[]) for early in trial[:index]] + trial[index:]
     return _without_ratings(trial)
 
 
 def _without_ratings(trial: Trial) -> Trial:
     """A step that then asks nothing joins the next, since each step has a fixed cost."""
-    steps, lessons = [], []
+    steps, waiting = [], []
     for step in trial:
-        lessons.append(step.lesson)
+        waiting.append(step.training)
         if step.questions:
-            lesson = pa.concat_tables(lessons).combine_chunks()
-            steps.append(Step(lesson, step.at, step.questions, []))
-            lessons = []
+            training = pa.concat_tables(waiting).combine_chunks()
+            steps.append(Step(training, step.at, step.questions, []))
+            waiting = []
     return steps
 
 
@@ -108,9 +108,9 @@ class _Student:
                     self._answers.predictions[contender] += self._predict(contender, step.ratings)
 
     def _learn(self, step: Step) -> None:
-        applied = self._engine.apply(step.lesson) <= Outcome.LATE
-        rated = applied & (step.lesson["kind"].to_numpy() == Kind.RATING)
-        self._rating_sum += step.lesson["value"].to_numpy()[rated].sum()
+        applied = self._engine.apply(step.training) <= Outcome.LATE
+        rated = applied & (step.training["kind"].to_numpy() == Kind.RATING)
+        self._rating_sum += step.training["value"].to_numpy()[rated].sum()
         self._rating_count += rated.sum()
 
     def _predict(self, contender: Contender, ratings: list[Rating]) -> list[float]:

@@ -62,9 +62,9 @@ def training_order(experiment: Experiment) -> list[Curve]:
         step = protocols.latest_likes(log, protocols.cut(log, share), plan.questions)
         if not step.questions:
             continue
-        lessons = {"in order": step.lesson, "shuffled": shuffled(step.lesson, plan.seed)}
-        for order, lesson in lessons.items():
-            answers = run([[step._replace(lesson=lesson, ratings=[])]], models, plan.n)
+        orders = {"in order": step.training, "shuffled": shuffled(step.training, plan.seed)}
+        for order, training in orders.items():
+            answers = run([[step._replace(training=training, ratings=[])]], models, plan.n)
             for contender, precision in _scored(answers, plan.n, ListScores.precision):
                 label = f"{contender.model}, {order}"
                 curve = curves.setdefault(label, Curve(label, [], []))

@@ -1,4 +1,4 @@
-"""What the rows of every door satisfy, checked for packed ones. Anyone may have written those."""
+"""What decoded rows always satisfy, checked for packed ones. Anyone may have written those."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -12,17 +12,17 @@ from typing import Any, TypeVar
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from antrail.consumers.service import Service
+from antrail.serving.pipeline import Pipeline
 from antrail.serving.uploads import Uploads
-from antrail.state.engine import Engine
+from antrail.state.queries.reader import StateReader
 
 T = TypeVar("T")
 # Gives one answer for each subject, such as a user.
-Ask = Callable[[Engine, list[str]], list[T]]
+Ask = Callable[[StateReader, list[str]], list[T]]
 
 _BODIES_IN_MEMORY = 16
 _WAITING_CALLS = 1000
-_LONGEST_TURN = 0.005
+_LONGEST_ROUND = 0.005
 _MOST_TOGETHER = 32
 
 
@@ -42,7 +42,7 @@ class Budget:
         self._left += amount
 
 
-class Lane:
+class WorkQueue:
     """Threads with a bounded queue. Each kind of work has its own, so none starves another."""
 
     def __init__(self, name: str, threads: int) -> None:
@@ -70,14 +70,14 @@ class Reads:
     slow, or else on a thread. Those that wait with the same question share one call, so a queue
     gets cheaper."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: StateReader) -> None:
         self._engine = engine
         self._places = Budget(_WAITING_CALLS, "reads")
         self._thread = ThreadPoolExecutor(1, "reads")
         self._waiting: deque[_Read] = deque()
         self._answering: asyncio.Task[None] | None = None
 
-    async def run(self, query: Callable[[Engine], T], is_slow: bool) -> T:
+    async def run(self, query: Callable[[StateReader], T], is_slow: bool) -> T:
         return await self.run_together(lambda engine, _: [query(engine)], "", is_slow)
 
     async def run_together(self, ask: Ask[T], subject: str, is_slow: bool) -> T:
@@ -95,20 +95,20 @@ class Reads:
         while self._waiting:
             are_quick = not any(read.is_slow for read in self._waiting)
             with self._engine.frozen(wait=False) as is_free:
-                outcomes = self._take_turn() if are_quick and is_free else None
+                outcomes = self._answer_some() if are_quick and is_free else None
             if outcomes is None:
                 loop = asyncio.get_running_loop()
-                outcomes = await loop.run_in_executor(self._thread, self._take_turn)
+                outcomes = await loop.run_in_executor(self._thread, self._answer_some)
             for read, outcome in outcomes:
                 _settle(read.answer, outcome)
             if self._waiting:
                 await asyncio.sleep(0)
 
-    def _take_turn(self) -> list[tuple[_Read, Any]]:
-        """Answer all that wait. With one query a turn, a busy worker would starve them."""
+    def _answer_some(self) -> list[tuple[_Read, Any]]:
+        """Answer all that wait. With one query at a time, a busy worker would starve them."""
         outcomes: list[tuple[_Read, Any]] = []
         with self._engine.frozen():
-            deadline = time.monotonic() + _LONGEST_TURN
+            deadline = time.monotonic() + _LONGEST_ROUND
             while self._waiting and not (outcomes and time.monotonic() > deadline):
                 # One call copies it, as the event loop may add to it between two.
                 first, *others = list(self._waiting)[:_MOST_TOGETHER]
@@ -133,13 +133,13 @@ def _settle(answer: asyncio.Future[Any], outcome: Any) -> None:
 
 
 class Backend:
-    def __init__(self, service: Service, max_body: int) -> None:
+    def __init__(self, service: Pipeline, max_body: int) -> None:
         self.service = service
         # Decoding holds the GIL, so more threads would only slow the queries down.
-        self.decoding = Lane("bodies", threads=1)
-        self.writes = Lane("writes", threads=32)
-        self.searches = Lane("searches", threads=1)
-        self.scrapes = Lane("scrapes", threads=1)
+        self.decoding = WorkQueue("bodies", threads=1)
+        self.writes = WorkQueue("writes", threads=32)
+        self.searches = WorkQueue("searches", threads=1)
+        self.scrapes = WorkQueue("scrapes", threads=1)
         self.reads = Reads(service.engine)
         # Bodies that are still arriving have memory of their own, so they cannot block whole ones.
         self._uploads = Uploads(max_body, _BODIES_IN_MEMORY * max_body)

@@ -13,14 +13,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from antrail.consumers.service import Overloaded, Service
+from antrail.consumers.stops import Overloaded
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.log import LogUnavailable
 from antrail.serving.access import NO_RIGHTS, Right
 from antrail.serving.backend import Backend
 from antrail.serving.monitor import Monitor
+from antrail.serving.pipeline import Pipeline
 from antrail.serving.replies import Problem, json_reply
-from antrail.state.engine import Engine
+from antrail.state.queries.reader import StateReader
 
 T = TypeVar("T")
 
@@ -49,7 +50,7 @@ class Call(NamedTuple):
     def id(self, name: str = "id") -> str:
         return unquote(self.request.path_params[name], errors="strict")
 
-    async def read(self, query: Callable[[Engine], T], *, is_slow: bool = False) -> T:
+    async def read(self, query: Callable[[StateReader], T], *, is_slow: bool = False) -> T:
         """A query is slow if it may read most of the state."""
         return await self.backend.reads.run(query, is_slow)
 
@@ -137,7 +138,7 @@ class Endpoint:
         }
 
 
-async def _until_restored(service: Service) -> None:
+async def _until_restored(service: Pipeline) -> None:
     """After a crash, the checkpoint may hold a user whom the journal has erased since."""
     deadline = time.monotonic() + _RESTORE_PATIENCE
     while not service.is_restored:

@@ -8,8 +8,8 @@ from starlette.exceptions import HTTPException
 
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.serving.queries import Count
-from antrail.state.engine import Engine
 from antrail.state.queries.inspection import Description, Interaction, Pheromone
+from antrail.state.queries.reader import StateReader
 
 
 class ProfileOptions(Options, kw_only=True):
@@ -45,7 +45,7 @@ class Matches(msgspec.Struct):
 async def describe_user(call: Call, options: ProfileOptions) -> UserProfile:
     """A user's history, newest first, and their strongest pheromones."""
 
-    def profile(engine: Engine) -> UserProfile:
+    def profile(engine: StateReader) -> UserProfile:
         user, n = call.id(), options.n
         if not engine.has_user(user):
             raise HTTPException(404, f"There is no user {user!r}.")
@@ -60,7 +60,7 @@ async def describe_user(call: Call, options: ProfileOptions) -> UserProfile:
 async def describe_item(call: Call, options: ProfileOptions) -> ItemProfile:
     """An item's catalogue entry, its counts, who liked it last and its strongest pheromones."""
 
-    def profile(engine: Engine) -> ItemProfile:
+    def profile(engine: StateReader) -> ItemProfile:
         item = call.id()
         description = engine.describe(item)
         if description is None:

@@ -10,7 +10,6 @@ from antrail.eventlog.rejects import Reject
 from antrail.serving.access import NO_RIGHTS, Right
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.serving.monitor import Sample
-from antrail.state.engine import Engine
 from antrail.state.live.registry import MODELS
 
 
@@ -69,7 +68,7 @@ async def overview(call: Call, options: Options) -> Overview:
         engine.item_count,
         call.monitor.state_bytes,
         MODELS,
-        await call.read(Engine.blend_weights),
+        await call.read(lambda engine: engine.blend_weights()),
         await call.read(lambda engine: redacted(engine, service.recent_rejects())),
         list(call.monitor.samples),
     )

@@ -9,11 +9,11 @@ import numpy as np
 from msgspec import Meta
 from starlette.exceptions import HTTPException
 
-from antrail.consumers.service import Service
 from antrail.eventlog.erasures import erasure_of
 from antrail.eventlog.events import Event
 from antrail.serving.access import WRITE_RIGHTS, Right
 from antrail.serving.endpoints import Call, Endpoint, Options, Unsuccessful
+from antrail.serving.pipeline import Pipeline
 from antrail.serving.vetting import Vetted, vet
 
 _LONGEST_WAIT = 10
@@ -84,7 +84,7 @@ async def _ingest(call: Call, vetted: Vetted, wait: bool | None) -> Receipt:
     return Receipt(accepted, must_wait and await _is_applied(service, ticket), refused)
 
 
-async def _is_applied(service: Service, ticket: int) -> bool:
+async def _is_applied(service: Pipeline, ticket: int) -> bool:
     deadline = time.monotonic() + _LONGEST_WAIT
     while not service.wait_applied(ticket, 0):
         if time.monotonic() > deadline or service.stopping.is_set():

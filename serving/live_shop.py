@@ -10,12 +10,13 @@ from itertools import cycle
 import numpy as np
 import pyarrow as pa
 
-from antrail.consumers.service import Overloaded, Service
+from antrail.consumers.stops import Overloaded
 from antrail.eventlog.batch import with_column
 from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.events import now
 from antrail.eventlog.log import LogUnavailable
 from antrail.producers.shop import DEMO_PLAN, PAGE_SIZE, Shop
+from antrail.serving.pipeline import Pipeline
 from antrail.state.core.settings import DAY
 
 _VISITS_PER_SECOND = 60
@@ -28,7 +29,7 @@ _BAD_EVENTS = (
 )
 
 
-def run_shop(service: Service) -> None:
+def run_shop(service: Pipeline) -> None:
     """Send a month's history to a new state, then trade until the service stops."""
     shop = Shop(replace(DEMO_PLAN, start=now() - round(DEMO_PLAN.days * DAY)))
     while not service.status().ready:
@@ -48,10 +49,13 @@ def run_shop(service: Service) -> None:
             service.submit(with_column(visits, "time", np.full(len(visits), now())), refusals)
 
 
-def _require_own_state(service: Service, shop: Shop) -> None:
-    products = shop.catalogue().to_pylist()
-    if any(service.engine.title(product["item"]) != product["title"] for product in products):
-        raise AntrailError("--demo would mix simulated events into real ones. Use an empty state.")
+def _require_own_state(service: Pipeline, shop: Shop) -> None:
+    for product in shop.catalogue().to_pylist():
+        found = service.engine.describe(product["item"])
+        if found is None or found.title != product["title"]:
+            raise AntrailError(
+                "--demo would mix simulated events into real ones. Use an empty state."
+            )
 
 
 def _ticks(shop: Shop) -> Iterator[pa.RecordBatch]:

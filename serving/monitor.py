@@ -10,7 +10,7 @@ from prometheus_client import Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from antrail.consumers.service import Service
+from antrail.serving.pipeline import Pipeline
 from antrail.state.arrays.jit import Array
 
 _SAMPLES_KEPT = 300
@@ -39,9 +39,9 @@ class _Totals(NamedTuple):
 
 
 class Monitor(Collector):
-    """Collects without the engine's lock, so that a busy or stuck service can still be scraped."""
+    """Collects without waiting for the engine, so that a stuck service can still be scraped."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Pipeline) -> None:
         self._service = service
         self._totals = deque([self._read_totals()], _SAMPLES_SMOOTHED)
         self.samples: deque[Sample] = deque(maxlen=_SAMPLES_KEPT)

@@ -10,8 +10,8 @@ from antrail.eventlog.lists import RankedList
 from antrail.serving.endpoints import Call, Endpoint, Options
 from antrail.state.core.model_names import ModelName
 from antrail.state.core.query import Query
-from antrail.state.engine import Engine
 from antrail.state.queries.ranked_lists import ListRequest
+from antrail.state.queries.reader import StateReader
 
 Count = Annotated[int, Meta(ge=1, le=1000, description="How many results, 1 to 1000.")]
 Offset = Annotated[int, Meta(ge=0, le=10_000, description="Results to skip, up to 10,000.")]
@@ -81,7 +81,7 @@ class _Lists:
 
     request: ListRequest
 
-    def __call__(self, engine: Engine, ids: list[str]) -> list[RankedList]:
+    def __call__(self, engine: StateReader, ids: list[str]) -> list[RankedList]:
         return engine.ranked_lists(self.request, ids)
 
 

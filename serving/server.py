@@ -9,7 +9,6 @@ from functools import partial
 
 import uvicorn
 
-from antrail.consumers.service import Service
 from antrail.eventlog.errors import AntrailError
 from antrail.serving.access import check_exposure
 from antrail.serving.api import build_app
@@ -17,6 +16,7 @@ from antrail.serving.backend import Backend
 from antrail.serving.connections import TIMEOUTS, Connections, Wait, connection_limit
 from antrail.serving.live_shop import run_shop
 from antrail.serving.monitor import Monitor
+from antrail.serving.pipeline import Pipeline
 from antrail.serving.protocol import BoundedProtocol
 from antrail.serving.settings import HttpSettings
 from antrail.state import precompile_calls
@@ -38,7 +38,7 @@ def listen(host: str, port: int, settings: HttpSettings) -> socket.socket:
 
 
 def serve_http(
-    service: Service, listener: socket.socket, settings: HttpSettings, *, demo: bool = False
+    service: Pipeline, listener: socket.socket, settings: HttpSettings, *, demo: bool = False
 ) -> None:
     """Serve until a signal comes or the service stops. Requests under way are finished first."""
     backend, monitor = Backend(service, settings.max_body), Monitor(service)
@@ -74,7 +74,7 @@ def url(listener: socket.socket) -> str:
 
 
 def _warm_up() -> None:
-    """Load the kernels now, as a request would do it while holding the engine's lock."""
+    """Load the kernels now, as a request would do it while it holds up the engine."""
     precompile_calls.learning()
     precompile_calls.ranking()
     # A full collection takes 0.1 s over the objects of numba and the libraries, which never die.

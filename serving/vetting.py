@@ -10,7 +10,8 @@ from antrail.eventlog.decoding import EventDecoder, Refusal
 from antrail.eventlog.events import now
 from antrail.serving.access import WRITE_RIGHTS, Right, right_to_post
 from antrail.state.arrays.jit import Array
-from antrail.state.engine import Engine, Outcome
+from antrail.state.core.admission import Outcome
+from antrail.state.queries.reader import StateReader
 
 
 class Vetted(NamedTuple):
@@ -26,7 +27,7 @@ class Vetted(NamedTuple):
         """Whether it erases a user or changes the catalogue."""
         return bool((self.batch["kind"].to_numpy() >= Kind.FORGET).any())
 
-    def verdicts(self, engine: Engine) -> tuple[int, dict[int, str]]:
+    def verdicts(self, engine: StateReader) -> tuple[int, dict[int, str]]:
         """The number of events accepted, and the reason for each other one. Those that the engine
         will refuse stay in the batch, as the worker reports them to the rejected topic."""
         reasons = {reject.event: reject.reason for reject in self.rejects}

@@ -15,9 +15,9 @@ def digest(trial: Trial) -> str:
     """Changes with anything that a peer is taught or asked."""
     hasher = hashlib.sha256()
     for step in trial:
-        lesson = step.lesson.select(["time", "user", "item", "value"]).to_pydict()
+        training = step.training.select(["time", "user", "item", "value"]).to_pydict()
         users = [question.user for question in step.questions]
-        hasher.update(json.dumps([lesson, users, step.ratings]).encode())
+        hasher.update(json.dumps([training, users, step.ratings]).encode())
     return hasher.hexdigest()
 
 

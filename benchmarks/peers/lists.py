@@ -61,7 +61,7 @@ class _Exam:
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             service = _Service(RANKERS[peer][0](**parameters))
             for step in self._trial:
-                service.record(step.lesson)
+                service.record(step.training)
                 if len(lists) * self._retrains >= retrained * asked:
                     service.retrain()
                     retrained += 1

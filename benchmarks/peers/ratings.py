@@ -20,7 +20,7 @@ def peer_rmse(peer: str, split: Step) -> Estimate:
 
 
 def _predict(peer: str, split: Step) -> list[float]:
-    frame = pd.DataFrame(split.lesson.select(["user", "item", "value"]).to_pydict())
+    frame = pd.DataFrame(split.training.select(["user", "item", "value"]).to_pydict())
     reader = Reader(rating_scale=(frame["value"].min(), frame["value"].max()))
     model = PREDICTORS[peer]().fit(Dataset.load_from_df(frame, reader).build_full_trainset())
     return [float(model.predict(user, item).est) for user, item, _ in split.ratings]

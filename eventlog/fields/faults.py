@@ -1,4 +1,4 @@
-"""Why an event gives no rows, in the words that each door needs."""
+"""Why an event gives no rows, in words for a file's user and for a live sender."""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class FaultError(AntrailError):
 
 
 def plain_fault(reason: str) -> Fault:
-    """One whose words suit every door."""
+    """One whose words suit files and senders alike."""
     return Fault(reason, reason)
 
 

@@ -76,6 +76,9 @@ class Meanings:
         kinds = {known.kind for name in telling if (known := self.types.resolve(name))}
         if len(kinds) > 1 and self._is_known(telling[0]):
             raise FaultError(layout.which("type"))
+        if layout.is_documented and kinds in ({Kind.LIKE}, {Kind.IMPRESSION}):
+            # Beside a known type, an `action` such as `hero_banner` only says where it happened.
+            return next(name for name in telling if self._is_known(name) or _likeliest(name))
         return telling[0]
 
     def _is_known(self, name: str) -> bool:
@@ -157,11 +160,15 @@ def _by_flag(flag: Sign) -> Decision | Fault:
     return Decision(Kind.LIKE if flag is Sign.POSITIVE else Kind.IMPRESSION)
 
 
+def _likeliest(name: str) -> str | None:
+    """What an unknown type sounds like, if that is not a like."""
+    return next((kind for kind, words in _LIKELIEST.items() if re.search(words, plain(name))), None)
+
+
 def _unknown(name: str) -> Fault:
     """It is never taken for a like. The advice offers every meaning, the likeliest first."""
     name = name[:60]
-    fitting = (meaning for meaning, words in _LIKELIEST.items() if re.search(words, plain(name)))
-    first = next(fitting, "like")
+    first = _likeliest(name) or "like"
     others = ", ".join(f"={meaning}" for meaning in get_args(Meaning) if meaning != first)
     return Fault(
         f"{UNKNOWN_TYPE} {name!r}: give it a meaning, such as {first}, in the setting events.types",

@@ -1,7 +1,7 @@
 """How hot loops are compiled, and where the machine code is kept.
 
 Compiled code runs without numba's reference counting, which would otherwise cost more than the
-work itself whenever a bundle of arrays is passed on. So it cannot allocate: callers own the memory.
+work itself whenever a tuple of arrays is passed on. So it cannot allocate: callers own the memory.
 """
 
 import functools
@@ -58,7 +58,7 @@ def kernel(function: FunctionT) -> FunctionT:
 
 
 def step(function: FunctionT) -> FunctionT:
-    """Let kernels call a function, inlined so that bundles are not copied. Python runs it as is."""
+    """Let kernels call a function, inlined so that tuples are not copied. Python runs it as is."""
     return cast(FunctionT, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 

@@ -22,19 +22,30 @@ ACTIVITY = np.dtype(
         # The newest time of any like, and the number of the account that sent it.
         ("claimed", np.int64),
         ("claimant", np.int64),
+        # The account that confirmed last, and how far it may still move the clock.
+        ("witness", np.int64),
+        ("allowance", np.int64),
     ]
 )
 
 
 @step
 def advance(clock: Any, account: int, time: int) -> None:
-    """Take note of a like. The confirmed time is the newest that two accounts have reached."""
-    if account != clock.claimant:
-        agreed = min(time, clock.claimed)
+    """Take note of a like. The confirmed time is the newest that two accounts have reached.
+
+    One account cannot cross a gap in many steps, since they share one allowance. That is renewed
+    as the claimed time moves on, or when another account confirms.
+    """
+    agreed = min(time, clock.claimed)
+    if account != clock.claimant and agreed > clock.confirmed:
+        if account != clock.witness:
+            clock.witness, clock.allowance = account, LONGEST_STEP
         if clock.confirmed:
-            clock.now += min(max(agreed - clock.confirmed, 0), LONGEST_STEP)
-        clock.confirmed = max(clock.confirmed, agreed)
+            passed = min(agreed - clock.confirmed, clock.allowance)
+            clock.now, clock.allowance = clock.now + passed, clock.allowance - passed
+        clock.confirmed = agreed
     if time > clock.claimed:
+        clock.allowance = min(clock.allowance + time - clock.claimed, LONGEST_STEP)
         clock.claimed, clock.claimant = time, account
 
 

@@ -18,7 +18,9 @@ VOTES_PER_USER = 4
 # lies within a scale that is twice as long. Ratings of 1 or less fit every scale and have no say.
 _ABOVE, _JUST_ABOVE = 0.5, 0.2
 # In a stream of zeros and ones, the share of higher votes that is put down to slips.
-_SLIPS = 0.02
+_SLIPS = 0.05
+# As many votes as one account has are slips too, unless they are this share of those votes.
+_TELLING = 0.2
 # Nothing but ones is read as one star, until this many users have given a second one.
 _REPEATED_ONES = 2
 
@@ -68,12 +70,19 @@ def vote(scale: RatingScale, value: float, earlier_votes: int) -> None:
 
 
 @step
+def _are_stray(votes: int, among: int) -> bool:
+    return votes <= VOTES_PER_USER and votes < _TELLING * among
+
+
+@step
 def _choose(scale: RatingScale) -> int:
     telling = 0
     for count in scale.votes[FIVE_STARS:]:
         telling += count
-    are_slips = telling <= min(_SLIPS * scale.votes[BINARY], VOTES_PER_USER)
-    if are_slips and (scale.signs[0] or scale.signs[1] >= _REPEATED_ONES):
+    low = scale.votes[BINARY]
+    are_slips = telling <= _SLIPS * low or _are_stray(telling, low)
+    has_zeros = scale.signs[0] > 0 and not _are_stray(scale.signs[0], low)
+    if are_slips and (has_zeros or scale.signs[1] >= _REPEATED_ONES):
         return BINARY
     above = telling
     for index in range(FIVE_STARS, len(TOPS) - 1):

@@ -27,7 +27,8 @@ FIRST_ACCOUNTS = 10
 _BURST_HALF_LIFE = HOUR
 _LIKES_IN_FULL = 5
 
-# A state with fewer users or supported items is tiny, and lists whatever it has.
+# A state with fewer users or supported items is tiny and lists whatever it has, unless it is a
+# crowd.
 _FEWEST_USERS = 20
 _FEWEST_SUPPORTED = 5
 # From this many users on, one of them is no more than 2% and cannot vouch for an id alone.
@@ -94,7 +95,8 @@ def set_availability(support: Support, availability: Array, item: int, new: int)
 @step
 def least_support(support: Support, users: int) -> int:
     """What an item needs to compete for a place in a default list."""
-    is_tiny = users < _FEWEST_USERS or support.totals[0]["supported"] < _FEWEST_SUPPORTED
+    has_items = support.totals[0]["supported"] >= _FEWEST_SUPPORTED
+    is_tiny = users < (_FEWEST_USERS if has_items else USERS_OF_A_CROWD)
     return 0 if is_tiny else ENOUGH_SUPPORT
 
 

@@ -157,7 +157,8 @@ class Learner:
 
 
 def _applied(request: Request, rows: EventRows, midpoint: float) -> Tables:
-    tables, done, due = request.tables, 0, np.zeros(len(REGISTERED), np.bool_)
+    tables: Tables = request.tables
+    done, due = 0, np.zeros(len(REGISTERED), np.bool_)
     while done < len(rows.kinds):
         scale = tables.rating_scale.chosen[0]
         done = apply_rows(request._replace(tables=tables), rows, done, midpoint, due)

@@ -21,7 +21,7 @@ from antrail.state.models.acf import model as acf
 from antrail.state.models.acf import update
 from antrail.state.models.acf.similarity import CosineScratch, new_cosine_scratch
 from antrail.state.models.acf.update import Pheromones
-from antrail.state.scoring.model import LikeChange, Model, Reason
+from antrail.state.scoring.model import Attribution, LikeChange, Model
 from antrail.state.scoring.request import Request
 
 _K_MEANS_ROUNDS = 10
@@ -213,10 +213,14 @@ class Iacf(Model):
     def with_visitor(self, state: Clusters, scratch: CosineScratch, items: Array) -> CosineScratch:
         return acf.with_visitor(state.pheromones, scratch, items)
 
-    def explain_for_user(self, request: Request, user: int, items: Array) -> list[Reason | None]:
+    def explain_for_user(
+        self, request: Request, user: int, items: Array
+    ) -> list[Attribution | None]:
         return acf.explain_for_user(*pheromones_in_use(request), request, user, items)
 
-    def explain_for_item(self, request: Request, source: int, items: Array) -> list[Reason | None]:
+    def explain_for_item(
+        self, request: Request, source: int, items: Array
+    ) -> list[Attribution | None]:
         return acf.explain_for_item(*pheromones_in_use(request), source, items)
 
 

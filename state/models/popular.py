@@ -3,7 +3,7 @@
 from typing import Any
 
 from antrail.state.arrays.jit import Array, step
-from antrail.state.scoring.model import Model, Reason
+from antrail.state.scoring.model import Attribution, Model
 from antrail.state.scoring.request import Request
 from antrail.state.scoring.top_n import offer_all
 
@@ -17,8 +17,8 @@ def _score(state: Any, scratch: Any, request: Request, owner: int) -> None:
     offer_all(request.top, scores)
 
 
-def _explain(request: Request, owner: int, items: Array) -> list[Reason | None]:
-    return [Reason({"likes": float(likes)}) for likes in request.tables.history.likes[items]]
+def _explain(request: Request, owner: int, items: Array) -> list[Attribution | None]:
+    return [Attribution({"likes": float(likes)}) for likes in request.tables.history.likes[items]]
 
 
 class Popular(Model):

@@ -15,7 +15,7 @@ from antrail.state.arrays.jit import Array, float64, int64, prefetch, step, uint
 from antrail.state.arrays.ragged import ABSENT, index_of
 from antrail.state.core.history import History
 from antrail.state.core.settings import DAY, HOUR, ModelSettings
-from antrail.state.scoring.model import LikeChange, Model, Reason
+from antrail.state.scoring.model import Attribution, LikeChange, Model
 from antrail.state.scoring.request import Request
 from antrail.state.scoring.top_n import offer, offer_all
 
@@ -176,12 +176,12 @@ def _score(trends: Trends, scratch: Any, request: Request, owner: int) -> None:
         offer_all(top, scores)
 
 
-def _explain(request: Request, owner: int, items: Array) -> list[Reason | None]:
+def _explain(request: Request, owner: int, items: Array) -> list[Attribution | None]:
     trends = request.tables.models.trending
     counts = trends.heat[items, OWN_HALF_LIFE] * decay(
         trends, OWN_HALF_LIFE, request.parameters.now
     )
-    return [Reason({"trend": count}) for count in counts.tolist()]
+    return [Attribution({"trend": count}) for count in counts.tolist()]
 
 
 class Trending(Model):

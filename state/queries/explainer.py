@@ -13,7 +13,7 @@ from antrail.state.live.store import Store
 from antrail.state.models.lcf.correlation import correlations
 from antrail.state.queries.owners import Owners, plan_for
 from antrail.state.queries.plans import FALLBACK
-from antrail.state.scoring.model import Reason
+from antrail.state.scoring.model import Attribution
 from antrail.state.scoring.request import Request, liked_items
 
 MOST_EVIDENCE = 3
@@ -57,7 +57,7 @@ class Explainer:
         query, row = Query(model=model), int(owner.rows[0])
         plan = plan_for(self._store, owner.side, query)
         stages = dict(plan[["model", "is_personal"]].tolist()) | {FALLBACK: False}
-        found: dict[int, tuple[str, Reason]] = {}
+        found: dict[int, tuple[str, Attribution]] = {}
         with self._scratch.request(query, visitor=owner.visitor) as request:
             is_item = owner.side == "item"
             has_start = row >= 0 if is_item else len(liked_items(request, row)) > 0
@@ -75,7 +75,7 @@ class Explainer:
             return self._with_evidence(request, items, [found[p] for p in range(len(items))])
 
     def _with_evidence(
-        self, request: Request, items: Array, reasons: list[tuple[str, Reason]]
+        self, request: Request, items: Array, reasons: list[tuple[str, Attribution]]
     ) -> list[Explanation]:
         strongest = [_strongest(reason) for _, reason in reasons]
         # Each source costs a tally, however many items it led to.
@@ -93,7 +93,7 @@ class Explainer:
         return Evidence(name, float(r), int(sample), expected_error(int(sample)), title)
 
 
-def _strongest(reason: Reason) -> list[int]:
+def _strongest(reason: Attribution) -> list[int]:
     order = np.argsort(-reason.strengths, kind="stable")[:MOST_EVIDENCE]
     sources: list[int] = reason.sources[order[reason.strengths[order] > 0]].tolist()
     return sources

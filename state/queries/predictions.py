@@ -1,9 +1,12 @@
-"""Predicted ratings, kept within the scale."""
+"""Predicted ratings, kept within `rating.scale` or the range seen."""
+
+from collections.abc import Callable
 
 from antrail.eventlog.errors import AntrailError
 from antrail.state.arrays.jit import Array
 from antrail.state.live.store import Store
 from antrail.state.ratings import prediction
+from antrail.state.ratings.biases import Ratings
 from antrail.state.scoring.request import Request
 
 
@@ -19,6 +22,7 @@ def predict(
     lowest, highest = scale or seen
     if not count:
         return [(lowest + highest) / 2] * len(users)
+    method: Callable[[Ratings, Array, int, int], float]
     if model == "acf":
         method, scratch = prediction.by_pheromones, request.scratch.acf.by_type
     else:

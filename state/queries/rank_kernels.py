@@ -119,22 +119,23 @@ def _close(request: Request, lists: Lists, place: int) -> None:
 def _fill_with_unsupported(request: Request, lists: Lists, place: int) -> None:
     """They go by their likes of the last year, where they have more than one.
 
-    An id that only one account knows comes last. In a crowd whose items are so few that it would
-    be in everyone's list, it is left out.
+    Ids that only one account knows come last, oldest first. They are left out in a crowd that keeps
+    to so few items that a new one would be in everyone's list.
     """
     tables, limits = request.tables, request.shared.limits
     likes, scores = tables.history.likes, request.shared.scores[: request.parameters.items]
     least_support, limits[LEAST_SUPPORT] = limits[LEAST_SUPPORT], 0
-    vouched = 0
+    vouched = vouching = 0
     for is_second_pass in (False, True):
         for item in range(len(scores)):
             is_vouched = likes[item] > 1 or tables.availability[item] == Availability.AVAILABLE
             heat = tables.models.trending.heat[item, YEAR] * (likes[item] > 1)
-            scores[item] = heat if is_vouched != is_second_pass else np.nan
-            vouched += is_vouched
+            score = heat if is_vouched else likes[item] + 1 / (item + 1)
+            scores[item] = score if is_vouched != is_second_pass else np.nan
+            vouched, vouching = vouched + is_vouched, vouching + is_vouched * likes[item]
         offer_all(request.top, scores)
         _extend(request.top, lists, place, FALLBACK, 0.0)
-        are_few = vouched < _SPARE_LISTS * request.parameters.length
-        if are_few and tables.history.totals[0].users >= USERS_OF_A_CROWD:
+        users, enough = tables.history.totals[0].users, _SPARE_LISTS * request.parameters.length
+        if users >= USERS_OF_A_CROWD and vouched < enough and users - vouching < enough:
             break
     limits[LEAST_SUPPORT] = least_support

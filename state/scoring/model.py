@@ -13,7 +13,7 @@ from antrail.state.core.settings import ModelSettings
 from antrail.state.scoring.request import Parameters, Request
 
 # A `@staticmethod` that is also a `@step`, so that kernels can call it. None does nothing.
-Hook = ClassVar[Callable[..., Any] | None]
+Hook = Callable[..., Any] | None
 
 
 class LikeChange(NamedTuple):
@@ -34,7 +34,7 @@ class LikeChange(NamedTuple):
     notes: Any
 
 
-class Reason(NamedTuple):
+class Attribution(NamedTuple):
     """Why a model scores an item: its signals, and how much each of some items led to it."""
 
     signals: dict[str, float]
@@ -73,24 +73,24 @@ class Model(ABC):
     resizable: ClassVar[tuple[str, ...]] = ()
 
     # (state, history, change: LikeChange). The like is in the history during all three.
-    add_like: Hook = None
-    repeat_like: Hook = None
-    withdraw_like: Hook = None
+    add_like: ClassVar[Hook] = None
+    repeat_like: ClassVar[Hook] = None
+    withdraw_like: ClassVar[Hook] = None
     # (state, history, user, item, 1 or -1): the user has come to know the item without liking it,
     # or no longer does.
-    count_pass: Hook = None
+    count_pass: ClassVar[Hook] = None
     # (state, history, user, item): starts loading what a coming like will touch.
-    prefetch: Hook = None
+    prefetch: ClassVar[Hook] = None
     # (state, scratch, request, user, item, time, is_timed): learns from a like that is yet to be
     # applied, with all models' states at hand.
-    train: Hook = None
+    train: ClassVar[Hook] = None
     # (state, history) -> whether `run_due` must be called before the next event.
-    is_due: Hook = None
+    is_due: ClassVar[Hook] = None
 
     # (state, scratch, request, owner): offers items to `request.top`. A model that leaves one of
     # these out has no such lists, and asking for one is an error.
-    score_for_user: Hook = None
-    score_for_item: Hook = None
+    score_for_user: ClassVar[Hook] = None
+    score_for_item: ClassVar[Hook] = None
 
     def new_state(self, settings: ModelSettings) -> Any:
         return NoArrays()
@@ -132,8 +132,12 @@ class Model(ABC):
         yield np.arange(len(users)), request
 
     @abstractmethod
-    def explain_for_user(self, request: Request, user: int, items: Array) -> list[Reason | None]:
+    def explain_for_user(
+        self, request: Request, user: int, items: Array, /
+    ) -> list[Attribution | None]:
         """None for an item of which it has nothing to say."""
 
-    def explain_for_item(self, request: Request, source: int, items: Array) -> list[Reason | None]:
+    def explain_for_item(
+        self, request: Request, source: int, items: Array, /
+    ) -> list[Attribution | None]:
         raise NotImplementedError(f"{self.name} has item lists, and must explain them")

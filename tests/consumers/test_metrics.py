@@ -30,10 +30,17 @@ def likes(users, items, **columns):
     return event_batch(kind=[Kind.LIKE] * len(users), user=[*users], item=[*items], **columns)
 
 
+def observed(metrics, engine, batch):
+    metrics.before_batch(engine, batch)
+    outcomes = engine.apply(batch)
+    metrics.after_batch(engine, batch, outcomes)
+    return outcomes
+
+
 def test_events_are_counted_by_outcome_and_lateness_is_measured(metrics, engine):
     times = np.array([100, 130, 110, 140]) * SECOND
-    metrics.apply(engine, likes("abca", "xxxx", time=times, id=["1", "2", "3", "1"]))
-    metrics.apply(engine, likes("e", "x", time=[127 * SECOND]))
+    observed(metrics, engine, likes("abca", "xxxx", time=times, id=["1", "2", "3", "1"]))
+    observed(metrics, engine, likes("e", "x", time=[127 * SECOND]))
     for outcome, count in {"applied": 2, "late": 2, "duplicate": 1}.items():
         assert value(metrics, "events_total", type="like", outcome=outcome) == count
     assert value(metrics, "event_lateness_seconds_sum") == 20 + 3
@@ -42,18 +49,18 @@ def test_events_are_counted_by_outcome_and_lateness_is_measured(metrics, engine)
 
 def test_a_like_is_tried_before_it_is_learned(metrics, engine):
     for user, item in ["ax", "bx", "cy"]:
-        metrics.apply(engine, likes(user, item))
+        observed(metrics, engine, likes(user, item))
     assert value(metrics, "hit_trials_total") == 3
     assert value(metrics, "hits_total", model="trending") == 1
     assert value(metrics, "hit_ratio", model="trending") == pytest.approx(1 / 3)
 
 
 def test_repeats_and_low_ratings_are_not_tried(metrics, engine):
-    metrics.apply(engine, likes("a", "x"))
-    metrics.apply(engine, likes("a", "x"))
+    observed(metrics, engine, likes("a", "x"))
+    observed(metrics, engine, likes("a", "x"))
     for item, stars in [("y", 5), ("z", 1)]:
-        metrics.apply(
-            engine, event_batch(kind=[Kind.RATING], user=["a"], item=[item], value=[stars])
+        observed(
+            metrics, engine, event_batch(kind=[Kind.RATING], user=["a"], item=[item], value=[stars])
         )
     assert value(metrics, "hit_trials_total") == 2
 
@@ -61,7 +68,7 @@ def test_repeats_and_low_ratings_are_not_tried(metrics, engine):
 def test_measuring_leaves_the_state_as_it_would_be(metrics, engine):
     unmeasured = Engine(ModelSettings())
     for batch in Shop(ShopPlan(users=50, likes=1000)).season():
-        assert metrics.apply(engine, batch).tolist() == unmeasured.apply(batch).tolist()
+        assert observed(metrics, engine, batch).tolist() == unmeasured.apply(batch).tolist()
     assert value(metrics, "hit_trials_total") > 10
     assert engine.snapshot().differences(unmeasured.snapshot()) == []
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from antrail.consumers.service import Overloaded
+from antrail.consumers.stops import Overloaded
 from antrail.consumers.worker import Worker
 from antrail.eventlog.batch import Kind, event_batch
 from antrail.eventlog.events import now

@@ -49,14 +49,14 @@ def test_next_spaces_its_questions_evenly_over_the_end():
     log = Log(table([(row, f"u{row}", "i") for row in range(100)]))
     trial = protocols.next_event(log, 0.2, 4)
     assert [step.questions[0].user for step in trial] == ["u80", "u85", "u90", "u95"]
-    assert [len(step.lesson) for step in trial] == [80, 5, 5, 5]
+    assert [len(step.training) for step in trial] == [80, 5, 5, 5]
     assert [step.at for step in trial] == [minute * MINUTE for minute in (80, 85, 90, 95)]
 
 
 @pytest.mark.parametrize("time", [None, 7])
 def test_a_log_without_differing_times_goes_in_file_order(time):
     log = Log(table([(time, f"u{row}", "i") for row in range(10)]))
-    assert [len(step.lesson) for step in protocols.next_event(log, 0.2, 10)] == [8, 1]
+    assert [len(step.training) for step in protocols.next_event(log, 0.2, 10)] == [8, 1]
 
 
 def test_catalogue_rows_are_always_learned_and_do_not_move_the_cut():
@@ -64,7 +64,7 @@ def test_catalogue_rows_are_always_learned_and_do_not_move_the_cut():
     log = Log(table(catalogue + [(row, f"u{row}", "i1") for row in range(10)]))
     assert protocols.cut(log, 0.8) == 58
     for [step] in protocols.random_folds(log, 2, 0, 100):
-        assert np.sum(step.lesson["kind"].to_numpy() == Kind.ITEM) == 50
+        assert np.sum(step.training["kind"].to_numpy() == Kind.ITEM) == 50
 
 
 def test_folds_test_every_new_like_once_and_never_learn_it():
@@ -72,7 +72,7 @@ def test_folds_test_every_new_like_once_and_never_learn_it():
     steps = [step for [step] in protocols.random_folds(log, 4, 0, 100)]
     tested = [pair for step in steps for pair in wanted(step)]
     assert sorted(tested) == sorted(pairs(log.events.filter(log.targets)))
-    assert all(wanted(step).isdisjoint(pairs(step.lesson)) for step in steps)
+    assert all(wanted(step).isdisjoint(pairs(step.training)) for step in steps)
 
 
 def test_the_seed_decides_a_holdout():
@@ -86,4 +86,4 @@ def test_latest_likes_leave_each_user_a_history():
     rows = [(0, "u", "a"), (1, "v", "a"), (2, "u", "b"), (3, "u", "b"), (4, "u", "c")]
     step = protocols.latest_likes(Log(table(rows)), 4, 100)
     assert wanted(step) == {("u", "b")}
-    assert step.lesson == table(rows[:2])
+    assert step.training == table(rows[:2])

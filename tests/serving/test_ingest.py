@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from antrail.consumers.service import Overloaded
+from antrail.consumers.stops import Overloaded
 from antrail.eventlog.log import LogUnavailable
 from antrail.serving import backend
 from tests.servers import serving

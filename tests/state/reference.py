@@ -197,7 +197,8 @@ class Trending:
     def __init__(self, settings):
         self.half_life = settings.half_life_hours * HOUR
         self.cooldown = settings.cooldown_hours * HOUR
-        self.now = self.confirmed = self.joined = 0
+        self.now = self.confirmed = self.joined = self.allowance = 0
+        self.witness = None
         # Each account's newest time, by its number.
         self.reached = {}
         self.accounts, self.counted, self.newest = {}, {}, {}
@@ -208,9 +209,14 @@ class Trending:
 
     def note(self, user, time):
         account = self.accounts[user]
+        claimed = max(self.reached.values(), default=0)
         self.reached[account["number"]] = max(time, self.reached.get(account["number"], 0))
         confirmed = [0, 0, *sorted(self.reached.values())][-2]
-        self.now += min(confirmed - self.confirmed, HOUR) if self.confirmed else 0
+        if confirmed > self.confirmed:
+            left = self.allowance if self.witness is account else HOUR
+            passed = min(confirmed - self.confirmed, left) if self.confirmed else 0
+            self.now, self.allowance, self.witness = self.now + passed, left - passed, account
+        self.allowance = min(self.allowance + max(time - claimed, 0), HOUR)
         self.confirmed = confirmed
         moment = self.moment(time)
         last = moment if account["last"] is None else account["last"]

@@ -11,7 +11,7 @@ from antrail.state.models.acf import similarity, update
 from antrail.state.models.acf.similarity import CosineScratch, cosines
 from antrail.state.models.acf.update import Pheromones, Vectors
 from antrail.state.models.lcf.correlation import correlations
-from antrail.state.scoring.model import LikeChange, Model, Reason
+from antrail.state.scoring.model import Attribution, LikeChange, Model
 from antrail.state.scoring.request import VISITOR, Request, liked_items
 
 
@@ -108,12 +108,16 @@ class Acf(Model):
     def with_visitor(self, state: Any, scratch: CosineScratch, items: Array) -> CosineScratch:
         return with_visitor(state, scratch, items)
 
-    def explain_for_user(self, request: Request, user: int, items: Array) -> list[Reason | None]:
+    def explain_for_user(
+        self, request: Request, user: int, items: Array
+    ) -> list[Attribution | None]:
         return explain_for_user(
             request.tables.models.acf, request.scratch.acf, request, user, items
         )
 
-    def explain_for_item(self, request: Request, source: int, items: Array) -> list[Reason | None]:
+    def explain_for_item(
+        self, request: Request, source: int, items: Array
+    ) -> list[Attribution | None]:
         return explain_for_item(request.tables.models.acf, request.scratch.acf, source, items)
 
 
@@ -125,17 +129,17 @@ def with_visitor(state: Pheromones, scratch: CosineScratch, items: Array) -> Cos
 
 def explain_for_user(
     state: Pheromones, scratch: CosineScratch, request: Request, user: int, items: Array
-) -> list[Reason | None]:
+) -> list[Attribution | None]:
     liked, by_type = liked_items(request, user), scratch.by_type
     recency = state.rule.user_persistence ** np.arange(len(liked))[::-1]
 
-    def reason(item: int, cosine: float) -> Reason:
+    def reason(item: int, cosine: float) -> Attribution:
         shared = cosines(state.items, item, state.items, liked, by_type)
         # Shared types may have evaporated since, and then co-likes still name the items.
         if not shared.any():
             shared = correlations(request, liked, np.array([item]))[:, 0, 0]
         signals = {"pheromones": cosine, "likes": float(request.tables.history.likes[item])}
-        return Reason(signals, liked, shared * recency)
+        return Attribution(signals, liked, shared * recency)
 
     found = cosines(user_vectors(state, scratch, user), user, state.items, items, by_type)
     pairs = zip(items.tolist(), found.tolist(), strict=True)
@@ -144,7 +148,7 @@ def explain_for_user(
 
 def explain_for_item(
     state: Pheromones, scratch: CosineScratch, source: int, items: Array
-) -> list[Reason | None]:
+) -> list[Attribution | None]:
     found = cosines(state.items, source, state.items, items, scratch.by_type).tolist()
     sources, strengths = np.array([source]), np.ones(1)
-    return [Reason({"pheromones": c}, sources, strengths) if c > 0 else None for c in found]
+    return [Attribution({"pheromones": c}, sources, strengths) if c > 0 else None for c in found]

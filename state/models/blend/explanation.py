@@ -10,11 +10,11 @@ from antrail.state.models.blend.co_occurrence import SOURCES, Relation, profile_
 from antrail.state.models.blend.signal_registry import SIGNALS
 from antrail.state.models.blend.utilities import find_candidates, find_utilities
 from antrail.state.models.lcf.correlation import correlations
-from antrail.state.scoring.model import Reason
+from antrail.state.scoring.model import Attribution
 from antrail.state.scoring.request import Request, bar_known, liked_items
 
 
-def explain(request: Request, user: int, items: Array) -> list[Reason | None]:
+def explain(request: Request, user: int, items: Array) -> list[Attribution | None]:
     """For up to `MOST_EXTRAS` items. A figure is what is added over the average candidate."""
     scratch, sources = request.scratch.blend, liked_items(request, user)[-SOURCES:][::-1].copy()
     choice, nearness = scratch.choice, np.zeros((len(sources), len(items)))
@@ -29,7 +29,7 @@ def explain(request: Request, user: int, items: Array) -> list[Reason | None]:
         strengths[:, is_far] = correlations(request, sources, items[is_far])[..., 0]
     likes = request.tables.history.likes[items]
     return [
-        Reason(_by_group(added[:, column]), sources, strengths[:, column])
+        Attribution(_by_group(added[:, column]), sources, strengths[:, column])
         if likes[column]
         else None
         for column in range(len(items))

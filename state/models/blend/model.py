@@ -16,7 +16,7 @@ from antrail.state.models.blend.utilities import (
     new_blend_scratch,
 )
 from antrail.state.models.blend.weights import Weights, by_name, learn_choice, new_weights, softmax
-from antrail.state.scoring.model import Model, Reason
+from antrail.state.scoring.model import Attribution, Model
 from antrail.state.scoring.request import Request, at_present, bar_known, set_limits
 from antrail.state.scoring.top_n import offer
 
@@ -91,6 +91,8 @@ class Blend(Model):
     def new_scratch(self, users: int, items: int) -> BlendScratch:
         return new_blend_scratch(users, items)
 
-    def explain_for_user(self, request: Request, user: int, items: Array) -> list[Reason | None]:
+    def explain_for_user(
+        self, request: Request, user: int, items: Array
+    ) -> list[Attribution | None]:
         parts = (items[start:][:MOST_EXTRAS] for start in range(0, len(items), MOST_EXTRAS))
         return [reason for part in parts for reason in explanation.explain(request, user, part)]

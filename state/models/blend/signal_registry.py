@@ -6,7 +6,7 @@ from types import ModuleType
 
 from antrail.state.arrays.jit import Array, Call, in_sequence
 from antrail.state.models.blend import signals
-from antrail.state.models.blend.signals.declaration import Evidence, Signal
+from antrail.state.models.blend.signals.declaration import Inputs, Signal
 
 
 def _found() -> list[ModuleType]:
@@ -29,13 +29,13 @@ def _into_own_rows(module: ModuleType) -> Call:
     measure, first = module.measure, SIGNALS.index(module.SIGNALS.declared[0])
     stop = first + len(module.SIGNALS.declared)
 
-    def call(arguments: tuple[Evidence, Array, Array]) -> None:
-        evidence, items, values = arguments
-        measure(evidence, items, values[first:stop])
+    def call(arguments: tuple[Inputs, Array, Array]) -> None:
+        inputs, items, values = arguments
+        measure(inputs, items, values[first:stop])
 
     return call
 
 
-# The tuple (evidence, items, values) fills `values[s, k]` with signal s of `items[k]`.
+# The tuple (inputs, items, values) fills `values[s, k]` with signal s of `items[k]`.
 measure_cheap = in_sequence([_into_own_rows(m) for m in _MODULES if not m.SIGNALS.are_costly])
 measure_costly = in_sequence([_into_own_rows(m) for m in _MODULES if m.SIGNALS.are_costly])

@@ -16,7 +16,7 @@ from antrail.state.models.blend.signal_registry import (
     measure_cheap,
     measure_costly,
 )
-from antrail.state.models.blend.signals.declaration import Evidence
+from antrail.state.models.blend.signals.declaration import Inputs
 from antrail.state.models.blend.weights import Choice, Weights, new_choice, softmax, weigh
 from antrail.state.scoring.request import VISITOR, Request, likes_lists
 
@@ -82,8 +82,8 @@ def find_utilities(
     last_liked = request.tables.history.users[own.user].last_liked
     away = 0 if own.user == VISITOR else request.parameters.now - last_liked
     measure_contexts(choice.contexts, away, likes_lists(request, own.user).spans[own.user].size)
-    evidence = Evidence(request, own, scratch.surroundings, scratch.by_item)
-    measure_cheap((evidence, items[: count + len(extras)], choice.values))
+    inputs = Inputs(request, own, scratch.surroundings, scratch.by_item)
+    measure_cheap((inputs, items[: count + len(extras)], choice.values))
     weigh(weights, choice, count, CHEAP_COUNT)
     # With logged exposure LCF knows what the cheap signals cannot: what is liked when it is shown.
     kept = _keep_best(choice, best, count, count if request.parameters.logged else _BEST)
@@ -92,7 +92,7 @@ def find_utilities(
         best.columns[kept + index] = count + index
     for index in range(measured):
         best.items[index] = items[best.columns[index]]
-    measure_costly((evidence, best.items[:measured], best.values))
+    measure_costly((inputs, best.items[:measured], best.values))
     _fill_in_costly(choice, best, count, kept, measured)
     weigh(weights, choice, count + len(extras), SIGNAL_COUNT)
 

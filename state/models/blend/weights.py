@@ -31,6 +31,7 @@ class Weights(NamedTuple):
     signals: Array
     values: Array
     covariance: Array
+    starting_variance: Unsaved
     gradient: Unsaved
     direction: Unsaved
 
@@ -52,6 +53,7 @@ def new_weights() -> Weights:
         signals=np.frombuffer(names.encode(), np.uint8).copy(),
         values=np.ravel([signal.starting_weights for signal in SIGNALS]),
         covariance=np.eye(count) * _STARTING_VARIANCE,
+        starting_variance=np.full(count, _STARTING_VARIANCE),
         gradient=np.zeros(count),
         direction=np.zeros(count),
     )
@@ -149,4 +151,5 @@ def _newton_step(weights: Weights) -> None:
         weights.values[row] += direction[row] * share
         for column in range(len(gradient)):
             covariance[row, column] -= direction[row] * direction[column] * share
-        covariance[row, row] += _DRIFT * max(_STARTING_VARIANCE - covariance[row, row], 0)
+        lost = weights.starting_variance[row] - covariance[row, row]
+        covariance[row, row] += _DRIFT * max(lost, 0)

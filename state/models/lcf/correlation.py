@@ -26,7 +26,7 @@ class Tallies(NamedTuple):
     passed: Array
 
 
-class Counts(NamedTuple):
+class PairCounts(NamedTuple):
     """All that a correlation is made from."""
 
     history: History
@@ -36,9 +36,9 @@ class Counts(NamedTuple):
 
 
 @step
-def counts_of(request: Request) -> Counts:
+def counts_of(request: Request) -> PairCounts:
     tables = request.tables
-    return Counts(
+    return PairCounts(
         tables.history, tables.models.lcf, request.scratch.lcf.tallies, request.parameters
     )
 
@@ -59,7 +59,7 @@ def click_rate(history: History, parameters: Parameters, item: int) -> float:
 
 
 @inline
-def _rows(counts: Counts, source: int) -> tuple[Array, Array]:
+def _rows(counts: PairCounts, source: int) -> tuple[Array, Array]:
     """The source's co-likes and passes: stored rows, or else those that `_tally` has filled."""
     cache, slot = counts.cache, counts.cache.slots[source]
     liked = cache.liked[slot] if slot else counts.tallies.liked
@@ -67,7 +67,7 @@ def _rows(counts: Counts, source: int) -> tuple[Array, Array]:
 
 
 @step
-def _tally(counts: Counts, source: int, change: int) -> None:
+def _tally(counts: PairCounts, source: int, change: int) -> None:
     """Count the rows that are not stored, or with a `change` of −1 clear them."""
     history, cache, tallies, parameters = counts
     slot, wipe = cache.slots[source], change < 0 and _is_dense(counts, source)
@@ -83,7 +83,7 @@ def _tally(counts: Counts, source: int, change: int) -> None:
 
 
 @step
-def _is_dense(counts: Counts, source: int) -> bool:
+def _is_dense(counts: PairCounts, source: int) -> bool:
     """Whether a pass over all items is quicker than one over its likers' histories."""
     return bool(counts.history.likes[source] > counts.parameters.items // _ITEMS_PER_HISTORY)
 
@@ -102,7 +102,7 @@ def _correlation(
 
 
 @step
-def add_correlations_of(counts: Counts, source: int, items: Array, sums: Array) -> None:
+def add_correlations_of(counts: PairCounts, source: int, items: Array, sums: Array) -> None:
     """Add r_source(items[k]) to `sums[k]`, where its sample is larger than θ2."""
     _tally(counts, source, 1)
     rows = _rows(counts, source)
@@ -113,7 +113,7 @@ def add_correlations_of(counts: Counts, source: int, items: Array, sums: Array) 
 
 
 @step
-def offer_neighbours(counts: Counts, top: TopN, source: int, positive: bool) -> None:
+def offer_neighbours(counts: PairCounts, top: TopN, source: int, positive: bool) -> None:
     """Offer each item j at r_source(j), if its sample is larger than θ1."""
     history, parameters = counts.history, counts.parameters
     _tally(counts, source, 1)
@@ -140,7 +140,7 @@ def correlations(request: Request, sources: Array, items: Array) -> Array:
 
 
 @kernel
-def _correlate(counts: Counts, sources: Array, items: Array, found: Array) -> None:
+def _correlate(counts: PairCounts, sources: Array, items: Array, found: Array) -> None:
     """found[s, k] = (r_i(j), |E(j)∩L(i)|), where i = sources[s] and j = items[k]"""
     for row, source in enumerate(sources):
         _tally(counts, source, 1)
@@ -152,7 +152,7 @@ def _correlate(counts: Counts, sources: Array, items: Array, found: Array) -> No
 
 
 @step
-def add_logged_correlations(counts: Counts, source: int, rates: Array, sums: Array) -> None:
+def add_logged_correlations(counts: PairCounts, source: int, rates: Array, sums: Array) -> None:
     """Add r_source(j) to `sums[j]` for every item, given CTR(j) in `rates`."""
     history, parameters = counts.history, counts.parameters
     _tally(counts, source, 1)

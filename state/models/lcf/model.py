@@ -17,7 +17,7 @@ from antrail.state.models.lcf.correlation import (
 )
 from antrail.state.models.lcf.pair_cache import PairCache
 from antrail.state.models.lcf.user_scores import GROUP_SIZE, LcfScratch
-from antrail.state.scoring.model import LikeChange, Model, Reason
+from antrail.state.scoring.model import Attribution, LikeChange, Model
 from antrail.state.scoring.request import Parameters, Request, liked_by, liked_items
 from antrail.state.scoring.top_n import offer_all
 
@@ -98,21 +98,25 @@ class Lcf(Model):
                 own = request.scratch.lcf._replace(group=users[some], group_sums=sums)
                 yield some, request._replace(scratch=request.scratch._replace(lcf=own))
 
-    def explain_for_user(self, request: Request, user: int, items: Array) -> list[Reason | None]:
+    def explain_for_user(
+        self, request: Request, user: int, items: Array
+    ) -> list[Attribution | None]:
         liked, parameters = liked_items(request, user), request.parameters
         found = correlations(request, liked, items)
         terms = np.where(found[..., 1] > parameters.theta2, found[..., 0], 0)
         shares = (terms * parameters.p / len(liked)).T
         rates = (click_rate(request.tables.history, parameters, item) for item in items)
         return [
-            Reason({"click_rate": float(rate), "co_likes": float(own.sum())}, liked, own)
+            Attribution({"click_rate": float(rate), "co_likes": float(own.sum())}, liked, own)
             for rate, own in zip(rates, shares, strict=True)
         ]
 
-    def explain_for_item(self, request: Request, source: int, items: Array) -> list[Reason | None]:
+    def explain_for_item(
+        self, request: Request, source: int, items: Array
+    ) -> list[Attribution | None]:
         sources, parameters = np.array([source]), request.parameters
         return [
-            Reason({"co_likes": r}, sources, np.ones(1))
+            Attribution({"co_likes": r}, sources, np.ones(1))
             if not parameters.is_default or (r > 0 and sample > parameters.theta1)
             else None
             for r, sample in correlations(request, sources, items)[0].tolist()

@@ -13,7 +13,7 @@ from antrail.state.arrays.ragged import keys_of, prefetch_ahead
 from antrail.state.arrays.simd import element, filled, row_of
 from antrail.state.core.history import History
 from antrail.state.models.lcf.correlation import (
-    Counts,
+    PairCounts,
     Tallies,
     add_logged_correlations,
     click_rate,
@@ -55,7 +55,7 @@ def new_lcf_scratch(users: int, items: int) -> LcfScratch:
     )
 
 
-def longest_history_alone(counts: Counts) -> float:
+def longest_history_alone(counts: PairCounts) -> float:
     """The length of history at which scoring it alone costs as much as in a group."""
     items, totals = counts.parameters.items, counts.history.totals[0]
     likes = counts.history.likes.astype(np.float64)
@@ -66,7 +66,7 @@ def longest_history_alone(counts: Counts) -> float:
 
 
 @step
-def score_alone(counts: Counts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
+def score_alone(counts: PairCounts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
     if counts.parameters.logged:
         _score_by_logged_exposure(counts, scratch.rates, liked, scores)
     else:
@@ -76,13 +76,15 @@ def score_alone(counts: Counts, scratch: LcfScratch, liked: Array, scores: Array
 
 
 @kernel
-def score_every_item(counts: Counts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
+def score_every_item(counts: PairCounts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
     """scores[j] = CTR(j) + p/n · Σ r_i(j), over the n items i in `liked`"""
     score_alone(counts, scratch, liked, scores)
 
 
 @step
-def _score_by_logged_exposure(counts: Counts, rates: Array, liked: Array, scores: Array) -> None:
+def _score_by_logged_exposure(
+    counts: PairCounts, rates: Array, liked: Array, scores: Array
+) -> None:
     for item in range(len(scores)):
         rates[item], scores[item] = click_rate(counts.history, counts.parameters, item), 0.0
     for source in liked:
@@ -106,7 +108,7 @@ def _share(history: History, theta2: int, source: int, unit: float) -> float:
 
 
 @step
-def _sum_stored_rows(counts: Counts, liked: Array, scores: Array) -> None:
+def _sum_stored_rows(counts: PairCounts, liked: Array, scores: Array) -> None:
     cache, unit = counts.cache, _unit(liked)
     for start in range(0, len(scores), _COLUMNS):
         sums = scores[start : start + _COLUMNS]
@@ -120,7 +122,9 @@ def _sum_stored_rows(counts: Counts, liked: Array, scores: Array) -> None:
 
 
 @step
-def _add_unstored_rows(counts: Counts, scratch: LcfScratch, liked: Array, scores: Array) -> None:
+def _add_unstored_rows(
+    counts: PairCounts, scratch: LcfScratch, liked: Array, scores: Array
+) -> None:
     """The rows are summed together, reading each of their users' histories once."""
     history, unit, voters = counts.history, _unit(liked), 0
     for source in liked:
@@ -160,7 +164,7 @@ def sum_for_group(history: History, theta2: int, users: Array, votes: Array, sum
 
 
 @step
-def turn_sums_into_scores(counts: Counts, liked: Array, scores: Array) -> None:
+def turn_sums_into_scores(counts: PairCounts, liked: Array, scores: Array) -> None:
     history, parameters, counted = counts.history, counts.parameters, 0
     for source in liked:
         counted += history.likes[source] > parameters.theta2

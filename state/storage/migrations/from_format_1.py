@@ -128,9 +128,11 @@ def _recount_likes(arrays: Arrays, half_life: float) -> None:
     confirmed = np.maximum.accumulate(np.where(is_turn, np.roll(times, 1), 0))
     before = np.r_[0, confirmed[:-1]][: len(users)]
     moments = np.cumsum(np.minimum(confirmed - before, HOUR) * (before > 0))
-    clock = arrays["dating.clock"] = _records(1, "now:i8 confirmed:i8 claimed:i8 claimant:i8")
+    clock = arrays["dating.clock"] = _records(
+        1, "now:i8 confirmed:i8 claimed:i8 claimant:i8 witness:i8 allowance:i8"
+    )
     if len(users):
-        clock[0] = moments[-1], confirmed[-1], times[-1], accounts["number"][users[-1]]
+        clock[0] = moments[-1], confirmed[-1], times[-1], accounts["number"][users[-1]], 0, 0
 
     earlier_likes = _previous_in_group(users)[1]
     accounts["joined_at"][users[earlier_likes == 0]] = moments[earlier_likes == 0]

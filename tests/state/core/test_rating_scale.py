@@ -65,6 +65,20 @@ def test_a_rating_has_one_meaning_in_any_order(values, bar):
     assert lowest_like(scale_of(users, np.array([r[2] for r in ratings])), None) == bar
 
 
+@pytest.mark.parametrize(
+    ("values", "users", "strays", "bar"),
+    [
+        ([0, 1, 1, 1], 2000, [(f"typo{n}", "i1", 11) for n in range(50)], 0.5),
+        ([0, 1, 1, 1], 12, [("bot", f"j{n}", 5) for n in range(99)], 0.5),
+        ([1], 50, [("bot", f"j{n}", 0) for n in range(99)], 2.5),
+    ],
+)
+def test_stray_ratings_do_not_turn_the_others_around(values, users, strays, bar):
+    ratings = [(f"u{u}", f"i{n}", value) for u in range(users) for n, value in enumerate(values)]
+    assert engine_after(rated(ratings)).lowest_like == bar
+    assert engine_after(rated(ratings + strays)).lowest_like == bar
+
+
 def test_one_busy_account_does_not_set_the_scale():
     busy = [("busy", f"b{number}", 100) for number in range(3000)]
     assert engine_after(rated(crowd([3, 4, 5], 20) + busy)).lowest_like == 2.5

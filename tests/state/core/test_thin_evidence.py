@@ -116,6 +116,26 @@ def test_a_quiet_gap_washes_nothing_out(state):
     assert all(0.9 < after[item] / before[item] <= 1 for item in before)
 
 
+@pytest.mark.parametrize("claims", [1, 50])
+def test_one_account_cannot_walk_the_clock_through_a_gap(state, claims):
+    engine, before, today = copy_of(state), dict(state.trending()), state.clock + YEARS_LATER
+    events = [event("like", "bot", "junk", state.clock + n * HOUR) for n in range(1, 2001)]
+    for number in range(claims):
+        events.insert(40 * number, event("like", "honest", f"new {number}", today + number))
+    engine.apply(batch(events))
+    after = dict(engine.trending(Query(20)))
+    assert all(after[item] > 0.9 * before[item] for item in before)
+
+
+@pytest.mark.parametrize("users", [50, 150])
+@pytest.mark.parametrize("likers", [1, 2])
+def test_a_crowd_with_few_supported_items_is_not_tiny(users, likers):
+    histories = {f"u{n}": f"own{n} shared{n // likers}" for n in range(users)}
+    engine = engine_after(likes(histories | {"bot": "!junk"}))
+    found = places(engine, list(histories))
+    assert (found["!junk"], found.total()) == (0, 10 * users)
+
+
 def test_likes_fade_while_people_come_and_go():
     later = [event("like", f"u{n % 5}", f"other {n}", START + n * HOUR) for n in range(1, 26)]
     engine = engine_after([*likes({"a": "old", "b": "old"}, START), *later])

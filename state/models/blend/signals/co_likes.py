@@ -4,7 +4,7 @@ from antrail.state.arrays.jit import Array, float32, step
 from antrail.state.arrays.simd import element, row_of
 from antrail.state.models.blend.co_occurrence import RELATIONS, Relation
 from antrail.state.models.blend.signals.declaration import (
-    Evidence,
+    Inputs,
     Signals,
     per_like,
     take_logarithms,
@@ -28,9 +28,9 @@ _PERCENT = 100.0
 
 
 @step
-def measure(evidence: Evidence, items: Array, rows: Array) -> None:
-    sums, likes = evidence.surroundings.sums, evidence.request.tables.history.likes
-    scales, one = row_of(evidence.surroundings.scales, 0, RELATIONS) * _PERCENT, float32(1)
+def measure(inputs: Inputs, items: Array, rows: Array) -> None:
+    sums, likes = inputs.surroundings.sums, inputs.request.tables.history.likes
+    scales, one = row_of(inputs.surroundings.scales, 0, RELATIONS) * _PERCENT, float32(1)
     for column, item in enumerate(items):
         shares = row_of(sums, item, RELATIONS) * scales
         near = element(shares, Relation.NEAR_HISTORY.value)

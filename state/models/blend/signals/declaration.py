@@ -1,7 +1,7 @@
 """How a signal is declared.
 
 A signal is a number for a user and an item. Nearly all are logarithms, so their weights act as
-exponents. Each other module here has a `SIGNALS` and a step `measure(evidence, items, rows)`, which
+exponents. Each other module here has a `SIGNALS` and a step `measure(inputs, items, rows)`, which
 writes signal s of `items[k]` to `rows[s, k]`, where s is the number that `declare` returned.
 """
 
@@ -40,7 +40,7 @@ class Signals:
         return len(self.declared) - 1
 
 
-class Evidence(NamedTuple):
+class Inputs(NamedTuple):
     """What signals are measured from."""
 
     request: Request

@@ -3,7 +3,7 @@
 from antrail.state.arrays.jit import Array, float32, step
 from antrail.state.arrays.simd_math import log
 from antrail.state.models.blend.co_occurrence import RECENCY
-from antrail.state.models.blend.signals.declaration import Evidence, Signals, take_logarithms
+from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
 from antrail.state.models.blend.signals.popularity import FEW_LIKES, age_of
 from antrail.state.models.trending import MONTH, decay
 
@@ -35,10 +35,10 @@ def _distance_from(habit: float, values: Array, count: int) -> None:
 
 
 @step
-def measure(evidence: Evidence, items: Array, rows: Array) -> None:
-    tables, now = evidence.request.tables, evidence.request.parameters.now
+def measure(inputs: Inputs, items: Array, rows: Array) -> None:
+    tables, now = inputs.request.tables, inputs.request.parameters.now
     history, heat = tables.history, tables.models.trending.heat
-    sources, fade = evidence.profile.sources, decay(tables.models.trending, MONTH, now)
+    sources, fade = inputs.profile.sources, decay(tables.models.trending, MONTH, now)
     for column, item in enumerate(items):
         rows[_LIKES, column] = history.likes[item] + FEW_LIKES
         rows[_AGE, column] = age_of(history, item, now)
@@ -53,4 +53,4 @@ def measure(evidence: Evidence, items: Array, rows: Array) -> None:
     _distance_from(likes / total, rows[_LIKES], len(items))
     _distance_from(age / total, rows[_AGE], len(items))
     _distance_from(trend / total, rows[_TREND], len(items))
-    _measure_own(sources, evidence.by_item, items, rows[_OWN])
+    _measure_own(sources, inputs.by_item, items, rows[_OWN])

@@ -2,8 +2,13 @@
 
 from antrail.state.arrays.jit import Array, float32, int64, prefetch, step
 from antrail.state.arrays.simd_math import log
-from antrail.state.models.blend.signals.declaration import Evidence, Signals
-from antrail.state.models.lcf.correlation import Counts, add_correlations_of, click_rate, counts_of
+from antrail.state.models.blend.signals.declaration import Inputs, Signals
+from antrail.state.models.lcf.correlation import (
+    PairCounts,
+    add_correlations_of,
+    click_rate,
+    counts_of,
+)
 from antrail.state.models.lcf.pair_cache import surely_stored_from
 
 SIGNALS = Signals(position=4, are_costly=True)
@@ -17,17 +22,17 @@ _SMALL_RATE = 0.003
 
 
 @step
-def _prefetch_counts(counts: Counts, source: int, items: Array) -> None:
+def _prefetch_counts(counts: PairCounts, source: int, items: Array) -> None:
     row = counts.cache.liked[counts.cache.slots[source]]
     for item in items:
         prefetch(row, item)
 
 
 @step
-def measure(evidence: Evidence, items: Array, rows: Array) -> None:
+def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     """Only sources whose counts are cached are read, which bounds the cost."""
-    counts, sums = counts_of(evidence.request), rows[_LIFT]
-    history, newest_first = counts.history, evidence.profile.sources[::-1]
+    counts, sums = counts_of(inputs.request), rows[_LIFT]
+    history, newest_first = counts.history, inputs.profile.sources[::-1]
     fewest, used, reach = max(surely_stored_from(history), _SMALLEST_SAMPLE), 0, 0
     while reach < len(newest_first) and used < _MOST_SOURCES:
         if history.likes[newest_first[reach]] >= fewest:

@@ -5,7 +5,7 @@ from antrail.state.arrays.simd_math import log
 from antrail.state.models.acf import similarity
 from antrail.state.models.acf.model import user_vectors
 from antrail.state.models.acf.update import prefetch_vector
-from antrail.state.models.blend.signals.declaration import Evidence, Signals, per_like
+from antrail.state.models.blend.signals.declaration import Inputs, Signals, per_like
 
 SIGNALS = Signals(position=5, are_costly=True)
 # ln(1 + c) and ln(per_like(c)), where c is the cosine in units of `_SMALL_COSINE`.
@@ -16,11 +16,11 @@ _SMALL_COSINE = 0.02
 
 
 @step
-def measure(evidence: Evidence, items: Array, rows: Array) -> None:
+def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     tables, scratch, user = (
-        evidence.request.tables,
-        evidence.request.scratch.acf,
-        evidence.profile.user,
+        inputs.request.tables,
+        inputs.request.scratch.acf,
+        inputs.profile.user,
     )
     pheromones = tables.models.acf
     for item in items:

@@ -3,7 +3,7 @@
 from antrail.state.arrays.jit import Array, float32, step
 from antrail.state.core.history import History
 from antrail.state.core.settings import HOUR
-from antrail.state.models.blend.signals.declaration import Evidence, Signals, take_logarithms
+from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
 from antrail.state.models.trending import HALF_LIFE_COUNT, decay
 
 SIGNALS = Signals(position=1)
@@ -35,8 +35,8 @@ def age_of(history: History, item: int, now: int) -> float:
 
 
 @step
-def measure(evidence: Evidence, items: Array, rows: Array) -> None:
-    tables, now = evidence.request.tables, evidence.request.parameters.now
+def measure(inputs: Inputs, items: Array, rows: Array) -> None:
+    tables, now = inputs.request.tables, inputs.request.parameters.now
     history, trends, totals = tables.history, tables.models.trending, tables.history.totals[0]
     for scale in range(HALF_LIFE_COUNT):
         fade, values = decay(trends, scale, now), rows[_TRENDS[scale]]

@@ -8,7 +8,7 @@ PASSES = SIGNALS.declare("passes", "passed_over", (-0.1, 0.0, 0.0, 0.0))
 
 
 @step
-def measure(evidence, items, rows):
+def measure(inputs, items, rows):
     for column, item in enumerate(items):
-        rows[PASSES, column] = 1 + evidence.request.tables.history.passes[item]
+        rows[PASSES, column] = 1 + inputs.request.tables.history.passes[item]
     take_logarithms(rows, len(items))

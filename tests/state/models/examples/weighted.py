@@ -6,7 +6,7 @@ import numpy as np
 
 from antrail.state.arrays.array_tree import PerItem
 from antrail.state.arrays.jit import step
-from antrail.state.scoring.model import Model, Reason
+from antrail.state.scoring.model import Attribution, Model
 from antrail.state.scoring.top_n import offer_all
 
 
@@ -42,7 +42,7 @@ class Weighted(Model):
 
     def explain_for_user(self, request, user, items):
         weights = request.tables.models.weighted.weight[items]
-        return [Reason({"weight": weight}) for weight in weights.tolist()]
+        return [Attribution({"weight": weight}) for weight in weights.tolist()]
 
 
 MODEL = Weighted()
