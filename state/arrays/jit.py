@@ -57,6 +57,29 @@ def kernel(function: FunctionT) -> FunctionT:
         config.CACHE_LOCATOR_CLASSES = usual_locators
 
 
+def fixed_kernel(function: FunctionT) -> FunctionT:
+    """A kernel that takes the whole state, always with the same types.
+
+    numba needs 15 times as long to find the types of so many arrays as to pass them, so that is
+    done at the first call only. With bounds checks on, every call is checked.
+    """
+    dispatcher: Any = kernel(function)
+    compiled = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled and not config.BOUNDSCHECK:
+            return compiled(*arguments)
+        result = dispatcher(*arguments)
+        compiled, *others = (each.entry_point for each in dispatcher.overloads.values())
+        if others:
+            raise TypeError(f"{function.__name__} was called with other types than before.")
+        return result
+
+    return cast(FunctionT, call)
+
+
 def step(function: FunctionT) -> FunctionT:
     """Let kernels call a function, inlined so that tuples are not copied. Python runs it as is."""
     return cast(FunctionT, register_jitable(forceinline=True, **_OPTIONS)(function))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from antrail.eventlog.batch import Kind
-from antrail.state.arrays.jit import Array, int64, kernel, prefetch, step
+from antrail.state.arrays.jit import Array, fixed_kernel, int64, prefetch, step
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.arrays.ragged import ABSENT, find, prefetch_end
 from antrail.state.core import rating_scale
@@ -20,10 +20,10 @@ from antrail.state.scoring.request import Request
 
 # How many events ahead each link of a chain of addresses is loaded: where a list is, the list, and
 # what the models keep for its items.
-_SPANS_AHEAD, _LISTS_AHEAD, _MODELS_AHEAD = 5, 3, 1
+_SPANS_AHEAD, _LISTS_AHEAD, _MODELS_AHEAD = 6, 4, 2
 
 
-@kernel
+@fixed_kernel
 def apply_rows(request: Request, rows: EventRows, start: int, midpoint: float, due: Array) -> int:
     """tables ← apply(tables, rows[r]), for r from `start` on
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from antrail.state.arrays import array_tree, ragged
 from antrail.state.arrays.array_tree import Mark
-from antrail.state.arrays.jit import Array, kernel
+from antrail.state.arrays.jit import Array, fixed_kernel
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.arrays.ragged import details_of
 from antrail.state.core import untimed
@@ -129,7 +129,7 @@ def release_items(store: Store, rows: Array) -> None:
         store.items.free_held()
 
 
-@kernel
+@fixed_kernel
 def _expire(tables: Tables, users: Array, oldest: int, spared: int) -> None:
     """Subtract each entry of these users whose time t has t < `oldest` and t ≠ `spared`."""
     history, by_user = tables.history, tables.ratings.by_user

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, int64, kernel, step
+from antrail.state.arrays.jit import Array, fixed_kernel, int64, step
 from antrail.state.arrays.ragged import details_of, keys_of
 from antrail.state.core.catalogue import Availability
 from antrail.state.core.support import USERS_OF_A_CROWD
@@ -34,7 +34,7 @@ class Lists(NamedTuple):
     sizes: Array
 
 
-@kernel
+@fixed_kernel
 def rank_for_users(
     request: Request, plan: Array, users: Array, places: Array, lists: Lists
 ) -> None:
@@ -50,7 +50,7 @@ def rank_for_users(
         _mark_user(request, user, False)
 
 
-@kernel
+@fixed_kernel
 def rank_for_items(request: Request, plan: Array, items: Array, lists: Lists) -> None:
     """lists[p] = the best items for items[p] of each stage in turn. A negative row is unknown."""
     barred = request.shared.barred
@@ -66,7 +66,7 @@ def rank_for_items(request: Request, plan: Array, items: Array, lists: Lists) ->
             barred[item] &= ~BY_OWNER
 
 
-@kernel
+@fixed_kernel
 def find_listable(request: Request, user: int, listable: Array) -> None:
     """listable[j] = whether the item filter admits j for this user"""
     _mark_user(request, user, True)

@@ -39,7 +39,7 @@ def check_shapes(snapshot: Snapshot) -> None:
         array = snapshot.arrays[name]
         lengths = zip(shape, array.shape, strict=False)
         fits = array.ndim == len(shape) and all(wanted in (None, has) for wanted, has in lengths)
-        if array.dtype != dtype or not fits:
+        if array.dtype != dtype or not (fits and array.flags.c_contiguous):
             raise ValueError(f"{name} is {array.dtype} {array.shape}, and not {dtype} {shape}")
 
 

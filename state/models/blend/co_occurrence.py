@@ -36,6 +36,8 @@ _PEER_LIKES_PRIOR = 3
 _PEER_MEMORY = 14 * DAY
 # A peer's likes take their age from the newest of every so many, which saves reading most times.
 _DATED_TOGETHER = 4
+# Hints share so many corrections. A wrong one costs a search, and changes no result.
+_CORRECTIONS = 1 << 19
 
 
 class Relation(IntEnum):
@@ -82,6 +84,8 @@ class Surroundings(NamedTuple):
     touched: Array
     peers: Array
     overlaps: Array
+    # How far off the likers' hints were when this reader last used them. Repeats move likes.
+    corrections: Array
 
 
 def new_surroundings(users: int, items: int) -> Surroundings:
@@ -95,6 +99,7 @@ def new_surroundings(users: int, items: int) -> Surroundings:
         touched=np.zeros(items + 1, np.uint32),
         peers=np.zeros(users + 1, np.uint32),
         overlaps=np.zeros(users, np.float32),
+        corrections=np.zeros(_CORRECTIONS + _LIKERS_TO_SPLIT, np.uint16),
     )
 
 
@@ -166,19 +171,24 @@ def clear(around: Surroundings, touched: int) -> None:
 
 
 @inline
-def _sample(history: History, sources: Array, back: int) -> tuple[Array, Array]:
-    """A source's newest likers, with the hint of its place in each one's history."""
+def _sample(
+    history: History, around: Surroundings, sources: Array, back: int
+) -> tuple[Array, Array, Array]:
+    """A source's newest likers, the hint of its place in each one's history, and its correction."""
     size = max(_FEWEST_LIKERS, _LIKERS_OF_NEWEST // (back + 1), _LIKERS_TO_SPLIT // len(sources))
-    source = sources[-1 - back]
-    return keys_of(history.likers, source)[-size:], details_of(history.likers, source)[-size:]
+    span = history.likers.spans[sources[-1 - back]]
+    first, stop = span.start + max(span.size - size, 0), span.start + span.size
+    corrections = around.corrections[first % _CORRECTIONS :]
+    return history.likers.keys[first:stop], history.likers.details[first:stop], corrections
 
 
 @step
-def _prefetch_surroundings(history: History, sources: Array) -> None:
+def _prefetch_surroundings(history: History, around: Surroundings, sources: Array) -> None:
     for back in range(len(sources)):
-        likers, hints = _sample(history, sources, back)
+        likers, hints, corrections = _sample(history, around, sources, back)
         for index, liker in enumerate(likers):
-            middle = history.liked.spans[liker].start + expected_place(history, liker, hints[index])
+            place = expected_place(history, liker, hints[index] + corrections[index])
+            middle = history.liked.spans[liker].start + place
             prefetch(history.liked.keys, middle - _BEFORE)
             prefetch(history.liked.keys, middle + _AFTER)
 
@@ -188,7 +198,8 @@ def add_source(
     history: History, around: Surroundings, own: Profile, back: int, touched: int
 ) -> int:
     """Add what was liked around the source that is `back` steps before the newest."""
-    source, (likers, hints) = own.sources[-1 - back], _sample(history, own.sources, back)
+    source = own.sources[-1 - back]
+    likers, hints, corrections = _sample(history, around, own.sources, back)
     weight = own.records[-1 - back].weight / (len(likers) + _LIKERS_PRIOR)
     scales = row_of(_BY_SOURCE, back, RELATIONS) * weight
     scales += row_of(_MENTIONS_BY_SOURCE, back, RELATIONS)
@@ -197,9 +208,11 @@ def add_source(
         liker = likers[index]
         if liker == own.user:
             continue
-        items, place = keys_of(history.liked, liker), expected_place(history, liker, hints[index])
+        items = keys_of(history.liked, liker)
+        place = expected_place(history, liker, hints[index] + corrections[index])
         if place >= len(items) or items[uint64(place)] != source:
             place = index_of(items, source)
+            corrections[index] = place - expected_place(history, liker, hints[index])
         start = place - _BEFORE
         first, stop = max(-start, 0), min(len(items) - start, len(_BY_DISTANCE))
         for distance in range(first, stop):
@@ -269,7 +282,7 @@ def _add_peer(history: History, around: Surroundings, index: int, now: int, touc
 def gather(history: History, around: Surroundings, own: Profile, now: int) -> int:
     """Fill in a user's surroundings. Returns how many items are touched."""
     peers, touched = _find_peers(history, around, own), 0
-    _prefetch_surroundings(history, own.sources)
+    _prefetch_surroundings(history, around, own.sources)
     for back in range(len(own.sources)):
         touched = add_source(history, around, own, back, touched)
     _prefetch_peers(history, around.peers[:peers])

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, kernel
+from antrail.state.arrays.jit import Array, fixed_kernel
 from antrail.state.models.blend import co_occurrence
 from antrail.state.models.blend.co_occurrence import SOURCES, Relation, profile_of
 from antrail.state.models.blend.signal_registry import SIGNALS
@@ -43,7 +43,7 @@ def _by_group(added: Array) -> dict[str, float]:
     return dict(groups)
 
 
-@kernel
+@fixed_kernel
 def _measure(request: Request, user: int, items: Array, nearness: Array) -> int:
     """nearness[b, k] = near_recent + near_history of items[k], from the b + 1 newest sources
 
