@@ -177,7 +177,7 @@ class Recommender:
                     f"{saved.path} holds a different or newer state, which saving would lose. Load"
                     " that one and learn on top of it, save elsewhere, or pass overwrite=True."
                 )
-            self._writer.save(saved)
+            self._writer.save(saved, overwrite=overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Self:
@@ -185,7 +185,8 @@ class Recommender:
         given = flatten(settings or {})
         build_settings(given)  # A misspelt setting shows before a long load.
         model = cls.__new__(cls)
-        model._start(StateWriter.resume(SavedState(path).require(given), None))
+        saved = SavedState(path)
+        model._start(saved.retrying(lambda: StateWriter.resume(saved.require(given), None)))
         return model
 
 

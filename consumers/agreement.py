@@ -8,6 +8,7 @@ from antrail.eventlog.events import now
 from antrail.eventlog.log import Log, Progress, Role
 from antrail.eventlog.sections import walk
 from antrail.state.settings import SHAPES_STATE, ModelSettings
+from antrail.state.storage.provenance import Provenance
 
 # Workers report their clock every second, so a live one's progress changes within this time.
 SIGN_OF_LIFE_SECONDS = 2
@@ -26,13 +27,16 @@ def has_running_workers(log: Log) -> bool:
 
 
 class Agreement:
-    """Workers report `settings`, `started` and their unlogged events with their progress. Where
-    the settings differ the later one stops, and otherwise the one that lacks events."""
+    """Workers report `settings`, `started` and `replays` with their progress. Where the settings
+    differ, or each has a replay that the other lacks, the later one stops. Otherwise it is the one
+    that lacks events."""
 
-    def __init__(self, log: Log, position: Position, settings: ModelSettings) -> None:
+    def __init__(
+        self, log: Log, position: Position, settings: ModelSettings, replays: tuple[str, ...]
+    ) -> None:
         self._log = log
         self._journal = position.journal
-        self._unlogged = position.unlogged_events
+        self.replays = replays
         pairs = zip(walk(settings), walk(ModelSettings()), strict=True)
         # Only those that are not at their defaults, as a report has little room.
         self.settings = {
@@ -54,21 +58,33 @@ class Agreement:
         reports = self._log.progress(Role.WORKERS) if self._log.shared else {}
         before, self._differing = self._differing, {}
         for share, report in reports.items():
-            differs, lacking = (
-                report.settings != self.settings,
-                report.unlogged_events - self._unlogged,
-            )
-            if report.journal == self._journal and (differs or lacking > 0):
+            if report.journal == self._journal and (stop := self._objection(report)):
                 self._differing[share] = report
                 is_alive = before.get(share, report) != report
-                if is_alive and differs and not (joined and report.started > self.started):
-                    raise self._stop(report.settings)
-                if is_alive and not differs:
-                    raise LacksHistory(
-                        "A running worker holds events that were replayed without the log, and this"
-                        " one lacks them. Set checkpoint.shared on both, or start this one from a"
-                        " copy of that worker's state folder."
-                    )
+                is_theirs_to_stop = joined and report.started > self.started
+                if is_alive and (isinstance(stop, LacksHistory) or not is_theirs_to_stop):
+                    raise stop
+
+    def _objection(self, report: Progress) -> AntrailError | None:
+        ours, theirs = Provenance(self.replays), Provenance(report.replays)
+        if report.settings != self.settings:
+            return self._stop(report.settings)
+        if ours.includes(theirs):
+            return None
+        if not theirs.includes(ours):
+            return AntrailError(
+                "A running worker has a different history: each of the two holds events that were"
+                " replayed without the log, and that the other lacks. Start this one from a copy of"
+                " that worker's state folder, or with an empty one and checkpoint.shared. To add"
+                " files to the running service, replay them with --kafka."
+            )
+        if report.unlogged_events:
+            return LacksHistory(
+                "A running worker holds events that were replayed without the log, and this one"
+                " lacks them. Set checkpoint.shared on both, or start this one from a copy of that"
+                " worker's state folder."
+            )
+        return None
 
     def _stop(self, theirs: dict[str, str]) -> AntrailError:
         ours = self.settings

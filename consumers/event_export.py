@@ -16,7 +16,11 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.escaping import inert
 from antrail.eventlog.event_types import EventSettings, EventTypes
 from antrail.state.storage import relearning, segments
+from antrail.state.storage.checkpoint import Header
+from antrail.state.storage.folders import Folder, MemoryFolder, copy_missing
+from antrail.state.storage.replacing import require_no_archive
 from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.segments import Contents
 from antrail.state.storage.writer import SEEDED_NOTE
 
 _TIME = pa.timestamp("us", "UTC")
@@ -37,21 +41,16 @@ logger = logging.getLogger(__name__)
 
 def archived_events(saved: SavedState) -> Iterator[pa.Table]:
     """In time order. Erasures are left out, since the archive has no ids for them."""
-    header = saved.header()
-    if not (header and header.archive and saved.has_archive_of(header)):
-        raise AntrailError(
-            f"{saved.path} has no archive of events. Unless archive.enabled is false,"
-            " `antrail rebuild` starts one from the state."
-        )
-    if header.archive.seeded:
+    header, contents, folder = saved.retrying(lambda: _copy_of_archive(saved))
+    if contents.seeded:
         logger.warning("%s", SEEDED_NOTE)
-    folder, first_time = saved.archive_folder, np.iinfo(np.int64).max
-    for segment in header.archive.segments:
+    first_time = np.iinfo(np.int64).max
+    for segment in contents.segments:
         rows = segments.read(folder, segment, ["kind", "time"])
         times = rows["time"].filter(is_interaction(rows["kind"].to_numpy()))
         first_time = min(first_time, pc.min(times).as_py() or first_time)
     clock = first_time if first_time < np.iinfo(np.int64).max else None
-    for events in relearning.in_time_order(folder, header.archive):
+    for events in relearning.in_time_order(folder, contents):
         events = events.filter(pc.field("kind") != Kind.FORGET.value)
         times = events["time"]
         if clock is not None:
@@ -63,6 +62,22 @@ def archived_events(saved: SavedState) -> Iterator[pa.Table]:
             times, clock = pc.if_else(interactions, clocks[1:], times), int(clocks[-1])
         own = {"time": times.cast(_TIME), "type": _type_names(events, header.settings.events)}
         yield pa.table([own.get(name, events[name]) for name in EXPORT_SCHEMA.names], EXPORT_SCHEMA)
+
+
+def _copy_of_archive(saved: SavedState) -> tuple[Header, Contents, Folder]:
+    """In memory, since a running service may delete a file before the export is through."""
+    header, folder = saved.header(), MemoryFolder(saved.archive_folder.path)
+    if not (header and header.archive and saved.has_archive_of(header)):
+        require_no_archive(saved, "it is incomplete or of another state")
+        raise AntrailError(
+            f"{saved.path} has no archive of events. Unless archive.enabled is false,"
+            " `antrail rebuild` starts one from the state."
+        )
+    try:
+        copy_missing(header.archive.names, saved.archive_folder, folder)
+    except OSError as error:
+        raise AntrailError(f"The archive in {folder.path} cannot be read: {error}.") from None
+    return header, header.archive, folder
 
 
 def _type_names(events: pa.Table, settings: EventSettings) -> pa.ChunkedArray:

@@ -10,6 +10,10 @@ from antrail.consumers.settings import MemorySettings
 # The rest is for the arrays that grow between two checks.
 _USABLE = 0.85
 _MEGABYTE = 1e6
+_HALTED = (
+    "No more events are applied; the journal keeps them. Restart with more memory"
+    " (memory.limit_mb), or first run `antrail shrink` with a shorter retention.days."
+)
 
 
 def system_limit(root: Path = Path("/")) -> float:
@@ -37,7 +41,7 @@ class MemoryGuard:
     def has_room(self, copy_bytes: int) -> bool:
         return bool(self._process.memory_info().rss + copy_bytes < self._limit)
 
-    def complaint(self, copy_bytes: int) -> str:
+    def complaint(self, copy_bytes: int, remedy: str = _HALTED) -> str:
         """Why no more events may be applied, if a copy of this size would not fit. Else empty."""
         used = self._process.memory_info().rss
         if used + copy_bytes <= _USABLE * self._limit:
@@ -45,7 +49,5 @@ class MemoryGuard:
         return (
             f"Memory is near its limit: {used / _MEGABYTE:.0f} MB in use and"
             f" {copy_bytes / _MEGABYTE:.0f} MB more for a checkpoint, of"
-            f" {self._limit / _MEGABYTE:.0f} MB. No more events are applied; the journal keeps"
-            " them. Restart with more memory (memory.limit_mb), or first run `antrail shrink`"
-            " with a shorter retention.days."
+            f" {self._limit / _MEGABYTE:.0f} MB. {remedy}"
         )

@@ -49,6 +49,9 @@ class Position(msgspec.Struct, frozen=True):
         trimmed = self.offset < log.starts(Topic.JOURNAL)[0]
         return self.cluster == log.cluster and (rebuilt or trimmed)
 
+    def is_past(self, other: "Position") -> bool:
+        return self.journal == other.journal and self.offset > other.offset
+
     def can_reach(self, later: "Position", log: Log) -> bool:
         """Whether this log's journal has all that lies between the two."""
         is_same = (self.lineage, self.unlogged_events) == (later.lineage, later.unlogged_events)
@@ -73,8 +76,8 @@ class Position(msgspec.Struct, frozen=True):
             raise stops.stop(
                 log,
                 "The journal is not the one that this state came from: it was made again,"
-                " or kafka.prefix has changed. If another worker has rebuilt it, just give this one"
-                " an empty state folder or checkpoint.shared.",
+                " or kafka.prefix has changed. If another worker has rebuilt it, give this one"
+                " checkpoint.shared, or a copy of that worker's state folder.",
             )
         if not log.starts(Topic.JOURNAL)[0] <= position.offset <= journal.ends[0]:
             raise stops.expired(log, Gap(Topic.JOURNAL, 0, position.offset))

@@ -4,10 +4,12 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
+from antrail.consumers import stops
 from antrail.consumers.agreement import has_running_workers
 from antrail.consumers.cursor import Cursor, onwards, token
 from antrail.consumers.journal import NO_ROWS, Note, read_entry
 from antrail.consumers.position import Position
+from antrail.consumers.restore import fuller_state, shared_state
 from antrail.consumers.sequencer import commit
 from antrail.consumers.settings import PipelineSettings
 from antrail.eventlog.errors import AntrailError
@@ -21,18 +23,20 @@ from antrail.state.storage.writer import StateWriter
 def skip(log: Log, folder: Path, settings: PipelineSettings) -> list[str]:
     """Keep the state, and move it on to what the log still has. Returns what that passes over."""
     require_no_workers(log)
-    saved = SavedState(folder)
-    restored, losses = saved.load(), []
-    writer = (
-        StateWriter.resume(restored, saved) if restored else StateWriter(Engine(settings), saved)
-    )
-    position = Position.load(restored.position if restored else {})
+    stops.require_no_unfinished_rebuild(log)
+    own, shared = SavedState(folder), shared_state(settings)
+    restored, losses = fuller_state(own, shared).load(), []
+    writer = StateWriter.resume(restored, own) if restored else StateWriter(Engine(settings), own)
+    targets = [own, shared] if shared else [own]
+    if shared:
+        writer.require_no_loss(shared)
+    position = before = Position.load(restored.position if restored else {})
     journal, start = log.inspect(Topic.JOURNAL), log.starts(Topic.JOURNAL)[0]
     if position.journal and position.journal != journal.id:
         if any(len(read_entry(record).rows) for _, record in read_to_end(log, Topic.JOURNAL)):
             raise AntrailError(
-                "The new journal already holds events, which this state may have too. Start with"
-                " an empty state folder, or with the checkpoint of the worker that wrote them."
+                "The new journal already holds events, which this state may have too. Start from"
+                " the checkpoint of the worker that wrote them."
             )
         losses.append("whatever the old journal held after the checkpoint")
         position = position.but(offset=start)
@@ -40,12 +44,16 @@ def skip(log: Log, folder: Path, settings: PipelineSettings) -> list[str]:
         resume = min(max(start, position.offset), journal.ends[0])
         losses.append(f"journal offsets {position.offset} to {resume}")
         position = position.but(offset=resume)
+    if losses:
+        _require_none_further(targets, before, log)
     with closing(log.committer()) as committer:
         cursor = within_events(log, position.latest_cursor(log), losses)
         commit(committer, journal.id, NO_ROWS, Note(cursor, now()), [])
     # Its lists may now have fewer events behind them than those that were published.
     position = position.bound_to(log, journal.id, lineage=uuid.uuid4().hex)
-    save(writer, saved, settings, position.but(skipped=position.skipped or bool(losses)))
+    copy = writer.copy(position.but(skipped=position.skipped or bool(losses)).stored())
+    for target in targets:
+        writer.write(copy, target, last=True)
     return losses
 
 
@@ -70,10 +78,12 @@ def require_no_workers(log: Log) -> None:
         raise AntrailError("A worker is running. Stop every `antrail serve` on this log first.")
 
 
-def save(
-    writer: StateWriter, own: SavedState, settings: PipelineSettings, position: Position
-) -> None:
-    copy = writer.copy(position.stored())
-    writer.write(copy, own, last=True)
-    if settings.checkpoint.shared:
-        writer.write(copy, SavedState(settings.checkpoint.shared), last=True)
+def _require_none_further(states: list[SavedState], position: Position, log: Log) -> None:
+    """A part of the journal is not lost while another checkpoint has its events."""
+    for saved in states:
+        if (header := saved.header()) and Position.load(header.position).is_past(position):
+            raise AntrailError(
+                f"{saved.path} holds events that skipping would lose, and lacks a replay that the"
+                f" other state has. Nothing was changed. Run `antrail rebuild{log.arguments}`, or"
+                " move away the state that you can do without."
+            )

@@ -173,11 +173,17 @@ class Sequencer:
 
 
 def commit(
-    committer: Committer, journal: str, rows: pa.RecordBatch, note: Note, rejects: Sequence[Reject]
+    committer: Committer,
+    journal: str,
+    rows: pa.RecordBatch,
+    note: Note,
+    rejects: Sequence[Reject],
+    *,
+    rebuilding: bool = False,
 ) -> None:
     cursor = note.cursor
     progress = {
-        partition: Progress(offset, journal, cursor.commit, cursor.clock)
+        partition: Progress(offset, journal, cursor.commit, cursor.clock, rebuilding=rebuilding)
         for partition, offset in cursor.offsets.items()
     }
     messages = [*(reject.message() for reject in rejects), *journal_messages(rows, note)]

@@ -57,7 +57,7 @@ class Service:
         self.decoder = EventDecoder(self._settings.events)
         self._checkpointer = Checkpointer(writer, saved, settings.checkpoint)
         self._journal_end_at_start = log.inspect(Topic.JOURNAL).ends[0]
-        self._agreement = Agreement(log, position, self.engine.settings)
+        self._agreement = Agreement(log, position, self.engine.settings, writer.provenance.replays)
         self._agreement.check_before_joining()
         self._roles = Roles()
         self.stopping = self._roles.stopping
@@ -158,7 +158,7 @@ class Service:
         position, agreement = self._worker.position, self._agreement
         offsets, commit = self._published.offsets, self._snapshotter.sweep.commit
         about_state = agreement.settings, agreement.started, position.unlogged_events
-        report = (position.journal, commit, int(time.time()), *about_state)
+        report = (position.journal, commit, int(time.time()), *about_state, agreement.replays)
         self._membership.renew({share: Progress(at, *report) for share, at in offsets.items()})
 
     def _sequence(self) -> None:

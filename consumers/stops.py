@@ -4,15 +4,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.log import Gap, Log, Topic
+from antrail.eventlog.log import Gap, Log, Role, Topic
 
 
 def stop(log: Log, cause: str) -> AntrailError:
     return AntrailError(
-        f"{cause} With every worker stopped, `antrail rebuild{log.arguments}` starts again from"
-        f" the events topic, and `antrail skip{log.arguments}` keeps the state and goes on"
-        " without what is missing."
+        f"{cause} With every worker stopped, `antrail rebuild{log.arguments}` learns the state"
+        f" anew from its archive and the events topic, and `antrail skip{log.arguments}` keeps the"
+        " state and goes on without what is missing."
     )
+
+
+def unfinished_rebuild(log: Log) -> str:
+    return (
+        "A rebuild has begun to replace the journal and has not finished, so no worker can start."
+        " The state that it began from is intact. Unless it is still running, run"
+        f" `antrail rebuild{log.arguments}` again, with the folder and settings that it had."
+    )
+
+
+def require_no_unfinished_rebuild(log: Log) -> None:
+    if any(mark.rebuilding for mark in log.progress(Role.SEQUENCER).values()):
+        raise AntrailError(unfinished_rebuild(log))
 
 
 def recreated(log: Log, topic: Topic) -> AntrailError:

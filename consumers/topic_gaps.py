@@ -9,7 +9,7 @@ from antrail.consumers.position import Position
 from antrail.eventlog.decoding import EventDecoder
 from antrail.eventlog.event_types import EventSettings
 from antrail.eventlog.events import now
-from antrail.eventlog.log import Log, Topic, read_to_end
+from antrail.eventlog.log import Log, Record, Topic, read_to_end
 from antrail.eventlog.rejects import Source
 
 _RECORDS_AT_ONCE = 200
@@ -57,14 +57,21 @@ def unexplained_lists(
             )
 
 
-def _decoded(log: Log, settings: EventSettings, offsets: dict[int, int]) -> Iterator[Arrivals]:
-    """The topic's events from these offsets on, or from as near to them as it has."""
-    decoder, (topic, ends) = EventDecoder(settings), log.inspect(Topic.EVENTS)
+def record_runs(log: Log, offsets: dict[int, int]) -> Iterator[tuple[int, list[Record]]]:
+    """The topic's records from these offsets on, or from as near to them as it has. They come a
+    few at a time, with their partition."""
+    ends = log.inspect(Topic.EVENTS).ends
     starts = {
         partition: min(max(start, offsets.get(partition, 0)), ends[partition])
         for partition, start in log.starts(Topic.EVENTS).items()
     }
     for partition, run in groupby(read_to_end(log, Topic.EVENTS, starts), itemgetter(0)):
-        intake, records = Intake(decoder, topic, partition), map(itemgetter(1), run)
+        records = map(itemgetter(1), run)
         while some := list(islice(records, _RECORDS_AT_ONCE)):
-            yield from intake.read(some, now())
+            yield partition, some
+
+
+def _decoded(log: Log, settings: EventSettings, offsets: dict[int, int]) -> Iterator[Arrivals]:
+    decoder, topic = EventDecoder(settings), log.inspect(Topic.EVENTS).id
+    for partition, records in record_runs(log, offsets):
+        yield from Intake(decoder, topic, partition).read(records, now())

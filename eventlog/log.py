@@ -90,11 +90,14 @@ class Progress(msgspec.Struct, frozen=True, omit_defaults=True):
     commit: int
     # For the sequencer the newest event time, and for a worker the wall clock as a sign of life.
     clock: int
-    # A worker's settings that shape its state, when it started, and how many of its events did
-    # not come through the journal.
+    # A worker's settings that shape its state, when it started, how many of its events did not
+    # come through the journal, and the names of the offline replays in its history.
     settings: dict[str, str] = {}
     started: int = 0
     unlogged_events: int = 0
+    replays: tuple[str, ...] = ()
+    # In the sequencer's: a rebuild has begun to replace the journal, and has not finished.
+    rebuilding: bool = False
 
 
 class Ownership(NamedTuple):

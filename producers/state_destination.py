@@ -54,7 +54,7 @@ class StateDestination:
 
     def save(self) -> None:
         began = time.monotonic()
-        if self.engine.events != self._saved_events:
+        if self.engine.events != self._saved_events or self._saved.may_hold_erased_users():
             self._writer.save(self._saved)
             self._saved_events = self.engine.events
         now = time.monotonic()

@@ -156,10 +156,18 @@ class Gate:
         """The hash of each forgotten user's id, with the earliest time that is accepted of them."""
         return keylog.since(self._logs["forgotten"], NEVER)
 
-    def adopt_fingerprints(self, entries: Array) -> None:
-        """Know the replayed rows that another state's `dump` knows."""
-        own = keylog.since(self._logs["fingerprints"], NEVER)
-        self._logs["fingerprints"] = keylog.new_keylog(np.union1d(own, entries))
+    def adopt_duplicates(self, saved: Mapping[str, Array]) -> None:
+        """Know the replayed rows and the retry ids that another state's `dump` knows."""
+        totals, theirs = self._totals[0], saved["gate.totals"][0]
+        for name in ("fingerprints", "retries"):
+            own, other = keylog.since(self._logs[name], self._oldest(name)), saved[f"gate.{name}"]
+            missing = other[~np.isin(other["key"], own["key"])]
+            self._logs[name] = keylog.new_keylog(np.concatenate([missing, own]))
+        if len(missing):
+            # The two states have counted their retry ids differently. Each id keeps its age.
+            count, stamps = theirs["retry_ids"], self._logs["retries"].entries["stamp"]
+            stamps[len(missing) :] += count - totals["retry_ids"]
+            totals["retry_ids"], totals["bare_retry_ids"] = count, theirs["bare_retry_ids"]
 
     def dump(self) -> dict[str, Array]:
         logs = self._logs.items()

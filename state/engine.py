@@ -169,10 +169,10 @@ class Engine:
             outcomes = self._store.gate.screen(arrivals(probes, from_the_past=True))
         return np.equal(outcomes, Outcome.BEFORE_FORGET)
 
-    def adopt_fingerprints(self, other: Snapshot) -> None:
-        """Take the rows that were replayed into another state for duplicates."""
+    def adopt_duplicates(self, arrays: Mapping[str, Array]) -> None:
+        """Take for duplicates the rows and retries that the state with these arrays does."""
         with self.lock:
-            self._store.gate.adopt_fingerprints(other.arrays["gate.fingerprints"])
+            self._store.gate.adopt_duplicates(arrays)
 
     def writer_lists(self) -> WriterLists:
         return WriterLists(self._store)

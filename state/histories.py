@@ -51,8 +51,8 @@ def item_events(listings: dict[str, Listing]) -> pa.RecordBatch:
 def user_events(
     store: Store, users: Array, user_names: pa.Array, item_names: pa.Array
 ) -> pa.RecordBatch:
-    """In time order. A time of 0 is that of an untimed replay, and becomes no time again."""
-    history, parts = store.tables.history, []
+    """In time order. Events that had no time have none again, so that retention spares them."""
+    history, stamps, parts = store.tables.history, _untimed_stamps(store), []
 
     def entries(lists: ragged.Ragged) -> tuple[Array, Array]:
         """The user and item of each entry, packed into one number, and its details."""
@@ -72,6 +72,8 @@ def user_events(
 
     pairs, showings = entries(history.shown)
     times = showings["minute"].astype(np.int64) * MINUTE
+    for stamp in stamps:
+        times[showings["minute"] == stamp // MINUTE] = stamp
     add(Kind.IMPRESSION, *(column.repeat(showings["impressions"]) for column in (pairs, times)))
     pairs, likes = entries(history.liked)
     followed, own = likes["followed_impression"], is_not_a_rating(pairs, likes["time"])
@@ -86,11 +88,21 @@ def user_events(
     add(Kind.UNLIKE, pairs[~is_disliked], declines["time"][~is_disliked])
 
     kinds, pairs, times, numbers = map(np.concatenate, zip(*parts, strict=True))
+    is_untimed = np.isin(times, stamps)
+    for stamp in filter(None, stamps):
+        # The first keeps its time, which brings the clock to where the others were stamped.
+        is_untimed[np.flatnonzero(times == stamp)[:1]] = False
     return event_batch(
         kind=kinds,
-        time=pa.array(times, mask=times == 0),
+        time=pa.array(times, mask=is_untimed),
         user=user_names.take(pairs >> 32),
         item=item_names.take(pairs & 0xFFFFFFFF),
         value=pa.array(numbers, mask=kinds != Kind.RATING),
         weight=pa.array(numbers.astype(np.float32), mask=kinds != Kind.LIKE),
     ).take(np.argsort(times, kind="stable"))
+
+
+def _untimed_stamps(store: Store) -> list[int]:
+    """The times at which the clock stood when events with no time were applied."""
+    untimed = store.tables.untimed[0]
+    return [0, int(untimed["stamp"]), int(untimed["newest"]) if untimed["waiting"] else 0]

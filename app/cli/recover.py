@@ -14,6 +14,7 @@ from antrail.eventlog.errors import AntrailError
 
 if TYPE_CHECKING:
     from antrail.state.engine import Engine
+    from antrail.state.storage.saved_state import SavedState
 
 
 def rebuild(
@@ -27,13 +28,15 @@ def rebuild(
     """Learn the state anew from all its events, in time order and under your settings."""
     from antrail.consumers.rebuild import rebuild as learn_anew
     from antrail.eventlog.sqlite_log import FILE_NAME
-    from antrail.settings import read_overrides, with_stored
+    from antrail.settings import build_settings, read_overrides
     from antrail.state.folder import claim
 
     overrides = read_overrides(assignments)
-    if state.is_dir() or kafka is None:
-        _require_state(state, kafka, overrides)
-    settings = with_stored(state, overrides)
+    if kafka is None:
+        _require_folder(state)
+    saved = _saved_state(state, overrides)
+    _require_log_of(saved, state, kafka, overrides)
+    settings = build_settings({**saved.stored_settings(), **overrides})
     has_log = kafka is not None or (state / FILE_NAME).exists()
     with claim(state), open_log(state, kafka, settings) if has_log else nullcontext() as log:
         events = learn_anew(log, state, settings, accept_incomplete=accept_incomplete)
@@ -50,7 +53,8 @@ def skip(
 
     overrides = read_overrides(assignments)
     settings = build_settings(overrides)
-    _require_state(state, kafka, overrides)
+    _require_folder(state)
+    _require_log_of(_saved_state(state, overrides), state, kafka, overrides)
     with claim(state), open_log(state, kafka, settings) as log:
         losses = recovery.skip(log, state, settings)
     print("\n".join(f"Skipped {loss}." for loss in losses) or "Nothing had to be skipped.")
@@ -66,11 +70,13 @@ def rejects(
 
     from antrail.consumers.redaction import redacted
     from antrail.consumers.resend import stored_rejects
-    from antrail.settings import read_settings
+    from antrail.settings import build_settings, read_overrides
 
     _require_log(state, kafka)
-    with open_log(state, kafka, read_settings(assignments)) as log:
-        engine, stored = _saved_engine(state), (reject for _, reject in stored_rejects(log))
+    overrides = read_overrides(assignments)
+    with open_log(state, kafka, build_settings(overrides)) as log:
+        engine = _saved_engine(_saved_state(state, overrides))
+        stored = (reject for _, reject in stored_rejects(log))
         while some := list(islice(stored, 1000)):
             for reject in redacted(engine, some) if engine else some:
                 print(json.dumps(msgspec.to_builtins(reject)))
@@ -82,35 +88,47 @@ def resend(
     """Send the refused events that the settings now accept. None applies twice."""
     from antrail.consumers.resend import resend as send_again
     from antrail.eventlog.decoding import EventDecoder
-    from antrail.settings import read_overrides, with_stored
+    from antrail.settings import build_settings, read_overrides
 
     _require_log(state, kafka)
-    settings = with_stored(state, read_overrides(assignments))
+    overrides = read_overrides(assignments)
+    saved = _saved_state(state, overrides)
+    settings = build_settings({**saved.stored_settings(), **overrides})
     with open_log(state, kafka, settings) as log:
-        sent, refused = send_again(log, EventDecoder(settings.events), _saved_engine(state))
+        sent, refused = send_again(log, EventDecoder(settings.events), _saved_engine(saved))
     print(f"Sent {sent:,} events again. {refused.total():,} are still refused.")
     for reason, count in refused.most_common(10):
         print(f"{count:>10,}  {reason}")
 
 
-def _saved_engine(state: Path) -> "Engine | None":
-    """It knows who has been erased."""
+def _saved_state(state: Path, overrides: Mapping[str, object]) -> "SavedState":
+    """The folder's, or the shared one if that has more."""
+    from antrail.consumers.restore import fuller_state, shared_state
+    from antrail.settings import build_settings
     from antrail.state.storage.saved_state import SavedState
 
-    restored = SavedState(state).load()
+    return fuller_state(SavedState(state), shared_state(build_settings(overrides)))
+
+
+def _saved_engine(saved: "SavedState") -> "Engine | None":
+    """It knows who has been erased."""
+    restored = saved.load()
     return restored.engine if restored else None
 
 
-def _require_state(state: Path, kafka: str | None, overrides: Mapping[str, object]) -> None:
+def _require_folder(state: Path) -> None:
+    if not state.is_dir():
+        raise AntrailError(f"There is no folder {state}. Name the service's folder with --state.")
+
+
+def _require_log_of(
+    saved: "SavedState", state: Path, kafka: str | None, overrides: Mapping[str, object]
+) -> None:
     """Opening a log makes one, so a slip has to be caught before that."""
     from antrail.consumers.position import Position
     from antrail.eventlog.kafka_settings import KafkaSettings
     from antrail.eventlog.sqlite_log import SqliteLog
-    from antrail.state.storage.saved_state import SavedState
 
-    if not state.is_dir():
-        raise AntrailError(f"There is no folder {state}. Name the service's folder with --state.")
-    saved = SavedState(state)
     header = saved.header()
     if header is None:
         return _require_log(state, kafka)
@@ -120,8 +138,8 @@ def _require_state(state: Path, kafka: str | None, overrides: Mapping[str, objec
     has_prefix = "kafka.prefix" in overrides or position.prefix == KafkaSettings().prefix
     if kafka is None or not has_prefix:
         raise AntrailError(
-            f"The state in {state} belongs to the Kafka cluster {position.cluster}. Give its"
-            f" address with --kafka, and --set kafka.prefix={position.prefix}."
+            f"The state in {saved.path} belongs to the Kafka cluster {position.cluster}. Give"
+            f" its address with --kafka, and --set kafka.prefix={position.prefix}."
         )
 
 

@@ -6,7 +6,8 @@ never changed: one that must lose rows is written again under a new name.
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -21,6 +22,7 @@ from antrail.state.removal import Expiry
 from antrail.state.storage import segments
 from antrail.state.storage.folders import Folder
 from antrail.state.storage.segments import ARCHIVE_SCHEMA, Contents, Segment, places_in_time
+from antrail.state.storage.serial_executor import SerialExecutor
 
 Applied = tuple[pa.RecordBatch, Admitted]
 
@@ -30,7 +32,7 @@ _WAITING_BATCHES = 2000
 
 
 class Archive:
-    """One thread at a time may call `record`, `seed` and `seal`."""
+    """One thread at a time may call `record`, `add`, `seed` and `seal`."""
 
     def __init__(self, folder: Folder, contents: Contents, expiry: Callable[[], Expiry]) -> None:
         """Rows that the segments hold from `contents.stop` on are dropped."""
@@ -38,7 +40,7 @@ class Archive:
         self._expiry = expiry
         self._waiting: list[Applied] = []
         self._waiting_rows = 0
-        self._thread = ThreadPoolExecutor(1, "archive")
+        self._thread = SerialExecutor("archive")
         # What follows belongs to that thread. After a failed write, the next one takes it up.
         self._contents = contents
         self._unwritten: deque[list[Applied]] = deque()
@@ -53,13 +55,18 @@ class Archive:
         """Keep these files too, until the next checkpoint."""
         self._promised.update(names)
 
-    def seed(self, events: Iterable[pa.RecordBatch]) -> None:
-        """Begin with events that stand in for those of the past."""
+    def seed(self, events: Iterable[pa.RecordBatch], revision: str) -> None:
+        """Begin with events that stand in for the past of the state with this revision."""
         for batch in filter(len, events):
-            times = filled(batch["time"], 0)
-            admitted = Admitted(np.zeros(len(batch), np.uint8), times, np.zeros_like(times))
-            self._append(_archived([(batch, admitted)], self._contents.stop))
-            self._contents = msgspec.structs.replace(self._contents, seeded=True)
+            self._append(_archived([_unapplied(batch)], self._contents.stop))
+        self._contents = msgspec.structs.replace(
+            self._contents, seeded_from=revision, seed_stop=self._contents.stop
+        )
+
+    def add(self, events: Iterable[pa.RecordBatch]) -> None:
+        """Keep events that the engine is yet to learn from here."""
+        for batch in filter(len, events):
+            self.record([_unapplied(batch)])
 
     def record(self, applied: list[Applied]) -> None:
         for pair in applied:
@@ -85,7 +92,7 @@ class Archive:
         self._unwritten.append(self._waiting)
         self._waiting, self._waiting_rows = [], 0
         self._handed_over += 1
-        return self._thread.submit(self._write, self._handed_over, self._expiry(), sealing)
+        return self._thread.submit(partial(self._write, self._handed_over, self._expiry(), sealing))
 
     def _write(self, handed_over: int, expiry: Expiry, sealing: bool) -> Contents:
         stop = self._contents.stop
@@ -172,6 +179,13 @@ def delete_all_but(folder: Folder, names: Iterable[str]) -> None:
     for name in set(folder.names()).difference(names):
         if segments.FILE_NAME.fullmatch(name):
             folder.delete(name)
+
+
+def _unapplied(events: pa.RecordBatch) -> Applied:
+    """An interaction with no time is placed at the newest time before it."""
+    times = filled(events["time"], 0)
+    clocks = np.maximum.accumulate(times * is_interaction(events["kind"].to_numpy()))
+    return events, Admitted(np.zeros(len(events), np.uint8), times, clocks)
 
 
 def _numbers(rows: pa.Table) -> Array:

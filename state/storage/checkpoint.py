@@ -22,6 +22,7 @@ from antrail.state.settings import ModelSettings
 from antrail.state.storage import migrations, segments
 from antrail.state.storage.folders import PARTIAL, Folder
 from antrail.state.storage.migrations.respelling import respell_ids
+from antrail.state.storage.provenance import Provenance
 from antrail.state.storage.segments import Contents
 from antrail.state.storage.shapes import check_shapes
 from antrail.state.store import Snapshot, Texts
@@ -43,6 +44,9 @@ class Header(msgspec.Struct, frozen=True):
     erasures: int = 0
     # A random name for this state, after those of the last states that it grew from.
     revisions: tuple[str, ...] = ()
+    provenance: Provenance = Provenance()
+    # The types that were ignored at some time since the last rebuild. The archive lacks those.
+    ignored_types: tuple[str, ...] = ()
     archive: Contents | None = None
     # That of the checkpoint's file.
     number: int = 0
@@ -91,6 +95,13 @@ class Checkpoints:
             self._folder.delete(old)
         self.damaged.clear()
         return header
+
+    def try_out(self, snapshot: Snapshot) -> None:
+        """Raises OSError if this could not be written now. It leaves nothing behind."""
+        name = f"checkpoint-{0:012d}-{secrets.token_hex(4)}.npz{PARTIAL}"
+        with self._folder.create(name) as stream:
+            _write_members(stream, {"texts": _as_array(snapshot.texts)} | snapshot.arrays)
+        self._folder.delete(name)
 
     def read(self) -> Checkpoint | None:
         """The newest that is intact, in today's format."""
@@ -177,11 +188,21 @@ def _read_member(members: zipfile.ZipFile, name: str) -> Array:
 
 def _read_header(members: zipfile.ZipFile, name: str) -> Header:
     header = decode_header(_read_member(members, "header").tobytes())
-    changes = {"revisions": (name,), "number": _number(name)} if not header.revisions else {}
     for version in range(header.version, FORMAT_VERSION):
         position, settings = migrations.STEPS[version].header(header.position, header.settings)
         header = msgspec.structs.replace(header, position=position, settings=settings)
-    return msgspec.structs.replace(header, **changes)
+    return header if header.revisions else _named(header, name)
+
+
+def _named(header: Header, name: str) -> Header:
+    """Format 1 named neither a state nor its replays. Workers that shared a journal are taken to
+    have had the same replays, and so are copies of one file."""
+    journal = header.position.get("journal", "")
+    replays = (journal or name,) if header.position.get("unlogged_events") else ()
+    provenance = Provenance(replays).with_journal(journal)
+    return msgspec.structs.replace(
+        header, revisions=(name,), number=_number(name), provenance=provenance
+    )
 
 
 def _read_checkpoint(members: zipfile.ZipFile, name: str) -> Checkpoint:

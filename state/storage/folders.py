@@ -85,11 +85,11 @@ class StoredFolder:
 
 
 class MemoryFolder:
-    """Holds the archive of a `Recommender`, which has no folder until it is saved."""
+    """Holds a copy of an archive, or that of a `Recommender` until it is saved."""
 
-    path = "memory"
-
-    def __init__(self) -> None:
+    def __init__(self, path: str) -> None:
+        """`path` is where its files came from, for errors to name."""
+        self.path = path
         self._contents: dict[str, bytes] = {}
 
     def names(self) -> list[str]:

@@ -55,6 +55,12 @@ def catch_up(engine: Engine, folder: Folder, contents: Contents, start: int) -> 
             engine.apply(with_column(rows, "user", users))
 
 
+def ignored_types(settings: EventSettings) -> set[str]:
+    """Their events are dropped as they are read, and so never reach the archive."""
+    types = settings.types.items()
+    return {EventTypes.plain_name(name) for name, meaning in types if meaning == "ignore"}
+
+
 def retyped(events: pa.Table, settings: EventSettings) -> pa.Table:
     """Interactions with the meanings and weights that these settings give their types' names.
 

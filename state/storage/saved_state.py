@@ -8,7 +8,7 @@ import contextlib
 import logging
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -16,7 +16,7 @@ from antrail.eventlog.errors import AntrailError
 from antrail.eventlog.sections import walk
 from antrail.state.engine import Engine
 from antrail.state.settings import retuned
-from antrail.state.storage import relearning
+from antrail.state.storage import relearning, segments
 from antrail.state.storage.checkpoint import Checkpoint, Checkpoints, Header, decode_header
 from antrail.state.storage.folders import StoredFolder
 from antrail.state.store import Snapshot
@@ -27,6 +27,7 @@ MANIFEST = "_manifest.json"
 CanRedo = Callable[[dict[str, Any], dict[str, Any]], bool]
 
 _log = logging.getLogger(__name__)
+ResultT = TypeVar("ResultT")
 
 
 class Restored(NamedTuple):
@@ -71,6 +72,8 @@ class SavedState:
         # A writer puts the manifest last, so one that is read first is not ahead of its checkpoint.
         latest = self.manifest()
         found = self.checkpoints.read()
+        if latest is None:
+            self._require_no_unlisted_files(found.header if found else None)
         if latest is None or not latest.revisions:
             if self.checkpoints.damaged:
                 raise self._lost("nothing tells what it held")
@@ -83,9 +86,21 @@ class SavedState:
 
     def header(self) -> Header | None:
         """That of the newest state, which is quick to read."""
-        headers = filter(None, (self.manifest(), self.checkpoints.read_header()))
-        newest = max(headers, key=lambda header: header.number, default=None)
+        latest, found = self.manifest(), self.checkpoints.read_header()
+        if latest is None:
+            self._require_no_unlisted_files(found)
+        newest = max(filter(None, (latest, found)), key=lambda header: header.number, default=None)
         return newest if newest and newest.revisions else None
+
+    def retrying(self, read: Callable[[], ResultT]) -> ResultT:
+        """Call `read` again if it fails while a service replaces the files that it reads."""
+        while True:
+            before = self.manifest()
+            try:
+                return read()
+            except AntrailError:
+                if self.manifest() == before:
+                    raise
 
     def stored_settings(self) -> dict[str, Any]:
         """The newest state's settings by dotted name, or none."""
@@ -93,17 +108,45 @@ class SavedState:
         return {setting.name: setting.value for setting in walk(header.settings)} if header else {}
 
     def manifest(self) -> Header | None:
-        with contextlib.suppress(OSError, ValueError), self.archive_folder.open(MANIFEST) as file:
-            return decode_header(file.read())
-        return None
+        """None only if there is no such file."""
+        try:
+            with self.archive_folder.open(MANIFEST) as file:
+                return decode_header(file.read())
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError) as error:
+            raise AntrailError(
+                f"{self.archive_folder.path}/{MANIFEST} cannot be read: {error}. So it is not known"
+                " whether the newest checkpoint is there. Nothing was changed. Restore that file"
+                " from a backup or, if it is damaged, delete it to go on from the checkpoints."
+            ) from None
+
+    def segment_names(self) -> set[str]:
+        """All of the archive's files, with those that a crash has left."""
+        return set(filter(segments.FILE_NAME.fullmatch, self.archive_folder.names()))
 
     def has_archive_of(self, header: Header) -> bool:
-        return bool(header.archive and {*header.archive.names} <= {*self.archive_folder.names()})
+        return bool(header.archive and {*header.archive.names} <= self.segment_names())
+
+    def has_archive(self) -> bool:
+        """Whether there is one, whole or not. A checkpoint that was copied here alone has none."""
+        latest, found = self.manifest(), self.checkpoints.read_header()
+        return bool(archived_names(latest) or archived_names(found) & self.segment_names())
+
+    def may_hold_erased_users(self) -> bool:
+        """As it does when a save was killed after its checkpoint."""
+        header = self.header()
+        if not (header and header.erasures):
+            return False
+        has_spare_files = bool(self.segment_names() - archived_names(header))
+        return has_spare_files or self.checkpoints.hold_erased_users(header.erasures)
 
     def write(self, header: Header, snapshot: Snapshot) -> None:
         """The archive's files must be in place."""
-        latest = self.manifest()
-        numbered = msgspec.structs.replace(header, number=latest.number if latest else 0)
+        number = 0
+        with contextlib.suppress(AntrailError):
+            number = latest.number if (latest := self.manifest()) else 0
+        numbered = msgspec.structs.replace(header, number=number)
         self.write_manifest(self.checkpoints.write(numbered, snapshot))
 
     def write_manifest(self, header: Header) -> None:
@@ -125,21 +168,23 @@ class SavedState:
                     " use the archive."
                 )
             fallback = None
-        archived = fallback.header.archive if fallback else None
+        start = _first_event_after(fallback.header, latest) if fallback else None
         if fallback and can_redo and can_redo(fallback.header.position, latest.position):
-            # The archive's files are newer than the fallback. Its tail is written again.
-            if latest.archive and archived:
-                archived = msgspec.structs.replace(latest.archive, stop=archived.stop)
-            header = msgspec.structs.replace(fallback.header, archive=archived)
-            return Checkpoint(header, fallback.snapshot)
+            if latest.archive is None:
+                return fallback
+            if start is not None:
+                # The archive's files are newer than the fallback. Its tail is written again.
+                archived = msgspec.structs.replace(latest.archive, stop=start)
+                header = msgspec.structs.replace(fallback.header, archive=archived)
+                return Checkpoint(header, fallback.snapshot)
         if latest.archive is None or not self.has_archive_of(latest):
             raise self._lost(f"no archive has its {latest.events:,} events")
-        if latest.archive.seeded and not archived:
+        if latest.archive.seeded and start is None:
             raise self._lost("the archive lacks some of its history")
         _log.warning("Recovering the newest state in %s from its archive.", self.path)
-        if fallback and archived:
+        if fallback and start is not None:
             engine = Engine(latest.settings, fallback.snapshot)
-            relearning.catch_up(engine, self.archive_folder, latest.archive, archived.stop)
+            relearning.catch_up(engine, self.archive_folder, latest.archive, start)
         else:
             engine = Engine(latest.settings)
             for events in relearning.in_time_order(self.archive_folder, latest.archive):
@@ -147,9 +192,33 @@ class SavedState:
         engine.events = latest.events
         return Checkpoint(latest, engine.snapshot())
 
+    def _require_no_unlisted_files(self, newest: Header | None) -> None:
+        """With no manifest, files that no checkpoint names may be all that is left of one."""
+        # A writer that has begun meanwhile has put a manifest before its files.
+        if self.segment_names() - archived_names(newest) and self.manifest() is None:
+            raise AntrailError(
+                f"The archive in {self.archive_folder.path} has no {MANIFEST}, and holds events"
+                " that no checkpoint has. Nothing was changed. Restore the state folder from a"
+                " backup, or move that archive away to go on without those events."
+            )
+
     def _lost(self, cause: str) -> AntrailError:
         return AntrailError(
             f"The newest checkpoint in {self.path} is damaged or missing, and {cause}. Nothing was"
             " changed. Restore the folder from a backup, or run `antrail rebuild` with"
             " --accept-incomplete to go on with what is left."
         )
+
+
+def archived_names(header: Header | None) -> set[str]:
+    return set(header.archive.names) if header and header.archive else set()
+
+
+def _first_event_after(earlier: Header, latest: Header) -> int | None:
+    """The number, in the latest archive, of the first event that the earlier state lacks. None if
+    that is not known: an archive that is seeded numbers its events anew."""
+    if latest.archive is None:
+        return None
+    if earlier.archive and earlier.archive.seeded_from == latest.archive.seeded_from:
+        return earlier.archive.stop
+    return latest.archive.seed_stop if earlier.revisions[-1] == latest.archive.seeded_from else None

@@ -41,8 +41,14 @@ class Contents(msgspec.Struct, frozen=True):
     version: int
     segments: tuple[Segment, ...] = ()
     stop: int = 0
-    # Whether it begins with a state's histories in place of the events that made them.
-    seeded: bool = False
+    # If it begins with a state's histories in place of the events that made them: that state's
+    # revision, and the number of the first event after those.
+    seeded_from: str = ""
+    seed_stop: int = 0
+
+    @property
+    def seeded(self) -> bool:
+        return bool(self.seeded_from)
 
     @property
     def names(self) -> list[str]:

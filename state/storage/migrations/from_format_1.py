@@ -161,11 +161,16 @@ def _grade_ratings(arrays: Arrays, *, has_scale: bool) -> None:
 
 
 def _spare_untimed_events(arrays: Arrays) -> None:
-    """Those of an untimed replay into a new state have the time 0."""
+    """Format 1 stamped them with the clock and kept no mark of that. So events that share a time,
+    or have the time 0, are taken for untimed. At worst, that keeps a few for longer."""
     untimed = arrays["untimed"] = _records(1, "waiting:? newest:i8 stamp:i8 until:i8")
-    times = np.r_[arrays["history.liked.details"]["time"], arrays["gate.totals"]["clock"]]
-    if not times.all():
-        untimed["waiting"] = not times.any()
-        untimed["until"] = times[times > 0].min() if times.any() else 0
+    clock = arrays["gate.totals"]["clock"]
+    held = [arrays[f"history.{lists}.details"]["time"] for lists in ("liked", "declined")]
+    times, counts = np.unique(np.concatenate([*held, clock]), return_counts=True)
+    is_shared = (counts - (times == clock) > 1) | (times == 0)
+    if is_shared[-1]:
+        untimed["waiting"], untimed["newest"] = True, clock
+    if (jumps := np.diff(times) * is_shared[:-1]).any():
+        untimed["stamp"], untimed["until"] = times[jumps.argmax() :][:2]
     stamps = arrays["gate.fingerprints"]["stamp"]
-    stamps[stamps == 0] = np.iinfo(np.int64).max
+    stamps[np.isin(stamps, [0, *untimed["newest"], *untimed["stamp"]])] = np.iinfo(np.int64).max
