@@ -3,13 +3,17 @@
 import time
 import unicodedata
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from typer.testing import CliRunner
 
-from antrail import Recommender, SkippedRowsWarning
+from antrail import AntrailError, Recommender, SkippedRowsWarning
 from antrail.cli.main import app
+from antrail.state.storage.archive import Archive
+from antrail.state.storage.checkpoint import Checkpoints
 from antrail.state.storage.saved_state import SavedState
 from tests.state.support import batch, engine_after, event, likes
 
@@ -119,3 +123,24 @@ def test_in_a_large_state_erased_rows_wait_for_one_purge_and_pass_nothing_on():
     assert whole.snapshot().texts.held_users
     carried = {one.type for n in range(21, 1000) for one in whole.pheromones("user", f"u{n}")}
     assert carried <= {f"u{number}" for number in range(21, 1000)}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        (SavedState, "write_manifest"),
+        (Checkpoints, "hold_erased_users"),
+        (Archive, "release_all_but"),
+    ],
+)
+def test_a_forget_that_was_killed_while_it_saved_is_finished_by_running_it_again(monkeypatch, step):
+    replay("user,item,time", f"private-id,tea,{OLD}", f"bob,tea,{OLD}")
+    forget = "user,type,time", f"private-id,forget,{OLD + 1}"
+    with monkeypatch.context() as patch:
+        patch.setattr(*step, mock.Mock(side_effect=InterruptedError))
+        with pytest.raises(AntrailError):
+            replay(*forget)
+    assert "already applied" in replay(*forget)
+    folder = Path("antrail-state")
+    assert not any(b"private-id" in path.read_bytes() for path in folder.glob("*.npz"))
+    assert "private-id" not in pyarrow.parquet.read_table(folder / "archive")["user"].to_pylist()

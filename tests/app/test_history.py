@@ -1,6 +1,7 @@
 """A state's history as its owner meets it: rebuilt, added to, exported and saved."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ from typer.testing import CliRunner
 
 from antrail import AntrailError, Recommender
 from antrail.cli.main import app
+from antrail.eventlog.log import LogSettings
+from antrail.eventlog.sqlite_log import SqliteLog
+from antrail.state.storage.folders import StoredFolder
 from antrail.state.storage.saved_state import SavedState
 
 DAY = 86_400
@@ -157,3 +161,67 @@ def test_a_state_may_replace_those_that_it_grew_from_and_takes_its_archive_along
     later.save("first")
     exported = run("export", "-", "--events", "--state", "first").stdout.splitlines()
     assert [json.loads(line)["user"] for line in exported] == ["ann", "bob", "cal", "dee"]
+
+
+def test_an_archive_that_lacks_a_file_is_neither_loaded_nor_rebuilt_over():
+    replay(ROWS[:250])
+    replay(ROWS[250:])
+    first, second = sorted(Path("antrail-state/archive").glob("*.parquet"))
+    second.unlink()
+    for command in (
+        lambda: Recommender.load("antrail-state"),
+        lambda: run("rebuild", "--accept-incomplete"),
+        lambda: run("export", "-", "--events"),
+    ):
+        with pytest.raises(AntrailError, match="incomplete"):
+            command()
+    assert first.exists()
+
+
+def test_an_archive_with_no_manifest_and_no_checkpoint_is_not_replaced():
+    replay(ROWS)
+    SqliteLog(Path("antrail-state"), LogSettings()).close()
+    for path in Path("antrail-state").rglob("*"):
+        if path.suffix in (".npz", ".json"):
+            path.unlink()
+    files = list(Path("antrail-state/archive").iterdir())
+    for command in (lambda: run("rebuild"), lambda: Recommender().save("antrail-state")):
+        with pytest.raises(AntrailError, match="has no _manifest"):
+            command()
+    assert list(Path("antrail-state/archive").iterdir()) == files
+
+
+@pytest.mark.parametrize("moment", [(SavedState, "has_archive_of"), (StoredFolder, "open")])
+@pytest.mark.parametrize("reader", ["load", "export"])
+def test_a_reader_starts_again_when_an_erasure_replaces_the_files(monkeypatch, moment, reader):
+    replay(ROWS)
+    service, original = Recommender.load("antrail-state"), getattr(*moment)
+
+    def erasing_first(self, subject):
+        if not isinstance(subject, str) or subject.endswith(".parquet"):
+            monkeypatch.setattr(*moment, original)
+            service.forget("u1")
+            service.save("antrail-state")
+        return original(self, subject)
+
+    monkeypatch.setattr(*moment, erasing_first)
+    folder = "copy" if reader == "load" else "antrail-state"
+    if reader == "load":
+        Recommender.load("antrail-state").save(folder)
+    exported = run("export", "-", "--events", "--state", folder).stdout.splitlines()
+    assert len(exported) == sum(not row.startswith("u1,") for row in ROWS)
+
+
+def test_untimed_events_on_timed_ones_outlive_a_new_archive_and_the_first_live_event():
+    replay(ROWS, "--set", "retention.days=30")
+    replay([f"untimed{n},i1,{TYPES[n]}" for n in range(6)], header="user,item,type")
+    shutil.rmtree("antrail-state/archive")
+    for _ in range(2):
+        run("rebuild")
+        model = Recommender.load("antrail-state")
+        model.learn([{"user": "live", "item": "i1", "time": START + 1000 * DAY}])
+        model.save("antrail-state")
+        users = SavedState("antrail-state").load().engine.users()
+        assert {"live", *(f"untimed{n}" for n in range(6))} <= set(users)
+        assert len(users) <= 8
+        shutil.rmtree("antrail-state/archive")

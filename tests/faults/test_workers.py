@@ -1,6 +1,7 @@
 """Several workers on one cluster, and what may go wrong among them."""
 
 import json
+import shutil
 import zlib
 from contextlib import ExitStack
 
@@ -162,3 +163,35 @@ def test_a_worker_that_started_first_with_nothing_takes_the_history_of_a_later_o
         early.stop()
     assert on_kafka.checkpoint(early.state).events == 310
     assert on_kafka.lists() == expected_lists(on_kafka.checkpoint())
+
+
+@pytest.mark.parametrize("is_sharing", [True, False])
+def test_a_newcomer_with_an_unrelated_and_larger_replay_is_refused(on_kafka, is_sharing):
+    site, other = on_kafka, on_kafka.folder / "other"
+    shared = with_history(site)
+    settings = shared if is_sharing else {}
+    model = Recommender()
+    model.learn(likes(400, first=1000))
+    model.save(other)
+    with site.serving(settings) as first:
+        site.settle()
+        eventually(lambda: not is_sharing or SavedState(shared["checkpoint.shared"]).header())
+        with pytest.raises(AntrailError, match="different histor"), site.serving(settings, other):
+            pytest.fail("it started")
+        assert not first.stopping.is_set()
+    assert [site.checkpoint(state).events for state in (site.state, other)] == [300, 400]
+    if is_sharing:
+        with pytest.raises(AntrailError, match="different histor"), site.serving(settings, other):
+            pytest.fail("it started")
+        assert site.checkpoint(shared["checkpoint.shared"]).events == 300
+
+
+def test_a_worker_that_has_lost_its_archive_takes_the_shared_one(on_kafka):
+    shared = with_history(on_kafka)
+    for _ in range(2):
+        with on_kafka.serving(shared):
+            on_kafka.settle()
+        for state in (on_kafka.state, shared["checkpoint.shared"]):
+            archive = SavedState(state).header().archive
+            assert (archive.stop, archive.seeded) == (300, False)
+        shutil.rmtree(on_kafka.state / "archive")

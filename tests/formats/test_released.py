@@ -3,7 +3,7 @@
 Each numbered folder was written by the release that had that checkpoint format, and is never
 written again. `embedded` and `kafka` hold a service as a crash leaves it: its checkpoint is
 behind its journal, and some events are not yet sequenced. `expected.json` is what that release made
-of them.
+of them. `untimed` holds two likes with times and then two without, under a retention of 30 days.
 """
 
 import json
@@ -20,6 +20,7 @@ from antrail.consumers.rebuild import rebuild
 from antrail.settings import with_stored
 from antrail.state.engine import Engine, Outcome
 from antrail.state.query import Query
+from antrail.state.settings import DAY
 from antrail.state.storage.migrations.respelling import respell_ids
 from antrail.state.storage.saved_state import SavedState
 from deploy.broker.local import LocalBroker
@@ -112,3 +113,15 @@ def test_an_id_in_two_spellings_becomes_one():
     assert liked == {"1234": {"a", "b", "7"}, "Zoë": {"7", "9"}, "c": {"7"}}
     assert (sorted(engine.items()), engine.events) == (["7", "9", "a", "b"], 8)
     assert (engine.title("7"), engine.describe("7").likes) == ("Seven", 3)
+
+
+def test_untimed_events_on_timed_ones_outlive_the_first_live_event(tmp_path):
+    shutil.copytree(FORMAT_1 / "untimed", tmp_path / "state")
+    engine = SavedState(tmp_path / "state").load().engine
+    engine.apply(batch([event("like", "live", "tea", engine.clock + 1000 * DAY)]))
+    assert sorted(engine.users()) == ["cal", "dee", "last", "live"]
+
+
+def test_two_unrelated_replays_are_not_taken_for_one_history():
+    one, other = (SavedState(FORMAT_1 / name).header() for name in ("untimed", "checkpoint"))
+    assert not other.provenance.includes(one.provenance)

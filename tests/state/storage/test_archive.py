@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from pathlib import Path
 from unittest import mock
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from antrail.state.engine import Engine, Outcome
 from antrail.state.query import Query
 from antrail.state.settings import DAY, HOUR
 from antrail.state.storage import archive, relearning
-from antrail.state.storage.saved_state import SavedState
+from antrail.state.storage.saved_state import MANIFEST, SavedState
 from antrail.state.storage.writer import StateWriter
 from tests.state.support import START, batch, engine_after, event, likes
 
@@ -188,3 +189,44 @@ def test_a_write_that_fails_is_made_up_for_by_the_next(tmp_path, monkeypatch):
     writer.save(saved)
     expected = [e for e in mixed(100) if e["user"] != "u1"] + [{}] + mixed(10, first=100)
     assert archived(tmp_path)["fingerprint"].to_pylist() == [e.get("fingerprint") for e in expected]
+
+
+@pytest.mark.parametrize("has_log", [False, True])
+@pytest.mark.parametrize("had_archive", [False, True])
+def test_recovery_finds_its_place_in_an_archive_that_was_seeded(tmp_path, had_archive, has_log):
+    # Repeats, so that the seed has fewer rows than the state has events.
+    add(tmp_path, likes({"u": "a b"}, START) * 50, archive__enabled=had_archive)
+    shutil.rmtree(tmp_path / "archive")
+    saved = SavedState(tmp_path)
+    service = StateWriter.resume(saved.load({"archive.enabled": True}), saved)
+    engine = service.engine
+    engine.apply(batch(mixed(30, first=1)))
+    service.write(service.copy({}), saved)
+    tear_newest(tmp_path)
+    writer = StateWriter.resume(saved.load({"archive.enabled": True}, lambda *_: has_log), saved)
+    writer.engine.apply(batch(mixed(30, first=1) if has_log else []))
+    assert writer.engine.snapshot().differences(engine.snapshot()) == []
+    writer.write(writer.copy({}), saved)
+    assert archived(tmp_path)["number"].to_pylist() == list(range(32))
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [(lambda path: path.write_text("junk"), "cannot be read"), (Path.unlink, "has no _manifest")],
+)
+def test_a_lost_manifest_does_not_hide_a_lost_checkpoint(tmp_path, damage, complaint):
+    add(tmp_path, mixed(100))
+    add(tmp_path, mixed(5, first=100))
+    damage(tmp_path / "archive" / MANIFEST)
+    for _ in range(2):
+        max(tmp_path.glob("checkpoint-*")).unlink()
+        before = contents(tmp_path)
+        with pytest.raises(AntrailError, match=complaint):
+            add(tmp_path, mixed(5, first=200))
+        assert contents(tmp_path) == before
+
+
+def test_a_state_that_lacks_only_its_manifest_goes_on(tmp_path):
+    add(tmp_path, mixed(100))
+    (tmp_path / "archive" / MANIFEST).unlink()
+    assert add(tmp_path, mixed(5, first=100)).events == len(archived(tmp_path)) == 105
