@@ -5,6 +5,7 @@ members: a `Header`, and the state's `Texts`.
 """
 
 import logging
+import math
 import re
 import secrets
 import zipfile
@@ -31,6 +32,7 @@ FORMAT_VERSION = 2
 
 _NAME = re.compile(r"checkpoint-(\d{12})-[0-9a-f]+\.npz")
 _DAMAGE = (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, RuntimeError)
+_BYTES_AT_ONCE = 1 << 18
 _log = logging.getLogger(__name__)
 ResultT = TypeVar("ResultT")
 
@@ -177,17 +179,32 @@ def _write_members(stream: Any, members: Mapping[str, Array]) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def _read_member(members: zipfile.ZipFile, name: str) -> Array:
-    with members.open(f"{name}.npy") as member:
-        array = np.lib.format.read_array(member, allow_pickle=False)
-        # The checksum is compared at the member's end, which a damaged shape would stop short of.
-        if member.read():
-            raise ValueError(f"{name} is longer than its shape")
-    return array
+def _open_member(members: zipfile.ZipFile, name: str) -> Callable[[], Array]:
+    """Returns a function that reads the array, on any thread. Its header is parsed here, since that
+    takes the `ast` module, which fails in some releases of Python 3.11 if two threads use it."""
+    member, npy = members.open(f"{name}.npy"), np.lib.format
+    is_short = npy.read_magic(member) == (1, 0)
+    parse = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
+    shape, is_fortran, dtype = parse(member)
+    size = math.prod(shape) * dtype.itemsize
+    # The checksum is compared at the member's end, which a damaged shape would not stop at.
+    if dtype.hasobject or member.tell() + size != members.getinfo(f"{name}.npy").file_size:
+        raise ValueError(f"{name} is not as long as its shape")
+
+    def read() -> Array:
+        array = np.empty(shape[::-1] if is_fortran else shape, dtype)
+        content = array.reshape(-1).view(np.uint8)
+        with member:
+            for start in range(0, size, _BYTES_AT_ONCE):
+                piece = content[start : start + _BYTES_AT_ONCE]
+                piece[:] = np.frombuffer(member.read(len(piece)), np.uint8, len(piece))
+        return array.T if is_fortran else array
+
+    return read
 
 
 def _read_header(members: zipfile.ZipFile, name: str) -> Header:
-    header = decode_header(_read_member(members, "header").tobytes())
+    header = decode_header(_open_member(members, "header")().tobytes())
     for version in range(header.version, FORMAT_VERSION):
         position, settings = migrations.STEPS[version].header(header.position, header.settings)
         header = msgspec.structs.replace(header, position=position, settings=settings)
@@ -209,7 +226,7 @@ def _read_checkpoint(members: zipfile.ZipFile, name: str) -> Checkpoint:
     header = _read_header(members, name)
     with ThreadPoolExecutor(THREADS) as pool:
         stored = {member.removesuffix(".npy") for member in members.namelist()} - {"header"}
-        reading = {member: pool.submit(_read_member, members, member) for member in stored}
+        reading = {member: pool.submit(_open_member(members, member)) for member in stored}
         start_numba()
         texts = msgspec.json.decode(reading.pop("texts").result().data, type=Texts)
     snapshot = Snapshot(
