@@ -168,10 +168,10 @@ class Engine:
             outcomes = self._store.admission.screen(hashed_rows(probes, from_the_past=True))
         return np.equal(outcomes, Outcome.BEFORE_FORGET)
 
-    def adopt_fingerprints(self, other: Snapshot) -> None:
-        """Take the rows that were replayed into another state for duplicates."""
+    def adopt_duplicates(self, arrays: Mapping[str, Array]) -> None:
+        """Take for duplicates the rows and retries that the state with these arrays does."""
         with self._lock:
-            self._store.admission.adopt_fingerprints(other.arrays["admission.fingerprints"])
+            self._store.admission.adopt_duplicates(arrays)
 
     def writer_lists(self) -> RankedLists:
         """Lists for the one thread that calls `apply`. The state cannot change under that thread,
