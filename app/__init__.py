@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from antrail.evaluator import evaluate
-    from antrail.eventlog.errors import AntrailError
-    from antrail.producers.files.frames import SkippedRowsWarning
+    from antrail.eventlog.common.errors import AntrailError
+    from antrail.producers.frames import SkippedRowsWarning
     from antrail.recommender import Recommender
     from antrail.state.core.query import Scored
 

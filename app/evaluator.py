@@ -10,8 +10,8 @@ import pyarrow as pa
 from antrail.evaluation.experiment import Experiment
 from antrail.evaluation.plan import make_plan
 from antrail.evaluation.results import Results
-from antrail.eventlog.batch import EVENT_SCHEMA
-from antrail.producers.files.frames import ObjectReader
+from antrail.eventlog.formats.batch import EVENT_SCHEMA
+from antrail.producers.frames import ObjectReader
 from antrail.settings import build_settings, flatten
 
 

@@ -10,9 +10,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
-from antrail.eventlog.erasures import erasure_of
-from antrail.eventlog.errors import AntrailError
-from antrail.producers.files.frames import ObjectReader, SkippedRowsWarning, is_table
+from antrail.eventlog.codecs.erasures import erasure_of
+from antrail.eventlog.common.errors import AntrailError
+from antrail.producers.frames import ObjectReader, SkippedRowsWarning, is_table
 from antrail.settings import build_settings, flatten
 from antrail.state.core.query import Query, Scored
 from antrail.state.engine import Engine, Outcome

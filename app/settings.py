@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from antrail.consumers.settings import PipelineSettings
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.sections import override, walk
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.common.settings_base import override, walk
 from antrail.serving.settings import HttpSettings
 
 SETTINGS_FILE = Path("antrail.toml")

@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import build_settings
 from antrail.state.engine import Engine

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from antrail.cli.serve import open_log
-from antrail.eventlog.log import Log, Message, Topic
+from antrail.eventlog.logs.protocol import Log, Message, Topic
 from antrail.settings import Settings
 from benchmarks.commands import ANTRAIL
 from deploy.broker.local import LocalBroker

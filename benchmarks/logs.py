@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.evaluation.log import Log
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
 from antrail.producers.shop import Shop, ShopPlan

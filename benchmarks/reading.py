@@ -18,10 +18,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from antrail.eventlog.decoding import EventDecoder
-from antrail.eventlog.event_types import EventSettings
-from antrail.producers.files.frames import ObjectReader
+from antrail.eventlog.codecs.decoding import EventDecoder
+from antrail.eventlog.formats.event_types import EventSettings
 from antrail.producers.files.reader import read_catalogue, read_events
+from antrail.producers.frames import ObjectReader
 from benchmarks.markdown import table
 from benchmarks.measure import in_own_process, median_seconds, peak_bytes
 

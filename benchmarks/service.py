@@ -21,9 +21,9 @@ import pyarrow as pa
 from kafka import KafkaProducer
 
 from antrail.cli.serve import open_log
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.events import now
-from antrail.eventlog.log import Log, Topic
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.events import now
+from antrail.eventlog.logs.protocol import Log, Topic
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
 from antrail.state.engine import Engine

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 
 from antrail.cli.serve import running_service
-from antrail.eventlog.feed import Feed
-from antrail.eventlog.log import Topic
+from antrail.eventlog.logs.protocol import Topic
+from antrail.eventlog.logs.replay_client import Feed
 from antrail.producers.shop import Shop, ShopPlan
 from benchmarks.markdown import table
 from deploy.broker.local import LocalBroker

@@ -7,7 +7,7 @@ seen. A simulated shop teaches the click rate, and a log with repeats allowed th
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.sections import override
+from antrail.eventlog.common.settings_base import override
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.state.core.settings import ModelSettings
 from antrail.state.learning.learner import Learner

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, with_column
+from antrail.eventlog.formats.batch import Kind, with_column
 from antrail.producers.shop import Shop, ShopPlan
 from antrail.settings import Settings
 from antrail.state.engine import Engine

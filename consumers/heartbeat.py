@@ -3,7 +3,7 @@
 import math
 import time
 
-from antrail.eventlog.log import Log, Topic
+from antrail.eventlog.logs.protocol import Log, Topic
 
 _PER_SEGMENT = 4
 # A segment's length may be changed while the service runs.

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from antrail.eventlog.kafka_settings import KafkaSettings
-from antrail.eventlog.log import LogSettings
-from antrail.eventlog.sections import Section
+from antrail.eventlog.common.settings_base import Section
+from antrail.eventlog.logs.kafka.settings import KafkaSettings
+from antrail.eventlog.logs.protocol import LogSettings
 from antrail.state.core.settings import ModelSettings
 
 

@@ -13,7 +13,7 @@ from antrail.evaluation.plan import Contender, Plan, contenders
 from antrail.evaluation.protocols import Trial
 from antrail.evaluation.results import Counts, ListResult, RatingResult, Results
 from antrail.evaluation.runner import PREDICTORS, Answers, Progress, run
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.core.settings import ModelSettings, model_settings
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from antrail.eventlog.batch import Kind, event_batch, is_interaction
+from antrail.eventlog.formats.batch import Kind, event_batch, is_interaction
 from antrail.state.core.rating_scale import lowest_like, scale_of
 from antrail.state.core.settings import LARGEST_RATING
 

@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.sections import override, walk
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.common.settings_base import override, walk
 from antrail.state.core.settings import SHAPES_STATE, ModelSettings
 from antrail.state.live.registry import MODELS
 

@@ -12,8 +12,8 @@ from antrail.evaluation.plots import Scale, plot
 from antrail.evaluation.results import Results
 from antrail.evaluation.studies import Curve
 from antrail.evaluation.tables import Table, figure, interval
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.sections import walk
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.common.settings_base import walk
 from antrail.state.core.settings import ModelSettings
 
 LOWER_IS_BETTER = ("RA", "RMSE")

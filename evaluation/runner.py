@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from antrail.evaluation.plan import Contender, shape
 from antrail.evaluation.protocols import Question, Rating, Step, Trial
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.sections import walk
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.common.settings_base import walk
+from antrail.eventlog.formats.batch import Kind
 from antrail.state.core.query import Query
 from antrail.state.engine import Engine, Outcome
 

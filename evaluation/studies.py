@@ -13,7 +13,7 @@ from antrail.evaluation.log import Log
 from antrail.evaluation.metrics import Estimate, ListScores
 from antrail.evaluation.plan import Contender, Sweep, contenders, make_plan
 from antrail.evaluation.runner import Answers, run
-from antrail.eventlog.batch import is_interaction, with_column
+from antrail.eventlog.formats.batch import is_interaction, with_column
 from antrail.state.queries.explainer import expected_error
 
 PERIODS = 10

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.formats.batch import Kind
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.summary import counted
 from antrail.state.arrays.hashing import hash_texts

@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import is_interaction
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.times import DAY
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.formats.batch import is_interaction
+from antrail.eventlog.formats.times import DAY
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.sorting import sort_keys
 from antrail.producers.files.summary import counted, moment

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.producers.shop_names import DEPARTMENT_COUNT, aisle_name, product_name
 from antrail.state.core.settings import DAY
 

@@ -12,15 +12,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from antrail.serving import explorer, health, ingest, queries
-from antrail.serving.access import NO_RIGHTS
-from antrail.serving.backend import Backend
-from antrail.serving.endpoints import Call, Endpoint
-from antrail.serving.guard import Guard
-from antrail.serving.monitor import Monitor
-from antrail.serving.openapi import openapi_document
-from antrail.serving.replies import Problem, json_reply
+from antrail.serving.backend.monitor import Monitor
+from antrail.serving.backend.queues import Backend
+from antrail.serving.routes import explorer, health, ingest, queries
+from antrail.serving.routes.endpoints import Call, Endpoint
+from antrail.serving.routes.openapi import openapi_document
+from antrail.serving.security.access import NO_RIGHTS
+from antrail.serving.security.guard import Guard
 from antrail.serving.settings import HttpSettings
+from antrail.serving.transport.replies import Problem, json_reply
 
 ENDPOINTS = [*queries.ENDPOINTS, *ingest.ENDPOINTS, *explorer.ENDPOINTS, *health.ENDPOINTS]
 

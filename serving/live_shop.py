@@ -10,13 +10,13 @@ from itertools import cycle
 import numpy as np
 import pyarrow as pa
 
-from antrail.consumers.stops import Overloaded
-from antrail.eventlog.batch import with_column
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.events import now
-from antrail.eventlog.log import LogUnavailable
+from antrail.consumers.journal.errors import Overloaded
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.formats.batch import with_column
+from antrail.eventlog.formats.events import now
+from antrail.eventlog.logs.protocol import LogUnavailable
 from antrail.producers.shop import DEMO_PLAN, PAGE_SIZE, Shop
-from antrail.serving.pipeline import Pipeline
+from antrail.serving.backend.pipeline import Pipeline
 from antrail.state.core.settings import DAY
 
 _VISITS_PER_SECOND = 60

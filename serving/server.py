@@ -9,16 +9,16 @@ from functools import partial
 
 import uvicorn
 
-from antrail.eventlog.errors import AntrailError
-from antrail.serving.access import check_exposure
+from antrail.eventlog.common.errors import AntrailError
 from antrail.serving.api import build_app
-from antrail.serving.backend import Backend
-from antrail.serving.connections import TIMEOUTS, Connections, Wait, connection_limit
+from antrail.serving.backend.monitor import Monitor
+from antrail.serving.backend.pipeline import Pipeline
+from antrail.serving.backend.queues import Backend
 from antrail.serving.live_shop import run_shop
-from antrail.serving.monitor import Monitor
-from antrail.serving.pipeline import Pipeline
-from antrail.serving.protocol import BoundedProtocol
+from antrail.serving.security.access import check_exposure
 from antrail.serving.settings import HttpSettings
+from antrail.serving.transport.connections import TIMEOUTS, Connections, Wait, connection_limit
+from antrail.serving.transport.protocol import BoundedProtocol
 from antrail.state import precompile_calls
 
 _DRAIN_SECONDS = 15

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from antrail.eventlog.sections import Section
+from antrail.eventlog.common.settings_base import Section
 
 _SECRET = {"secret": True}
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, event_batch
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.lists import ListKind, RankedList
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.formats.batch import Kind, event_batch
+from antrail.eventlog.formats.lists import ListKind, RankedList
 from antrail.state.arrays import ragged
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.snapshot_buffer import SnapshotBuffer

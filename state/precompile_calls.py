@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.state.arrays.jit import start_numba
 from antrail.state.core.query import Query
 from antrail.state.core.settings import IacfSettings, ModelSettings

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pytest
 
 from antrail.cli.serve import open_log, running_service
-from antrail.consumers.journal import NO_ROWS, read_entry
-from antrail.consumers.position import Position
-from antrail.consumers.resend import stored_rejects
-from antrail.eventlog.batch import EVENT_SCHEMA
-from antrail.eventlog.feed import Feed
-from antrail.eventlog.log import Message, Topic, read_to_end
+from antrail.consumers.commands.resend import stored_rejects
+from antrail.consumers.journal.position import Position
+from antrail.consumers.journal.records import NO_ROWS, read_entry
+from antrail.eventlog.formats.batch import EVENT_SCHEMA
+from antrail.eventlog.logs.protocol import Message, Topic, read_to_end
+from antrail.eventlog.logs.replay_client import Feed
 from antrail.settings import build_settings
 from antrail.state.engine import Engine
 from antrail.state.storage.saved_state import SavedState

@@ -9,7 +9,7 @@ from typer import Option
 
 from antrail.cli import reading
 from antrail.cli.options import JsonOption, SetOption
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 
 def evaluate(

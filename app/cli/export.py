@@ -7,7 +7,7 @@ import typer
 
 from antrail.cli.options import DEFAULT_STATE, SetOption, StateOption
 from antrail.cli.read import open_engine
-from antrail.eventlog.escaping import printable
+from antrail.eventlog.common.escaping import printable
 
 
 def export(
@@ -25,8 +25,8 @@ def export(
 ) -> None:
     """Write the list of every user and item, and trending. Or write the state's events."""
     from antrail.cli.replay_job import write_lists
-    from antrail.consumers.event_export import archived_events
-    from antrail.consumers.export import Export, current_lists
+    from antrail.consumers.commands.event_export import archived_events
+    from antrail.consumers.commands.export import Export, current_lists
     from antrail.producers.files.summary import counted
     from antrail.state.storage.saved_state import SavedState
 

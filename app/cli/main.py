@@ -8,7 +8,7 @@ import sys
 import typer
 
 from antrail.cli import demo, evaluate, export, read, recover, replay, serve, upkeep
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 app = typer.Typer(
     help="A streaming recommender.",

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from antrail.cli.options import DEFAULT_STATE, JsonOption, SetOption, StateOption
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 if TYPE_CHECKING:
-    from antrail.eventlog.lists import RankedList
+    from antrail.eventlog.formats.lists import RankedList
     from antrail.state.engine import Engine
 
 _log = logging.getLogger(__name__)

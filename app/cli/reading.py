@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 if TYPE_CHECKING:
-    from antrail.eventlog.event_types import EventSettings
+    from antrail.eventlog.formats.event_types import EventSettings
     from antrail.producers.files.reader import EventFiles
 
 FilesArgument = Annotated[
@@ -108,8 +108,8 @@ def pairs(option: str, texts: Sequence[str] | None) -> dict[str, str]:
 
 
 def _with_types(settings: "EventSettings", types: dict[str, str]) -> "EventSettings":
-    from antrail.eventlog.event_types import Meaning
-    from antrail.eventlog.sections import override
+    from antrail.eventlog.common.settings_base import override
+    from antrail.eventlog.formats.event_types import Meaning
 
     for name, meaning in types.items():
         if meaning.lower() not in get_args(Meaning):
@@ -120,7 +120,7 @@ def _with_types(settings: "EventSettings", types: dict[str, str]) -> "EventSetti
 
 
 def _bound(option: str, text: str | None) -> int | None:
-    from antrail.eventlog.times import parse_time
+    from antrail.eventlog.formats.times import parse_time
 
     if text is None:
         return None

@@ -10,7 +10,7 @@ import typer
 
 from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption, StateOption
 from antrail.cli.serve import open_log
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 if TYPE_CHECKING:
     from antrail.state.engine import Engine
@@ -26,8 +26,8 @@ def rebuild(
     assignments: SetOption = None,
 ) -> None:
     """Learn the state anew from all its events, in time order and under your settings."""
-    from antrail.consumers.rebuild import rebuild as learn_anew
-    from antrail.eventlog.sqlite_log import FILE_NAME
+    from antrail.consumers.commands.rebuild import rebuild as learn_anew
+    from antrail.eventlog.logs.sqlite import FILE_NAME
     from antrail.settings import build_settings, read_overrides
     from antrail.state.storage.folder_lock import claim
 
@@ -47,7 +47,7 @@ def skip(
     state: StateOption = DEFAULT_STATE, kafka: KafkaOption = None, assignments: SetOption = None
 ) -> None:
     """Keep the state, and go on without the events that the log has lost."""
-    from antrail.consumers import recovery
+    from antrail.consumers.commands import recovery
     from antrail.settings import build_settings, read_overrides
     from antrail.state.storage.folder_lock import claim
 
@@ -68,8 +68,8 @@ def rejects(
 
     import msgspec
 
-    from antrail.consumers.redaction import redacted
-    from antrail.consumers.resend import stored_rejects
+    from antrail.consumers.commands.resend import stored_rejects
+    from antrail.consumers.monitoring.redaction import redacted
     from antrail.settings import build_settings, read_overrides
 
     _require_log(state, kafka)
@@ -86,8 +86,8 @@ def resend(
     state: StateOption = DEFAULT_STATE, kafka: KafkaOption = None, assignments: SetOption = None
 ) -> None:
     """Send the refused events that the settings now accept. None applies twice."""
-    from antrail.consumers.resend import resend as send_again
-    from antrail.eventlog.decoding import EventDecoder
+    from antrail.consumers.commands.resend import resend as send_again
+    from antrail.eventlog.codecs.decoding import EventDecoder
     from antrail.settings import build_settings, read_overrides
 
     _require_log(state, kafka)
@@ -103,7 +103,7 @@ def resend(
 
 def _saved_state(state: Path, overrides: Mapping[str, object]) -> "SavedState":
     """The folder's, or the shared one if that has more."""
-    from antrail.consumers.restore import fuller_state, shared_state
+    from antrail.consumers.worker.restore import fuller_state, shared_state
     from antrail.settings import build_settings
     from antrail.state.storage.saved_state import SavedState
 
@@ -125,9 +125,9 @@ def _require_log_of(
     saved: "SavedState", state: Path, kafka: str | None, overrides: Mapping[str, object]
 ) -> None:
     """Opening a log makes one, so a slip has to be caught before that."""
-    from antrail.consumers.position import Position
-    from antrail.eventlog.kafka_settings import KafkaSettings
-    from antrail.eventlog.sqlite_log import SqliteLog
+    from antrail.consumers.journal.position import Position
+    from antrail.eventlog.logs.kafka.settings import KafkaSettings
+    from antrail.eventlog.logs.sqlite import SqliteLog
 
     header = saved.header()
     if header is None:
@@ -144,7 +144,7 @@ def _require_log_of(
 
 
 def _require_log(state: Path, kafka: str | None) -> None:
-    from antrail.eventlog.sqlite_log import FILE_NAME
+    from antrail.eventlog.logs.sqlite import FILE_NAME
 
     if kafka is None and not (state / FILE_NAME).exists():
         raise AntrailError(

@@ -18,7 +18,7 @@ from antrail.cli.reading import (
     pairs,
     read_files,
 )
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 _LISTS_FILE = "a .jsonl, .csv or .parquet file; - is standard output"
 
@@ -77,8 +77,8 @@ def replay(
 ) -> None:
     """Learn from files of events, in time order. Events replayed before are left out."""
     from antrail.cli.replay_job import ReplayJob
-    from antrail.consumers.export import Export
-    from antrail.producers.files.inputs import protect_inputs
+    from antrail.consumers.commands.export import Export
+    from antrail.producers.files.formats.inputs import protect_inputs
     from antrail.producers.files.reader import read_catalogue
     from antrail.producers.pacing import Pace
     from antrail.settings import read_overrides, with_stored

@@ -13,14 +13,14 @@ import typer
 
 from antrail.cli.progress import progress_bar
 from antrail.cli.serve import open_log
-from antrail.consumers.export import STANDARD_OUTPUT, Export, current_lists
-from antrail.consumers.log_destination import LogDestination
-from antrail.eventlog import sqlite_log
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.escaping import printable
-from antrail.eventlog.lists import RankedList, as_datetime
-from antrail.eventlog.log import Log
+from antrail.consumers.commands.export import STANDARD_OUTPUT, Export, current_lists
+from antrail.consumers.commands.log_destination import LogDestination
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.common.escaping import printable
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.lists import RankedList, as_datetime
+from antrail.eventlog.logs import sqlite
+from antrail.eventlog.logs.protocol import Log
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.summary import counted
 from antrail.producers.pacing import Pace
@@ -75,7 +75,7 @@ class ReplayJob:
         try:
             held.enter_context(claim(self.state))
         except AntrailError as error:
-            if not (self.state / sqlite_log.FILE_NAME).exists():
+            if not (self.state / sqlite.FILE_NAME).exists():
                 raise
             if not may_feed:
                 raise AntrailError(f"{error} To feed a running service, add --wait.") from None

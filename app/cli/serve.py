@@ -17,7 +17,7 @@ from antrail.cli.options import DEFAULT_STATE, KafkaOption, SetOption
 
 if TYPE_CHECKING:
     from antrail.consumers.service import Service
-    from antrail.eventlog.log import Log
+    from antrail.eventlog.logs.protocol import Log
     from antrail.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def serve(
     assignments: SetOption = None,
 ) -> None:
     """Learn from events as they come, publish lists and answer over HTTP."""
-    from antrail.consumers.agreement import LacksHistory
+    from antrail.consumers.worker.settings_check import LacksHistory
     from antrail.serving.server import listen
     from antrail.settings import build_settings, read_overrides
 
@@ -95,11 +95,11 @@ def open_log(state: Path, kafka: str | None, settings: "Settings") -> Iterator["
     """The Kafka cluster at this address, or else the embedded log in the state folder."""
     log: Log
     if kafka is None:
-        from antrail.eventlog.sqlite_log import SqliteLog
+        from antrail.eventlog.logs.sqlite import SqliteLog
 
         log = SqliteLog(state, settings.log)
     else:
-        from antrail.eventlog.kafka_log import KafkaLog
+        from antrail.eventlog.logs.kafka.log import KafkaLog
 
         log = KafkaLog(kafka, settings.kafka, settings.log, state)
     with closing(log):

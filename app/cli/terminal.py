@@ -1,7 +1,7 @@
 """Prints lists for people to read."""
 
-from antrail.eventlog.escaping import printable
-from antrail.eventlog.lists import RankedList
+from antrail.eventlog.common.escaping import printable
+from antrail.eventlog.formats.lists import RankedList
 from antrail.state.queries.explainer import Evidence, Explanation
 from antrail.state.queries.ranked_lists import ExplainedEntry
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.producers.shop import DEMO_PLAN, Shop
 from antrail.state.core.query import Query, Scored
 from antrail.state.core.settings import ModelSettings

@@ -10,7 +10,7 @@ from antrail.cli.options import DEFAULT_STATE, JsonOption, SetOption, StateOptio
 from antrail.cli.read import open_engine, print_json
 
 if TYPE_CHECKING:
-    from antrail.eventlog.sections import Setting
+    from antrail.eventlog.common.settings_base import Setting
 
 _log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def settings(
     assignments: SetOption = None,
 ) -> None:
     """List every setting with its value. A * marks those that shape the state."""
-    from antrail.eventlog.sections import walk
+    from antrail.eventlog.common.settings_base import walk
     from antrail.settings import read_settings
     from antrail.state.core.settings import SHAPES_STATE
 

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.events import MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE
-from antrail.eventlog.fields import cells
-from antrail.eventlog.fields.cells import Faults, mask
 from antrail.eventlog.fields.columns import Columns, Layout
-from antrail.eventlog.fields.faults import UNREADABLE_EVENT, Fault, FaultError, plain_fault
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
-from antrail.eventlog.fields.values import NO_VALUES, Sign, as_text, entries, flag, text
-from antrail.eventlog.ids import composed, text_bytes
+from antrail.eventlog.formats.events import MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE
+from antrail.eventlog.formats.ids import composed, text_bytes
+from antrail.eventlog.values import cells
+from antrail.eventlog.values.cells import Faults, mask
+from antrail.eventlog.values.faults import UNREADABLE_EVENT, Fault, FaultError, plain_fault
+from antrail.eventlog.values.scalars import NO_VALUES, Sign, as_text, entries, flag, text
 
 _SEPARATORS = "|;,"
 _NO_CATEGORIES = NO_VALUES | {"(no genres listed)"}

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.fields.faults import Fault, FaultError, question
+from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.fields.roles import (
     ITEM_CODES,
     TITLES,
@@ -16,8 +15,9 @@ from antrail.eventlog.fields.roles import (
     names_shown_items,
     plain,
 )
-from antrail.eventlog.fields.values import text
-from antrail.eventlog.ids import canonical_id
+from antrail.eventlog.formats.ids import canonical_id
+from antrail.eventlog.values.faults import Fault, FaultError, question
+from antrail.eventlog.values.scalars import text
 
 # The first few values of a named column that are not blank, as text. A live event has one at most.
 Sample = Callable[[str], list[str]]

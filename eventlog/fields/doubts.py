@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.fields.columns import Layout, Sample, mostly
-from antrail.eventlog.fields.faults import Fault, question
 from antrail.eventlog.fields.roles import leaf_name, plainly_says
-from antrail.eventlog.fields.spelled_times import is_spelled_date
-from antrail.eventlog.fields.values import Sign, flag, is_flag, quantity
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.event_types import EventTypes
+from antrail.eventlog.values.faults import Fault, question
+from antrail.eventlog.values.scalars import Sign, flag, is_flag, quantity
+from antrail.eventlog.values.spelled_times import is_spelled_date
 
 _SMALL_NUMBER = re.compile(r"-?[0-9]{1,6}([.,][0-9]+)?")
 _DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}([ T].*)?")

@@ -3,13 +3,13 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.event_types import EventTypes
 from antrail.eventlog.fields.columns import Columns, Layout
-from antrail.eventlog.fields.faults import NO_ITEM, Fault, FaultError
 from antrail.eventlog.fields.meanings import type_name
 from antrail.eventlog.fields.nesting import flatten
 from antrail.eventlog.fields.roles import ENTRY_ROLES, EVENT_ROLES
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.event_types import EventTypes
+from antrail.eventlog.values.faults import NO_ITEM, Fault, FaultError
 
 _COLUMNS = Columns(ENTRY_ROLES)
 _REMEMBERED_CHARACTERS = 2000

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from antrail.eventlog.events import Id
 from antrail.eventlog.fields.columns import Columns, Layout
 from antrail.eventlog.fields.roles import EVENT_ROLES
+from antrail.eventlog.formats.events import Id
 
 Record = Mapping[str, Any]
 

@@ -7,17 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import Array, Kind
-from antrail.eventlog.fields import cells, values
 from antrail.eventlog.fields.catalogue import read_entries
-from antrail.eventlog.fields.cells import Entries, Faults, mask
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.event_fields import Fields, null_is_blank
-from antrail.eventlog.fields.faults import NO_ITEM, NO_USER, Fault, FaultError, Severity
 from antrail.eventlog.fields.meanings import Decision, Meanings, type_name
-from antrail.eventlog.fields.pages import PageStyle
 from antrail.eventlog.fields.rows import Row, event_rows, id_suffix
-from antrail.eventlog.fields.values import Sign
+from antrail.eventlog.formats.batch import Array, Kind
+from antrail.eventlog.values import cells, scalars
+from antrail.eventlog.values.cells import Entries, Faults, mask
+from antrail.eventlog.values.faults import NO_ITEM, NO_USER, Fault, FaultError, Severity
+from antrail.eventlog.values.pages import PageStyle
+from antrail.eventlog.values.scalars import Sign
 
 # The kind of a row that has a fault in its place.
 UNDECIDED = 255
@@ -212,7 +212,7 @@ def _signs(columns: ByRole, ratings: Array | None, blanks: Collection[str]) -> l
     if ratings is not None:
         known = np.where(np.isnan(ratings), Sign.UNREADABLE, np.sign(ratings) + Sign.ZERO)
         signs["value"] = known.astype(np.uint8)
-    for role, read in (("clicked", values.flag), ("quantity", values.quantity)):
+    for role, read in (("clicked", scalars.flag), ("quantity", scalars.quantity)):
         if role in columns:
             signs[role] = cells.signs(columns[role], read)
     for role in signs.keys() - set(blanks):

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterable
 from typing import NamedTuple, get_args
 
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.event_types import EventType, EventTypes, Meaning
-from antrail.eventlog.fields import faults
 from antrail.eventlog.fields.columns import Columns, Layout
-from antrail.eventlog.fields.faults import Fault, FaultError, question
 from antrail.eventlog.fields.roles import plain
-from antrail.eventlog.fields.values import Sign, as_text
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.event_types import EventType, EventTypes, Meaning
+from antrail.eventlog.values import faults
+from antrail.eventlog.values.faults import Fault, FaultError, question
+from antrail.eventlog.values.scalars import Sign, as_text
 
 # A type that no event has. Giving it a meaning says what a rating of 0 is.
 ZERO_RATING = "zero_rating"

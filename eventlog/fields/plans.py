@@ -5,14 +5,11 @@ from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
-from antrail.eventlog.batch import Kind
 from antrail.eventlog.fields.catalogue import Entry, catalogue_layout, is_plain_entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.doubts import Doubts
 from antrail.eventlog.fields.event_fields import ROLES, Fields, Record, null_is_blank
-from antrail.eventlog.fields.faults import UNREADABLE_EVENT, Fault, FaultError, fault_of
 from antrail.eventlog.fields.meanings import Meanings, type_name
-from antrail.eventlog.fields.moments import are_one_moment
 from antrail.eventlog.fields.split_times import (
     CLOCK_ROLES,
     DAY_ROLES,
@@ -20,7 +17,10 @@ from antrail.eventlog.fields.split_times import (
     day_text,
     is_split,
 )
-from antrail.eventlog.fields.values import text
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.values.faults import UNREADABLE_EVENT, Fault, FaultError, fault_of
+from antrail.eventlog.values.moments import are_one_moment
+from antrail.eventlog.values.scalars import text
 
 _NONES = repeat(None)
 

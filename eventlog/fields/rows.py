@@ -4,17 +4,17 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.fields import faults, values
 from antrail.eventlog.fields.catalogue import Entry, read_entry
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.entries import ListedItem, listed_item
 from antrail.eventlog.fields.event_fields import EventFields
-from antrail.eventlog.fields.faults import Fault, FaultError, question
 from antrail.eventlog.fields.meanings import Decision, Meanings
-from antrail.eventlog.fields.pages import Page, PageStyle
 from antrail.eventlog.fields.roles import names_shown_items
-from antrail.eventlog.fields.values import Sign, read_id
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.values import faults, scalars
+from antrail.eventlog.values.faults import Fault, FaultError, question
+from antrail.eventlog.values.pages import Page, PageStyle
+from antrail.eventlog.values.scalars import Sign, read_id
 
 # The values of the columns named in ROW_COLUMNS. A list of items stands for a row for each.
 Row = tuple[Kind, float | None, str | None, str | None, Any, float | None, str | None, Entry | None]
@@ -49,10 +49,10 @@ def id_suffix(number: int) -> str:
 
 def page_of(event: EventFields) -> Page:
     """Beside an item, `clicked` is that item's flag and no part of the page."""
-    if values.text(event.item) is not None:
+    if scalars.text(event.item) is not None:
         return Page(event.items, None, event.item)
     # A table that has both `item` and `items` leaves blank what a row does not need.
-    is_spare = "item" in event.layout.roles and event.type and values.text(event.clicked) is None
+    is_spare = "item" in event.layout.roles and event.type and scalars.text(event.clicked) is None
     return Page(event.items, None if is_spare else event.clicked)
 
 
@@ -60,12 +60,12 @@ def _decide(
     event: EventFields, meanings: Meanings, rating: Any, flag: Any, quantity: Any
 ) -> tuple[Decision, float | None]:
     """What it is, and its value if it is a rating."""
-    value = None if rating is None or rating != rating else values.number(rating)
+    value = None if rating is None or rating != rating else scalars.number(rating)
     decision = meanings.decide(
         event.type,
-        _ABSENT if value is None else values.sign_of(value),
-        _ABSENT if flag is None else values.flag(flag),
-        _ABSENT if quantity is None else values.quantity(quantity),
+        _ABSENT if value is None else scalars.sign_of(value),
+        _ABSENT if flag is None else scalars.flag(flag),
+        _ABSENT if quantity is None else scalars.quantity(quantity),
         "" if flag is None else event.layout.roles.get("clicked", "clicked"),
     )
     if isinstance(decision, Fault):
@@ -158,7 +158,7 @@ class _ListedEvent:
         """Those that come with a rating have its value, which their fingerprints include."""
         event, value = self._event, None
         if event.value is not None and self._meanings.may_rate(event.type):
-            value = rating if math.isfinite(rating := values.number(event.value)) else None
+            value = rating if math.isfinite(rating := scalars.number(event.value)) else None
         return (*_IMPRESSION, self._user, items, value, self._retry, None)
 
 

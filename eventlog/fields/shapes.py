@@ -10,18 +10,18 @@ from typing import Any
 from antrail.eventlog.fields.columns import Layout, Sample, is_nameable
 from antrail.eventlog.fields.doubts import Doubt, has_label, without_caption
 from antrail.eventlog.fields.event_fields import Fields, Record
-from antrail.eventlog.fields.faults import (
-    UNREADABLE_EVENT,
-    Fault,
-    fault_of,
-    plain_fault,
-)
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.nesting import flatten, is_container
 from antrail.eventlog.fields.plans import Plan
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES, plainly_says
 from antrail.eventlog.fields.split_times import SplitTime, part_named
-from antrail.eventlog.fields.values import as_text
+from antrail.eventlog.values.faults import (
+    UNREADABLE_EVENT,
+    Fault,
+    fault_of,
+    plain_fault,
+)
+from antrail.eventlog.values.scalars import as_text
 
 SAMPLE_ROWS = 30
 MAX_FIELDS = 10_000

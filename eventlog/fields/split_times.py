@@ -7,11 +7,11 @@ from datetime import date, timedelta
 
 from antrail.eventlog.fields.columns import Layout, Sample, mostly
 from antrail.eventlog.fields.doubts import are_times
-from antrail.eventlog.fields.faults import FaultError, question
 from antrail.eventlog.fields.roles import EVENT_WORDS, leaf_name, plainly_says
-from antrail.eventlog.fields.spelled_times import full_year
-from antrail.eventlog.fields.values import text
-from antrail.eventlog.ids import canonical_id
+from antrail.eventlog.formats.ids import canonical_id
+from antrail.eventlog.values.faults import FaultError, question
+from antrail.eventlog.values.scalars import text
+from antrail.eventlog.values.spelled_times import full_year
 
 DAY_ROLES = ("date", "year", "month", "day")
 CLOCK_ROLES = ("time", "hour", "minute", "second")

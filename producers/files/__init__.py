@@ -1,5 +1,5 @@
-"""Reading files and data frames as their users have them.
+"""Reading files as their users have them.
 
-`inputs` finds the bytes, `formats` cuts them into `Rows` or `Records`, `convert` makes events of
-them by the rules of `eventlog.fields`, and `reader` sorts and fingerprints the events.
+`formats` finds the bytes and cuts them into the blocks of `tables`, `convert` makes events of
+those by the rules of `eventlog.fields`, and `reader` sorts and fingerprints the events.
 """

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind, with_column
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind, with_column
 from antrail.producers.files.sorting import sort_keys
 from antrail.state.arrays.hashing import hash_texts, mix
 from antrail.state.arrays.jit import Array

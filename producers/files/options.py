@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.formats.event_types import EventSettings
 
 
 @dataclass(frozen=True)

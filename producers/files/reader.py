@@ -10,24 +10,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.fields.columns import Columns
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES
-from antrail.eventlog.fields.spelled_times import DayOrder
-from antrail.producers.files.catalogue import CatalogueConverter
-from antrail.producers.files.convert import EventConverter
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind
+from antrail.eventlog.values.spelled_times import DayOrder
+from antrail.producers.files.convert.catalogue import CatalogueConverter
+from antrail.producers.files.convert.converter import EventConverter
+from antrail.producers.files.convert.skips import Skips
+from antrail.producers.files.convert.time_column import TimeColumn
+from antrail.producers.files.convert.zero_ratings import ZeroRatings
 from antrail.producers.files.fingerprints import fingerprinted, from_file, without_overlap
-from antrail.producers.files.formats import Table, naming, tables
-from antrail.producers.files.headers import NoTableError
-from antrail.producers.files.inputs import Input, find_inputs, protect_inputs
+from antrail.producers.files.formats.detection import Table, naming, tables
+from antrail.producers.files.formats.inputs import Input, find_inputs, protect_inputs
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.read_ahead import read_ahead
-from antrail.producers.files.skips import Skips
 from antrail.producers.files.sorting import Sorter
 from antrail.producers.files.summary import Summary
-from antrail.producers.files.time_column import TimeColumn
-from antrail.producers.files.zero_ratings import ZeroRatings
+from antrail.producers.files.tables.headers import NoTableError
 
 Converter = EventConverter | CatalogueConverter
 Progress = Callable[[int], None]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import EVENT_SCHEMA, event_batch
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, event_batch
 from antrail.state.arrays.jit import Array
 
 RUN_BYTES = 128 << 20

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.escaping import printable
-from antrail.eventlog.lists import as_datetime
+from antrail.eventlog.common.escaping import printable
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.lists import as_datetime
 
 MAX_LINES_OF_A_KIND = 12
 MAX_UNREAD_NAMES = 30

@@ -20,7 +20,7 @@ from llvmlite import binding, ir
 from numba.core import caching, cgutils, config
 from numba.extending import intrinsic, register_jitable
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 Array = npt.NDArray[Any]
 Call = Callable[[Any], None]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, filled
+from antrail.eventlog.formats.batch import Kind, filled
 from antrail.state.arrays import keylog
 from antrail.state.arrays.hashing import hash_texts, mix
 from antrail.state.arrays.jit import Array, kernel, step, uint64
@@ -162,7 +162,10 @@ class Admission:
         """Know the replayed rows and the retry ids that another state's `dump` knows."""
         totals, theirs = self._totals[0], saved["admission.totals"][0]
         for name in ("fingerprints", "retries"):
-            own, other = keylog.since(self._logs[name], self._oldest(name)), saved[f"admission.{name}"]
+            own, other = (
+                keylog.since(self._logs[name], self._oldest(name)),
+                saved[f"admission.{name}"],
+            )
             missing = other[~np.isin(other["key"], own["key"])]
             self._logs[name] = keylog.new_keylog(np.concatenate([missing, own]))
         if len(missing):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.ids import canonical_id
+from antrail.eventlog.formats.ids import canonical_id
 from antrail.state.arrays.jit import Array
 
 UNKNOWN = -1

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.event_types import EventSettings
-from antrail.eventlog.sections import Section, override, walk
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.common.settings_base import Section, override, walk
+from antrail.eventlog.formats.event_types import EventSettings
 from antrail.state.core.model_names import ModelName
 
 MINUTE = 60_000_000

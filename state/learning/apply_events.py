@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.formats.batch import Kind
 from antrail.state.arrays.jit import Array, fixed_kernel, int64, prefetch, step
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.arrays.ragged import ABSENT, find, prefetch_end

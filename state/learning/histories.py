@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.state.arrays import ragged
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.keylog import NEVER

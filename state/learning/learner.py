@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, filled
+from antrail.eventlog.formats.batch import Kind, filled
 from antrail.state.arrays import array_tree, ragged
 from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import THREADS, Array

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from antrail.eventlog.sections import override
+from antrail.eventlog.common.settings_base import override
 from antrail.state.arrays import array_tree
 from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import Array

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.live.registry import MODELS
 from antrail.state.live.store import Store
 from antrail.state.models.lcf import feed

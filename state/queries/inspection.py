@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from antrail.eventlog.lists import as_datetime
+from antrail.eventlog.formats.lists import as_datetime
 from antrail.state.arrays import ragged
 from antrail.state.arrays.jit import Array
 from antrail.state.core.catalogue import Listing

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.jit import Array
 from antrail.state.live.registry import MODELS, REGISTERED
 

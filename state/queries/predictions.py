@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.jit import Array
 from antrail.state.live.store import Store
 from antrail.state.ratings import prediction

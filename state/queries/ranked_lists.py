@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from antrail.eventlog.lists import ListEntry, ListKind, RankedList, as_datetime, entries
+from antrail.eventlog.formats.lists import ListEntry, ListKind, RankedList, as_datetime, entries
 from antrail.state.core.query import Query, Scored
 from antrail.state.live.scratch import ScratchPool
 from antrail.state.live.store import Store

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from antrail.eventlog.lists import ListKind, RankedList
+from antrail.eventlog.formats.lists import ListKind, RankedList
 from antrail.state.arrays.jit import Array
 from antrail.state.queries.inspection import Description, Interaction, Pheromone
 from antrail.state.queries.owners import Side

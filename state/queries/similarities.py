@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.jit import Array
 from antrail.state.core.query import Query, Scored
 from antrail.state.live.store import Store

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.eventlog.batch import Kind
+from antrail.eventlog.formats.batch import Kind
 from antrail.state.arrays.array_tree import ItemLists, PerItem, PerUser, UserLists
 from antrail.state.arrays.jit import Array, float32, float64, int64, kernel, step
 from antrail.state.arrays.ragged import (

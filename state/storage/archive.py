@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import Kind, filled, is_interaction, with_column
+from antrail.eventlog.formats.batch import Kind, filled, is_interaction, with_column
 from antrail.state.arrays.hashing import hash_texts
 from antrail.state.arrays.jit import Array
 from antrail.state.core.admission import Admitted, Outcome

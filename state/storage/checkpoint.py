@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.jit import THREADS, Array, start_numba
 from antrail.state.core.settings import ModelSettings
 from antrail.state.live.store import Snapshot, Texts

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import filelock
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 from pyarrow import fs
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 
 PARTIAL = ".partial"
 

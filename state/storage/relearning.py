@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind, with_column
-from antrail.eventlog.event_types import EventSettings, EventTypes
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind, with_column
+from antrail.eventlog.formats.event_types import EventSettings, EventTypes
 from antrail.state.arrays.hashing import hash_texts
 from antrail.state.engine import Engine
 from antrail.state.storage import segments

@@ -1,6 +1,6 @@
 """The guard before a saved state is replaced: all that it holds must be in the new one."""
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.storage.checkpoint import Header
 from antrail.state.storage.saved_state import SavedState
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.sections import walk
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.common.settings_base import walk
 from antrail.state.core.settings import retuned
 from antrail.state.engine import Engine
 from antrail.state.live.store import Snapshot

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.batch import EVENT_SCHEMA, is_interaction
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, is_interaction
 from antrail.state.arrays.jit import Array
 from antrail.state.storage.folders import Folder
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays import array_tree
 from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import Array

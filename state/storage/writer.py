@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 from antrail.state.engine import Engine
 from antrail.state.live.store import Snapshot

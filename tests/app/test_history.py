@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from antrail import AntrailError, Recommender
 from antrail.cli.main import app
-from antrail.eventlog.log import LogSettings
-from antrail.eventlog.sqlite_log import SqliteLog
+from antrail.eventlog.logs.protocol import LogSettings
+from antrail.eventlog.logs.sqlite import SqliteLog
 from antrail.state.storage.folders import StoredFolder
 from antrail.state.storage.saved_state import SavedState
 

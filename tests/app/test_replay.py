@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from antrail.cli.main import app
-from antrail.consumers.export import TABLE_SCHEMA
-from antrail.eventlog.errors import AntrailError
+from antrail.consumers.commands.export import TABLE_SCHEMA
+from antrail.eventlog.common.errors import AntrailError
 from antrail.producers.files import sorting
 from antrail.producers.state_destination import StateDestination
 from antrail.state.storage.saved_state import SavedState
@@ -123,7 +123,7 @@ def test_the_catalogue_follows_the_last_file():
 
 @pytest.mark.parametrize("group_rows", [7, 1 << 16])
 def test_the_export_formats_agree_with_the_read_commands(group_rows, monkeypatch):
-    monkeypatch.setattr("antrail.consumers.export._GROUP_ROWS", group_rows)
+    monkeypatch.setattr("antrail.consumers.commands.export._GROUP_ROWS", group_rows)
     lists = [json.loads(line) for line in replay("all.csv", "--out", "-").stdout.splitlines()]
     assert len(lists) == 1 + 7 + 6
     assert json.loads(run("recommend", "u1", "--json").stdout) in lists

@@ -1,6 +1,6 @@
 import pytest
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.settings import read_settings
 
 

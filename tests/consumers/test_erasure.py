@@ -9,8 +9,8 @@ from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from antrail.consumers.service import Service
-from antrail.eventlog.log import Message, Topic, read_to_end
-from tests.consumers.test_recovery import no_wait_for_other_workers, run, serve  # noqa: F401
+from antrail.eventlog.logs.protocol import Message, Topic, read_to_end
+from tests.consumers.commands.test_recovery import no_wait_for_other_workers, run, serve  # noqa: F401
 from tests.servers import serving
 from tests.sites import eventually, likes
 from tests.state.support import batch, event

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import pytest
 
-from antrail.consumers.stops import Overloaded
-from antrail.consumers.worker import Worker
-from antrail.eventlog.batch import Kind, event_batch
-from antrail.eventlog.events import now
-from antrail.eventlog.feed import Feed, event_messages
-from antrail.eventlog.log import Topic
+from antrail.consumers.journal.errors import Overloaded
+from antrail.consumers.worker.worker import Worker
+from antrail.eventlog.formats.batch import Kind, event_batch
+from antrail.eventlog.formats.events import now
+from antrail.eventlog.logs.protocol import Topic
+from antrail.eventlog.logs.replay_client import Feed, event_messages
 from tests.sites import START_MS, eventually, expected_lists, likes
 
 
@@ -129,7 +129,9 @@ def test_a_fast_clock_cannot_outlive_a_forget_in_a_backlog(embedded):
 def test_a_clock_that_is_set_back_holds_nothing_up(embedded, monkeypatch):
     with embedded.serving() as service:
         submit(service, *likes(1))
-        monkeypatch.setattr("antrail.consumers.sequencer.now", lambda: now() - 3_600_000_000)
+        monkeypatch.setattr(
+            "antrail.consumers.sequencer.sequencer.now", lambda: now() - 3_600_000_000
+        )
         submit(service, *likes(1, first=1))
 
 
@@ -149,7 +151,7 @@ def test_the_state_is_checkpointed_on_reaching_the_memory_limit(embedded, monkey
     embedded.send(likes(100))
     with embedded.serving({"checkpoint.interval": 3600}) as service:
         eventually(lambda: service.engine.events == 100)
-        monkeypatch.setattr("antrail.consumers.memory._USABLE", 0)
+        monkeypatch.setattr("antrail.consumers.worker.memory_guard._USABLE", 0)
         eventually(lambda: "Memory" in service.status().reason)
         embedded.send(likes(50, first=100))
         eventually(lambda: len(embedded.journal()) == 150)

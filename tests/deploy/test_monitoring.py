@@ -11,7 +11,7 @@ import httpx
 import pytest
 import yaml
 
-from antrail.eventlog.sections import walk
+from antrail.eventlog.common.settings_base import walk
 from antrail.settings import Settings, variable
 from deploy.broker.local import free_port
 from tests.servers import TOKENS, WITH_TOKENS, Client, bearer, program, serving, stock

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 
 MINUTE = 60_000_000
 

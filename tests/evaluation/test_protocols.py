@@ -3,8 +3,8 @@ import pytest
 
 from antrail.evaluation import protocols
 from antrail.evaluation.log import Log
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.sections import override
+from antrail.eventlog.common.settings_base import override
+from antrail.eventlog.formats.batch import Kind
 from antrail.state.core.settings import ModelSettings
 from antrail.state.engine import Engine
 from tests.evaluation.logs import MINUTE, mixed_rows, table

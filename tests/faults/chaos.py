@@ -20,9 +20,9 @@ import numpy as np
 import pyarrow.compute as pc
 from confluent_kafka import Producer
 
-from antrail.eventlog.batch import EVENT_SCHEMA
-from antrail.eventlog.feed import Feed
-from antrail.eventlog.log import LogUnavailable, Role
+from antrail.eventlog.formats.batch import EVENT_SCHEMA
+from antrail.eventlog.logs.protocol import LogUnavailable, Role
+from antrail.eventlog.logs.replay_client import Feed
 from antrail.state.engine import Engine, Outcome
 from deploy.broker.local import LocalBroker
 from tests.faults.workers import WorkerProcess

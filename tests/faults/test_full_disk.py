@@ -2,8 +2,8 @@ import errno
 
 import pytest
 
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.log import LogUnavailable, Topic
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.logs.protocol import LogUnavailable, Topic
 from antrail.state.storage import checkpoint
 from tests.sites import eventually, likes
 
@@ -60,6 +60,6 @@ def test_the_embedded_log_drops_only_old_events_that_are_sequenced(embedded, mon
     embedded.send(likes(5, first=10))
     embedded.log.trim(0)
     assert embedded.log.starts(Topic.EVENTS) == {0: 0}
-    monkeypatch.setattr("antrail.eventlog.sqlite_log.now", lambda: 10**17)
+    monkeypatch.setattr("antrail.eventlog.logs.sqlite.now", lambda: 10**17)
     embedded.log.trim(0)
     assert (embedded.log.starts(Topic.EVENTS), embedded.rejects()) == ({0: 11}, [])

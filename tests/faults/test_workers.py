@@ -8,9 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from antrail import Recommender
-from antrail.consumers.agreement import Agreement
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.log import Message, Topic
+from antrail.consumers.worker.settings_check import SettingsCheck
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.logs.protocol import Message, Topic
 from antrail.state.storage.saved_state import SavedState
 from tests.faults.workers import WorkerProcess
 from tests.sites import Site, eventually, expected_lists, likes
@@ -73,7 +73,7 @@ def test_a_worker_with_other_settings_does_not_join(on_kafka):
 def test_of_two_workers_that_start_together_with_other_settings_the_later_stops(
     on_kafka, monkeypatch
 ):
-    monkeypatch.setattr(Agreement, "check_before_joining", lambda self: None)
+    monkeypatch.setattr(SettingsCheck, "check_before_joining", lambda self: None)
     with on_kafka.serving({"lcf.window": 2}) as first:
         second = on_kafka.serving(state=on_kafka.folder / "second")
         with pytest.raises(AntrailError, match="2 there and the default here"), second as service:
@@ -141,7 +141,7 @@ def test_a_worker_that_lacks_history_never_writes_the_shared_checkpoint(on_kafka
 def test_a_new_worker_waits_for_the_first_shared_checkpoint(on_kafka, monkeypatch):
     shared = with_history(on_kafka)
     with on_kafka.serving(shared) as first:
-        monkeypatch.setattr(first._turns, "_shares", lambda leading: False)
+        monkeypatch.setattr(first._scheduler, "_shares", lambda leading: False)
         on_kafka.settle()
         second = WorkerProcess(on_kafka, "second", shared)
         eventually(lambda: "Waiting for" in second.output.read_text())

@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from antrail.consumers.rebuild import rebuild
+from antrail.consumers.commands.rebuild import rebuild
 from antrail.settings import with_stored
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY

@@ -1,6 +1,6 @@
 import pytest
 
-from antrail.eventlog.batch import event_batch
+from antrail.eventlog.formats.batch import event_batch
 from antrail.producers.pacing import MAX_WAIT_SECONDS, TICK_SECONDS, Pace
 
 

@@ -4,7 +4,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind
 from antrail.producers import shop as shop_module
 from antrail.producers.shop import Shop, ShopPlan
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from antrail.eventlog.errors import AntrailError
-from antrail.eventlog.events import now
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.formats.events import now
 from antrail.producers.shop import ShopPlan
 from antrail.serving import live_shop
 from tests.servers import serve

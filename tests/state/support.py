@@ -1,7 +1,7 @@
 """Short ways to build events and engines."""
 
-from antrail.eventlog.batch import EVENT_SCHEMA, Kind, event_batch
-from antrail.eventlog.sections import override
+from antrail.eventlog.common.settings_base import override
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind, event_batch
 from antrail.state.core.settings import DAY, ModelSettings
 from antrail.state.engine import Engine
 from antrail.state.storage.saved_state import SavedState

@@ -5,8 +5,8 @@ import gc
 import numpy as np
 import pytest
 
-from antrail.eventlog.batch import Kind, event_batch
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
 from antrail.state.core.query import Query
 from antrail.state.models.lcf import user_scores

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.array_tree import Unsaved
 from antrail.state.arrays.jit import Array, float32, step
 from antrail.state.arrays.simd import WIDTH, aligned_zeros, filled, larger, load, store, total

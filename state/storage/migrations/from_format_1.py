@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from antrail.eventlog.sections import override
+from antrail.eventlog.common.settings_base import override
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.core.rating_scale import TOPS, VOTES_PER_USER, scale_of

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.ids import canonical_id, canonical_ids
+from antrail.eventlog.formats.ids import canonical_id, canonical_ids
 from antrail.state.arrays.jit import Array
 from antrail.state.core.catalogue import Availability
 from antrail.state.core.support import ENOUGH_SUPPORT

@@ -1,7 +1,7 @@
 import pytest
 
-from antrail.eventlog.batch import Kind
-from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.event_types import EventSettings
 from antrail.producers.files.reader import read_catalogue
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antrail.eventlog.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.producers.files import sorting
 from antrail.producers.files.fingerprints import fingerprinted
 

@@ -2,7 +2,7 @@ from itertools import permutations
 
 import pytest
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.core.settings import DAY
 from antrail.state.engine import Engine, Outcome
 from antrail.state.learning import learner

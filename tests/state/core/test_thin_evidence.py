@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from antrail.eventlog.event_types import EventSettings
+from antrail.eventlog.formats.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
 from antrail.state.core.query import Query

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from antrail.eventlog.sections import override
+from antrail.eventlog.common.settings_base import override
 from antrail.state.arrays import array_tree
 from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.ragged import Ragged

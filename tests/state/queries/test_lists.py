@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY
 from antrail.state.live.registry import MODELS

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.models.lcf import feed
 from tests.state.support import START, engine_after, event, likes
 

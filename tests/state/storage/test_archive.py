@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY, HOUR
 from antrail.state.engine import Engine, Outcome

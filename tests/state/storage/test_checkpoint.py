@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pyarrow import fs
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.settings import build_settings
 from antrail.state.engine import Engine
 from antrail.state.storage import checkpoint, writer

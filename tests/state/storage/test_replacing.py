@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from antrail.eventlog.errors import AntrailError
+from antrail.eventlog.common.errors import AntrailError
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 from tests.state.storage.test_archive import add, contents, mixed

@@ -1,0 +1,1 @@
+"""The work behind the commands that act on a log or a saved state."""

@@ -1,0 +1,1 @@
+"""Keeps the lists topic up to date."""

@@ -1,0 +1,1 @@
+"""Merges the events topic into the journal, in time order and exactly once."""

@@ -1,0 +1,1 @@
+"""Applies the journal to the engine, and keeps it checkpointed."""

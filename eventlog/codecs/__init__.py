@@ -1,0 +1,1 @@
+"""From JSON, dicts and packed records to batches."""

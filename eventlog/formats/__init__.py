@@ -1,0 +1,1 @@
+"""What an event, a batch and a list are."""

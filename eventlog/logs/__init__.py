@@ -1,0 +1,1 @@
+"""The durable log: its interface, the embedded one and Kafka."""

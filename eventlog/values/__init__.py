@@ -1,0 +1,1 @@
+"""The rules for one value: an id, a number, a time or a list of items."""

@@ -1,0 +1,1 @@
+"""Blocks of rows, and what a table's header says about them."""
