@@ -24,6 +24,7 @@ from benchmarks import logs, markdown
 from benchmarks.exposure import exposure_table
 from benchmarks.peers.lists import Tuned, tuned_peers
 from benchmarks.peers.ratings import PREDICTORS, peer_rmse
+from benchmarks.thin_evidence import thin_evidence_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
 HALF_LIVES = [1, 3, 6, 24, 72, 168, 720, 8760]
@@ -67,6 +68,7 @@ TABLES = {
     "next": next_table,
     "ratios": ratios_table,
     "peers": peers_table,
+    "thin": thin_evidence_table,
     "raw": raw_table,
     "steam": steam_table,
     "holdout": holdout_table,

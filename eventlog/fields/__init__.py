@@ -7,7 +7,7 @@
 | Values | `catalogue` reads an entry's, and `eventlog.values` all others |
 | Kinds | `meanings` decides from the type, the rating, the flag and the quantity |
 | One event | `shapes` and `plans` take a record's `event_fields`, and `rows` makes its rows |
-| Many events | `interactions` reads them by columns, and `eventlog.codecs.batches` joins both ways |
+| Many events | `interactions` reads them by columns; `codecs.batches` joins both ways |
 
 Each rule is written for one value. Code that reads a column applies it to the distinct values,
 or to an example of each kind of row, and leaves whatever is odd to be read one by one.

@@ -85,8 +85,6 @@ class Columns:
             return leaf not in (role, f"{role}id")
         if role == "item":  # An `app` or a `listing` is where the `items` were.
             return self.roles.tiers(name)[role] > 0
-        if leaf == "impression":  # It is the id of the showing that led to the event.
-            return True
         if leaf == "score":  # It is a ranker's.
             return "value" in names or any(self.roles.tiers(n).get("clicked") == 0 for n in names)
         # `_id` may be that of the item's document, and would make its next event a retry.

@@ -119,7 +119,6 @@ KINDS = [
     (UI | {"action": "Add to Cart"}, like(type="addtocart")),
     (UI | {"type": "click", "action": "hero_banner"}, like(type="click")),
     (UI | {"type": "click", "action": "hide_post"}, Refused("unknown type 'hide_post'")),
-    (UI | {"impression": "imp-1"}, like()),
     (UI | {"type": 4}, [row("dislike", type="4")]),
     (UI | {"type": "ping", "seen": "2024-01-31"}, []),
     (UI | {"type": "poke"}, Refused("unknown type 'poke'")),

@@ -119,11 +119,9 @@ def test_lists_that_wait_are_ranked_together_and_equal_those_ranked_alone(shop_s
         f"/v1/users/{user}/recommendations?n={n}" for user in ("u1", "u2", "x") for n in (2, 3)
     ]
     alone = [shop_server.get(path).json() for path in paths]
-    rank = engine.recommend_many
+    rank = engine.ranked_lists
     monkeypatch.setattr(
-        engine,
-        "recommend_many",
-        lambda users, query: sizes.append(len(users)) or rank(users, query),
+        engine, "ranked_lists", lambda request, ids: sizes.append(len(ids)) or rank(request, ids)
     )
     with ThreadPoolExecutor(len(paths)) as pool:
         with engine.frozen():
@@ -134,23 +132,18 @@ def test_lists_that_wait_are_ranked_together_and_equal_those_ranked_alone(shop_s
 
 
 @pytest.mark.parametrize(
-    ("method", "path"),
-    [
-        ("feed", "/v1/users/u1/feed"),
-        ("similar_users", "/v1/users/u1/similar"),
-        ("recommend_many", USER_LIST + "?model=lcf"),
-    ],
+    "path", ["/v1/users/u1/feed", "/v1/users/u1/similar", USER_LIST + "?model=lcf"]
 )
-def test_a_slow_query_does_not_hold_up_the_probes(shop_server, monkeypatch, method, path):
+def test_a_slow_query_does_not_hold_up_the_probes(shop_server, monkeypatch, path):
     began, probed = threading.Event(), threading.Event()
-    answer = getattr(shop_server.service.engine, method)
+    answer = shop_server.service.engine.ranked_lists
 
     def answer_after_the_probe(*arguments):
         began.set()
         assert probed.wait(5)
         return answer(*arguments)
 
-    monkeypatch.setattr(shop_server.service.engine, method, answer_after_the_probe)
+    monkeypatch.setattr(shop_server.service.engine, "ranked_lists", answer_after_the_probe)
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(shop_server.get, path)
         assert began.wait(5)

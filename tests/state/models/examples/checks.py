@@ -11,9 +11,9 @@ from tests.state.support import engine_after, event, likes
 
 
 def test_the_new_model_answers_by_its_own_rule():
-    model = Recommender({"lists.model": "weighted"})
+    model = Recommender({"lists.model": "weighted", "events.weights": {"purchase": 9}})
     model.learn([{"user": user, "item": "often"} for user in "abc"])
-    model.learn([{"user": "d", "item": "heavy", "weight": 9}, {"user": "me", "item": "own"}])
+    model.learn([{"user": "d", "item": "heavy", "type": "purchase"}, {"user": "me", "item": "own"}])
     assert model.recommend("me") == [("heavy", 9), ("often", 3)]
     assert model.explain("me", "heavy").signals == {"weight": 9}
 
