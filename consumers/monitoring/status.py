@@ -10,6 +10,8 @@ from antrail.eventlog.logs.protocol import Gap, Log, Topic, has_reached
 from antrail.eventlog.logs.rejects import Reject, read_reject
 
 _RECENT_REJECTS = 50
+# The lag is measured from the oldest, so later ones can be left out.
+_MOST_SAMPLES = 1000
 
 
 class Status(NamedTuple):
@@ -53,7 +55,7 @@ class Watch:
         applied, moment = position.cursor.offsets, time.monotonic()
         self.journal_lag = max(0, journal.ends[0] - position.offset)
         self.events_lag = sum(max(0, end - applied.get(share, 0)) for share, end in ends.items())
-        if len(self._samples) < 1000:
+        if len(self._samples) < _MOST_SAMPLES:
             self._samples.append((moment, ends))
         while self._samples and has_reached(applied, self._samples[0][1]):
             self._samples.popleft()

@@ -26,6 +26,9 @@ from antrail.state.queries.ranked_lists import ListRequest
 _TAKEOVER_WINDOW = 30 * SECOND
 # Seconds that one call should take, and so by which a turn may overrun.
 _SLICE = 0.005
+_SEARCH_SHARE = 0.1
+# Lists are ranked in chunks that take about `_SLICE`, as timed on those of at least this share.
+_LARGEST_CHUNK, _TELLING_SHARE = 256, 1 / 8
 
 Change = tuple[str, RankedList | None]
 
@@ -121,13 +124,13 @@ class Snapshotter:
             self._left_to_others.popleft()
 
     def _search_withdrawn(self) -> None:
-        """The search reads every list, so it gets at most a tenth of the time."""
+        """The search reads every list, so it gets only a share of the time."""
         started = time.monotonic()
         if self._withdrawn and started >= self._next_search:
             self.due.live.add(self._published.holding(self._withdrawn), AT_ONCE)
             self._leave_to_others([], self._withdrawn)
             self._withdrawn = set()
-            self._next_search = started + 10 * (time.monotonic() - started)
+            self._next_search = started + (time.monotonic() - started) / _SEARCH_SHARE
 
     def _serve_queue(self, budget: float) -> None:
         deadline, changes = time.monotonic() + budget, []
@@ -151,9 +154,11 @@ class Snapshotter:
             items = None if scored is None else tuple([item for item, _ in scored])
             if self._published.differs(key, items):
                 changes.append((key, None if scored is None else self._wrap(key, request, scored)))
-        if len(keys) > self._chunk // 8:
+        if len(keys) > self._chunk * _TELLING_SHARE:
             each = (time.monotonic() - started) / len(keys)
-            self._chunk = max(1, min(int(_SLICE / max(each, 1e-6)), 2 * self._chunk, 256))
+            self._chunk = max(
+                1, min(int(_SLICE / max(each, 1e-6)), 2 * self._chunk, _LARGEST_CHUNK)
+            )
         self._fresh.update(keys)
         self.ranked += len(keys)
         return changes

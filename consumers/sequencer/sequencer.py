@@ -30,6 +30,7 @@ _SHARE = 0.04
 # Events in a poll that mean a backlog, and those that a round then gathers.
 _BACKLOG, _BACKLOG_ROUND = 2000, 40_000
 _IDLE_PROBE = 1.0
+_MOST_PROBES = 100
 
 logger = logging.getLogger(__name__)
 
@@ -108,8 +109,8 @@ class Sequencer:
         if topic != self._cursor.topic:
             raise errors.recreated(self._log, Topic.EVENTS)
         self._probes.append((self._probed_at, self._ends))
-        if len(self._probes) > 100:
-            del self._probes[50]
+        if len(self._probes) > _MOST_PROBES:
+            del self._probes[_MOST_PROBES // 2]
         if added := self._ends.keys() - self._intakes.keys():
             self._intakes |= {new: RecordDecoder(self._decoder, topic, new) for new in added}
             self._todo = {new: [0] for new in added} | self._todo

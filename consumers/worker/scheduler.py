@@ -15,6 +15,7 @@ _PUBLISH = 0.05
 _WHILE_BUSY = 0.02
 _POLL = 0.05
 _IDLE_AFTER = 0.5
+_LONGEST_SWEEP_PAUSE = 5
 # So many events in one turn mean a backlog, in which lists get a turn only this often.
 _BACKLOG_EVENTS = 8000
 _BACKLOG_PUBLISH_EVERY = 0.8
@@ -98,4 +99,6 @@ class Scheduler:
             self._hurried = self._hurried or self._snapshotter.sweep_on(commit, _PUBLISH)
         elif started >= self._sweep_due:
             self._snapshotter.sweep_on(commit, _WHILE_BUSY)
-            self._sweep_due = started + min((time.monotonic() - started) / self._sweep_share, 5)
+            self._sweep_due = started + min(
+                (time.monotonic() - started) / self._sweep_share, _LONGEST_SWEEP_PAUSE
+            )

@@ -29,6 +29,7 @@ _LIKELIEST = {
     "ignore": "scroll|ping$|heartbeat|log(in|out|ged)|sign|session|search|error|identify|^page$",
 }
 _MAX_REMEMBERED = 10_000
+_LONGEST_REMEMBERED = 200
 
 
 class Decision(NamedTuple):
@@ -59,7 +60,7 @@ class Meanings:
             decision = self._decide(*key)
             if len(self._decided) >= _MAX_REMEMBERED:
                 self._decided.clear()
-            if len(name or "") + len(flag_name) < 200:
+            if len(name or "") + len(flag_name) < _LONGEST_REMEMBERED:
                 self._decided[key] = decision
         return decision
 

@@ -8,6 +8,8 @@ from msgspec import Meta
 from antrail.eventlog.common.settings_base import Section
 from antrail.eventlog.formats.batch import Kind
 
+MAX_WEIGHT = 100
+
 Meaning = Literal["like", "impression", "rating", "dislike", "unlike", "forget", "item", "ignore"]
 
 _USUAL_TYPES: dict[Meaning, str] = {
@@ -31,7 +33,7 @@ class EventSettings(Section, frozen=True):
         Meta(description='More event types and what they mean, such as `{follow = "like"}`.'),
     ] = {}  # noqa: RUF012
     weights: Annotated[
-        dict[str, Annotated[float, Meta(gt=0, le=100)]],
+        dict[str, Annotated[float, Meta(gt=0, le=MAX_WEIGHT)]],
         Meta(description="Weights of like types, such as `{purchase = 3}`. Others weigh 1."),
     ] = {}  # noqa: RUF012
     max_ahead: Annotated[

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.eventlog.formats.batch import MAX_ID_BYTES, Kind, filled
+from antrail.eventlog.formats.event_types import MAX_WEIGHT
 from antrail.eventlog.formats.events import (
     FUTURE,
     MAX_CATEGORIES,
@@ -47,7 +48,7 @@ def _faults(batch: pa.RecordBatch, latest: int) -> Iterator[tuple[str, Any]]:
         is_given = batch["user_hash"].is_valid().to_numpy(zero_copy_only=False)
         yield "user_hash is only for antrail's own use", is_given
     weight = filled(batch["weight"], 1.0)
-    yield "weight is out of range", ~((weight > 0) & (weight <= 100))
+    yield "weight is out of range", ~((weight > 0) & (weight <= MAX_WEIGHT))
     if batch["title"].null_count < len(batch):
         yield "title is too long", filled(pc.utf8_length(batch["title"]), 0) > MAX_TITLE
     if batch["categories"].null_count < len(batch):

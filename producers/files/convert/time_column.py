@@ -35,6 +35,7 @@ _ISO_FORMS = {
 }
 _UNIT_LIMITS = np.array([limit for limit, _ in EPOCH_UNITS[:-1]])
 _UNIT_NANOSECONDS = np.array([nanoseconds for _, nanoseconds in EPOCH_UNITS])
+_NEARLY_ALL = 0.9
 
 
 class TimeColumn:
@@ -107,9 +108,9 @@ class TimeColumn:
 
     def _style_of(self, sample: Array) -> Callable[[Array], Array]:
         are_dates = _compact_dates(sample) >= 0
-        if are_dates.mean() > 0.9:
+        if are_dates.mean() > _NEARLY_ALL:
             return _mostly_dates
-        if self._serials and np.mean(_serial_days(sample) >= 0) > 0.9:
+        if self._serials and np.mean(_serial_days(sample) >= 0) > _NEARLY_ALL:
             return _serial_days
         return _counts if np.mean((sample < _FIRST_EPOCH) & ~are_dates) > 0.5 else _mostly_epochs
 

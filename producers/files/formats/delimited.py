@@ -24,6 +24,8 @@ MAX_CELL_CHARACTERS = 1 << 20
 # Parsers take one character, so `::` becomes the ASCII unit separator.
 _COLONS = "\x1f"
 _SEPARATORS = (_COLONS, "\t", ";", ",", "|", " ")
+# Dialects that split this share of the rows alike count as equally good.
+_REGULAR_ENOUGH = 0.8
 
 
 class _Dialect(NamedTuple):
@@ -81,7 +83,7 @@ def _choose_dialect(
             return dialect, records, header
         width, share = _usual_width(records)
         if width > 1:
-            readings.append((share > 0.8 or share, dialect, records))
+            readings.append((share > _REGULAR_ENOUGH or share, dialect, records))
     if not readings:
         readings = [(0, _Dialect(",", True), [[line.decode(errors="ignore")] for line in lines])]
     _, dialect, records = max(readings, key=lambda reading: reading[0])
