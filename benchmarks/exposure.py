@@ -40,7 +40,7 @@ def exposure_table() -> str:
         agreements = [spearmanr(-np.arange(len(odds)), odds).statistic for odds in ranked_odds]
         shares = [odds[:10].sum() / np.sort(odds)[-10:].sum() for odds in ranked_odds]
         rows.append([label, _mean(agreements), _mean(shares)])
-    return markdown.table(["", "Rank correlation", "TopN 10, share of the ideal"], rows)
+    return markdown.table(["", "Rank correlation", "Top 10, share of the ideal"], rows)
 
 
 def _mean(values: list[float]) -> str:

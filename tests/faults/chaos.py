@@ -78,10 +78,17 @@ class Sender:
     def send(self, records):
         values = [json.dumps(es if len(es) > 1 else es[0]).encode() for _, es in records]
         if not self._site.kafka:
-            return self._site.send(values)
+            return eventually(lambda: self._append(values))
         for (user, _), value in zip(records, values, strict=True):
             self._producer.produce(self._topic, value, user)
         assert self._producer.flush(240) == 0
+
+    def _append(self, values):
+        """A paused worker may hold the embedded log's lock."""
+        with suppress(LogUnavailable):
+            self._site.send(values)
+            return True
+        return False
 
 
 def trickle(sender, records, hurry):
@@ -186,7 +193,7 @@ def verify(site, records, workers, faults):
         "events": len(events),
         "applied once": int(applied),
         "refused once": len(sources),
-        "lists equal to a clean fold": len(site.lists()),
+        "lists equal to a clean run's": len(site.lists()),
         "stale writes overwritten": overwritten,
         **faults,
     }
