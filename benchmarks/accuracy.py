@@ -47,7 +47,9 @@ def peers_table() -> str:
 
 
 def raw_table() -> str:
-    return _by_log(logs.TIMESTAMPED, lambda name: _cells(_hit_rates(_run(logs.load(name)))))
+    return _by_log(
+        logs.TIMESTAMPED, lambda name: _cells(_hit_rates(_run(logs.with_catalogue(name))))
+    )
 
 
 def steam_table() -> str:

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -11,14 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.evaluation.log import Log
-from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind, with_column
 from antrail.eventlog.formats.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
 from antrail.producers.shop import Shop, ShopPlan
+from benchmarks import catalogues
 
 RATED = ("movielens-small", "movietweetings")
-TIMESTAMPED = (*RATED, "deskdrop", "online-retail")
+_TIMED_FOR_SPEED = (*RATED, "deskdrop", "online-retail")
+TIMESTAMPED = (*_TIMED_FOR_SPEED, "yoochoose")
 # Speed is also measured on simulated logs of one and ten million events.
 _SHOPS = {
     "shop": ShopPlan(users=100_000, items=20_000, likes=1_000_000, impressions=False),
@@ -34,6 +37,8 @@ _FILES = {
     "movietweetings": "ratings.dat",
     "deskdrop": "users_interactions.csv.gz",
     "online-retail": ".",
+    "yoochoose": ".",
+    "ranklens": "events.jsonl.gz",
     "steam": "steam-200k.csv.gz",
 }
 _OPTIONS = {
@@ -55,9 +60,30 @@ def load(name: str) -> pa.Table:
     return read_events([path(name)], _OPTIONS.get(name)).table()
 
 
+@cache
+def with_catalogue(name: str) -> pa.Table:
+    """The log after its whole catalogue, if it has one.
+
+    Listing each item just before its first like would tell a model what is about to be liked.
+    """
+    return pa.concat_tables([catalogues.load(name, path(name)), load(name)])
+
+
+@cache
 def first_likes(name: str) -> pa.Table:
-    """Each user and item's first event, as a like."""
-    return Log(load(name)).first_likes()
+    """The catalogue, and each user and item's first event as a like."""
+    return Log(with_catalogue(name)).first_likes()
+
+
+@cache
+def ranklens() -> pa.Table:
+    """Films as catalogue rows, pages as impressions that share a user and time, clicks as likes."""
+    events = load("ranklens")
+    if "text" not in EVENT_SCHEMA.names:
+        return events
+    texts = catalogues.ranklens_descriptions(path("ranklens"))
+    rows = zip(events["kind"].to_pylist(), events["item"].to_pylist(), strict=True)
+    return with_column(events, "text", [texts[i] if k == Kind.ITEM else None for k, i in rows])
 
 
 def simulated_likes(count: int) -> pa.Table:
@@ -67,7 +93,7 @@ def simulated_likes(count: int) -> pa.Table:
 
 def chosen(description: str | None) -> list[str]:
     """The logs that the command line asks to be timed."""
-    return chosen_names(description, "--logs", [*TIMESTAMPED, *_SHOPS], [*_LARGE_SHOPS])
+    return chosen_names(description, "--logs", [*_TIMED_FOR_SPEED, *_SHOPS], [*_LARGE_SHOPS])
 
 
 def chosen_names(

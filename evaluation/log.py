@@ -73,10 +73,17 @@ class Log:
         return liked & self._first(self.ratings | np.isin(self._kinds, [Kind.LIKE, Kind.DISLIKE]))
 
     def first_likes(self) -> pa.Table:
-        """Each user and item's first like or rating, whatever its value, as a plain like."""
-        kept = self.events.filter(self._first(self.ratings | (self._kinds == Kind.LIKE)))
+        """Each user and item's first like or rating, whatever its value, as a plain like.
+
+        Catalogue rows stay as they are, in their places.
+        """
+        firsts = np.flatnonzero(self._first(self.ratings | (self._kinds == Kind.LIKE)))
+        listings = np.flatnonzero(self._kinds == Kind.ITEM)
+        kept = self.events.take(firsts)
         columns = {name: kept[name].combine_chunks() for name in ("time", "user", "item")}
-        return pa.table(event_batch(kind=np.full(len(kept), Kind.LIKE, np.uint8), **columns))
+        likes = pa.table(event_batch(kind=np.full(len(kept), Kind.LIKE, np.uint8), **columns))
+        both = pa.concat_tables([likes, self.events.take(listings)])
+        return both.take(np.argsort(np.concatenate([firsts, listings])))
 
     def _first(self, among: Mask) -> Mask:
         rows = np.flatnonzero(among)

@@ -42,7 +42,8 @@ def evaluate(
     first_likes: Annotated[
         bool,
         Option(
-            "--first-likes", help="Count every rating as a like, and drop repeats and the rest."
+            "--first-likes",
+            help="Keep the catalogue and each pair's first like or rating, as a like.",
         ),
     ] = False,
     sweep: Annotated[

@@ -31,6 +31,7 @@ class Tuned(NamedTuple):
 
 def tuned_peers(likes: pa.Table) -> Iterator[Tuned]:
     """Tune each peer on the span before the test span, then test it."""
+    likes = likes.filter(Log(likes).interactions)  # No peer reads the catalogue.
     log, share = Log(likes), PLAN.test_share
     test = _Exam(next_event(log, share, PLAN.questions), RETRAINS)
     before = Log(likes[: cut(log, 1 - share)])

@@ -4,7 +4,7 @@ import pytest
 from antrail.evaluation import protocols
 from antrail.evaluation.log import Log
 from antrail.eventlog.common.settings_base import override
-from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.batch import Kind, with_column
 from antrail.state.core.settings import ModelSettings
 from antrail.state.engine import Engine
 from tests.evaluation.logs import MINUTE, mixed_rows, table
@@ -43,6 +43,15 @@ def test_repeats_are_asked_about_only_if_lists_allow_them():
 def test_first_likes_keep_low_ratings_and_drop_the_rest():
     rows = [(0, "u", "a", Kind.IMPRESSION), (1, "u", "b", 5.0), (2, "u", "a", 0.5), (3, "u", "b")]
     assert Log(table(rows)).first_likes() == table([(1, "u", "b"), (2, "u", "a")])
+
+
+def test_first_likes_keep_the_catalogue_in_place():
+    def titled(rows):
+        titles = [row[2].upper() if row[1] is None else None for row in rows]
+        return with_column(table(rows), "title", titles)
+
+    rows = [(None, None, "a", Kind.ITEM), (1, "u", "a"), (2, None, "b", Kind.ITEM), (3, "u", "b")]
+    assert Log(titled([*rows, (4, "u", "a")])).first_likes() == titled(rows)
 
 
 def test_next_spaces_its_questions_evenly_over_the_end():
