@@ -1,4 +1,7 @@
-"""Peers' answers are kept between runs, so that a change to our models costs only our own time."""
+"""Peers' answers are kept between runs, so that a change to our models costs only our own time.
+
+A key does not cover the peer's code. After changing that, delete the folder.
+"""
 
 import hashlib
 import json

@@ -15,7 +15,8 @@ from antrail.evaluation.metrics import Estimate, ListScores
 from antrail.evaluation.plan import make_plan
 from antrail.evaluation.protocols import Trial, cut, next_event
 from benchmarks.peers.cache import cached, digest
-from benchmarks.peers.rankers import RANKERS, Like, Ranker
+from benchmarks.peers.interface import Like, Ranker
+from benchmarks.peers.rankers import RANKERS
 
 PLAN = make_plan()
 N = PLAN.n
@@ -36,9 +37,8 @@ def tuned_peers(likes: pa.Table) -> Iterator[Tuned]:
     test = _Exam(next_event(log, share, PLAN.questions), RETRAINS)
     before = Log(likes[: cut(log, 1 - share)])
     tuning = _Exam(next_event(before, share / (1 - share), PLAN.questions), TUNING_RETRAINS)
-    for peer, (_, grid) in RANKERS.items():
-        rates = [tuning.hit_rate(peer, parameters).value for parameters in grid]
-        best = grid[np.argmax(rates)]
+    for peer in RANKERS:
+        best = tuning.best_parameters(peer)
         yield Tuned(peer, best, test.hit_rate(peer, best))
 
 
@@ -47,6 +47,10 @@ class _Exam:
         self._trial = trial
         self._retrains = retrains
         self._digest = digest(trial)
+
+    def best_parameters(self, peer: str) -> dict[str, Any]:
+        grid = RANKERS[peer].grid
+        return max(grid, key=lambda one: self.hit_rate(peer, one).value) if grid[1:] else grid[0]
 
     def hit_rate(self, peer: str, parameters: dict[str, Any]) -> Estimate:
         key = [self._digest, self._retrains, peer, parameters]
@@ -60,10 +64,11 @@ class _Exam:
         lists: list[list[str]] = []
         retrained = 0
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            service = _Service(RANKERS[peer][0](**parameters))
+            kind = RANKERS[peer]
+            service = _Service(kind.build(**parameters), kind.serves_new_users)
             for step in self._trial:
                 service.record(step.training)
-                if len(lists) * self._retrains >= retrained * asked:
+                if kind.is_live or len(lists) * self._retrains >= retrained * asked:
                     service.retrain()
                     retrained += 1
                 lists += [service.recommend(question.user) for question in step.questions]
@@ -73,8 +78,9 @@ class _Exam:
 class _Service:
     """What a team would put around a batch model: live histories, and live popularity to top up."""
 
-    def __init__(self, ranker: Ranker) -> None:
+    def __init__(self, ranker: Ranker, serves_new_users: bool) -> None:
         self._ranker = ranker
+        self._serves_new_users = serves_new_users
         self._likes: list[Like] = []
         self._histories: dict[str, list[Like]] = defaultdict(list)
         self._users: dict[str, int] = {}
@@ -102,7 +108,7 @@ class _Service:
     def recommend(self, user: str) -> list[str]:
         history = self._histories[user]
         owned = {like.item for like in history}
-        ranked = self._ranker.rank(history, N) if history else []
+        ranked = self._ranker.rank(history, N) if history or self._serves_new_users else []
         if len(set(ranked) - owned) < N:
             ranked += np.argsort(-np.array(self._counts), kind="stable")[: len(owned) + N].tolist()
         return [self._names[item] for item in dict.fromkeys(ranked) if item not in owned][:N]

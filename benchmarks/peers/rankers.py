@@ -1,7 +1,8 @@
-"""The ranking peers behind one interface. Users and items are numbers, counted from 0."""
+"""The ranking peers, and the parameters that each is tuned over."""
 
+from collections.abc import Callable
 from itertools import product
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from implicit.als import AlternatingLeastSquares
@@ -10,21 +11,19 @@ from rtrec.models import SLIM
 from scipy.linalg import lapack
 from scipy.sparse import csr_matrix
 
+from benchmarks.peers.interface import Like, Ranker, best
+from benchmarks.peers.session_knn import SessionKnn
+
 EASE_ITEMS = 4000
 
 
-class Like(NamedTuple):
-    user: int
-    item: int
-    seconds: float
+class Peer(NamedTuple):
+    """A live peer is told of every like at once. Only some can rank for a user with no likes."""
 
-
-class Ranker(Protocol):
-    def retrain(self, likes: list[Like]) -> None:
-        """`likes` is everything so far, in time order."""
-
-    def rank(self, history: list[Like], n: int) -> list[int]:
-        """The best items for one user. Those in `history` do not count towards `n`."""
+    build: Callable[..., Ranker]
+    grid: list[dict[str, Any]]
+    is_live: bool = False
+    serves_new_users: bool = False
 
 
 class Implicit:
@@ -61,7 +60,7 @@ class Ease:
 
     def rank(self, history: list[Like], n: int) -> list[int]:
         owned = np.isin(self._items, [like.item for like in history])
-        return self._items[_best(np.where(owned, 0, self._weights[owned].sum(axis=0)), n)].tolist()
+        return self._items[best(np.where(owned, 0, self._weights[owned].sum(axis=0)), n)].tolist()
 
 
 class Rtrec:
@@ -83,7 +82,7 @@ class Rtrec:
         days = (history[-1].seconds - np.array([like.seconds for like in known])) / 86400
         scores = (self._slim.interactions.get_decay_rate() or 1.0) ** days @ self._weights[items]
         scores[items] = 0
-        return _best(scores, n).tolist()
+        return best(scores, n).tolist()
 
 
 def as_matrix(likes: list[Like]) -> csr_matrix:
@@ -91,29 +90,36 @@ def as_matrix(likes: list[Like]) -> csr_matrix:
     return csr_matrix((np.ones(len(likes)), (users, items)))
 
 
-def _best(scores: np.ndarray, n: int) -> np.ndarray:
-    positive = np.flatnonzero(scores > 0)
-    return positive[np.argsort(-scores[positive], kind="stable")[:n]]
-
-
 def _grid(**choices: tuple[Any, ...]) -> list[dict[str, Any]]:
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
-# Each peer's constructor, and the parameters that it is tuned over.
+def _sasrec() -> Ranker:
+    from benchmarks.peers.sasrec import Sasrec  # JAX is slow to load, and a cached run needs none.
+
+    return Sasrec()
+
+
 RANKERS = {
-    "implicit cosine": (
+    "Session kNN": Peer(
+        SessionKnn,
+        _grid(position=(1, 3, 10), days=(1, 14, 3650), distance=(2, 10, 50)),
+        is_live=True,
+        serves_new_users=True,
+    ),
+    "SASRec": Peer(_sasrec, _grid(), serves_new_users=True),
+    "implicit cosine": Peer(
         lambda **parameters: Implicit(CosineRecommender, **parameters),
         _grid(K=(5, 20, 100, 500, 2000)),
     ),
-    "implicit BM25": (
+    "implicit BM25": Peer(
         lambda **parameters: Implicit(BM25Recommender, **parameters),
         _grid(K=(5, 20, 200), B=(0.25, 0.75, 1.0)),
     ),
-    "implicit ALS": (
+    "implicit ALS": Peer(
         lambda **parameters: Implicit(AlternatingLeastSquares, random_state=0, **parameters),
         _grid(factors=(16, 64), regularization=(1, 30), alpha=(2, 10)),
     ),
-    "EASE": (Ease, _grid(regularization=(10, 30, 100, 500, 2000))),
-    "rtrec SLIM": (Rtrec, _grid(alpha=(0.1, 0.001), decay_in_days=(None, 180, 7, 2, 1))),
+    "EASE": Peer(Ease, _grid(regularization=(10, 30, 100, 500, 2000))),
+    "rtrec SLIM": Peer(Rtrec, _grid(alpha=(0.1, 0.001), decay_in_days=(None, 180, 7, 2, 1))),
 }
