@@ -1,5 +1,6 @@
 """A time-ordered log, and which of its rows are fair to ask about."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -28,14 +29,18 @@ class Log:
         self.events = events.combine_chunks()
         self._scale = scale
         self._repeats = repeats
-        self._kinds = self.events["kind"].to_numpy()
+        self.kinds = self.events["kind"].to_numpy()
         self._values = self.events["value"].to_numpy()
-        self.users = _codes(self.events["user"])
-        self.items = _codes(self.events["item"])
-        self.interactions: Mask = is_interaction(self._kinds)
+        # Each row's user and item as a number, and the id that each number stands for.
+        self.users, self.user_ids = _codes(self.events["user"])
+        self.items, self.item_ids = _codes(self.events["item"])
+        self.interactions: Mask = is_interaction(self.kinds)
 
     def __len__(self) -> int:
-        return len(self._kinds)
+        return len(self.kinds)
+
+    def reordered(self, order: Rows) -> "Log":
+        return Log(self.events.take(order), self._scale, self._repeats)
 
     @cached_property
     def pairs(self) -> Rows:
@@ -61,24 +66,41 @@ class Log:
     @cached_property
     def ratings(self) -> Mask:
         low, high = self._scale or (-LARGEST_RATING, LARGEST_RATING)
-        rated: Mask = (self._kinds == Kind.RATING) & (low <= self._values) & (self._values <= high)
+        rated: Mask = (self.kinds == Kind.RATING) & (low <= self._values) & (self._values <= high)
         return rated
 
     @cached_property
+    def liked(self) -> Mask:
+        """Likes and good ratings."""
+        liked: Mask = (self.kinds == Kind.LIKE) | self._good_ratings()
+        return liked
+
+    @cached_property
     def targets(self) -> Mask:
-        """Likes and good ratings, without those whose item the user's list may no longer hold."""
-        liked: Mask = (self._kinds == Kind.LIKE) | self._good_ratings()
+        """`liked`, without the rows whose item the user's list may no longer hold."""
         if self._repeats:
-            return liked
-        return liked & self._first(self.ratings | np.isin(self._kinds, [Kind.LIKE, Kind.DISLIKE]))
+            return self.liked
+        judged = self.ratings | np.isin(self.kinds, [Kind.LIKE, Kind.DISLIKE])
+        return self.liked & self._first(judged)
+
+    def like_counts(self, stop: int | None = None) -> Rows:
+        """How many users like each item in the rows before `stop`."""
+        firsts = self._first(self.liked)
+        return np.bincount(self.items[:stop][firsts[:stop]], minlength=len(self.item_ids))
+
+    def bestsellers(self, stop: int | None = None) -> frozenset[str]:
+        """The most liked hundredth of the items that have a like before `stop`, rounded up."""
+        likes = self.like_counts(stop)
+        count = math.ceil(np.count_nonzero(likes) / 100)
+        return frozenset(self.item_ids[np.argsort(-likes, kind="stable")[:count]])
 
     def first_likes(self) -> pa.Table:
         """Each user and item's first like or rating, whatever its value, as a plain like.
 
         Catalogue rows stay as they are, in their places.
         """
-        firsts = np.flatnonzero(self._first(self.ratings | (self._kinds == Kind.LIKE)))
-        listings = np.flatnonzero(self._kinds == Kind.ITEM)
+        firsts = np.flatnonzero(self._first(self.ratings | (self.kinds == Kind.LIKE)))
+        listings = np.flatnonzero(self.kinds == Kind.ITEM)
         kept = self.events.take(firsts)
         columns = {name: kept[name].combine_chunks() for name in ("time", "user", "item")}
         likes = pa.table(event_batch(kind=np.full(len(kept), Kind.LIKE, np.uint8), **columns))
@@ -99,7 +121,7 @@ class Log:
         return good
 
 
-def _codes(texts: pa.ChunkedArray) -> Rows:
+def _codes(texts: pa.ChunkedArray) -> tuple[Rows, NDArray[np.object_]]:
     encoded = texts.combine_chunks().dictionary_encode(null_encoding="encode")
-    codes: Rows = encoded.indices.to_numpy().astype(np.int64)
-    return codes
+    ids = encoded.dictionary.to_numpy(zero_copy_only=False)
+    return encoded.indices.to_numpy().astype(np.int64), ids

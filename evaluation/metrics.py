@@ -5,7 +5,7 @@ One user's answers are not independent of each other, so every interval takes us
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence, Set
 
 import msgspec
 import numpy as np
@@ -75,8 +75,36 @@ class ListScores:
         value = len(audience) / catalogue_size
         return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))
 
+    def overlap(self) -> Estimate | None:
+        """How many items a list shares with the latest one that was made for another user."""
+        pairs = compared_pairs(self._users.tolist())
+        if not pairs:
+            return None
+        shared = np.array([len(set(self._lists[a]).intersection(self._lists[b])) for a, b in pairs])
+        # A run of one user's lists is compared with a single list, so the run is the sample.
+        runs = np.unique([earlier for earlier, _ in pairs], return_inverse=True)[1]
+        share = _share(runs, shared, np.full(len(pairs), self._n))
+        return Estimate(*(self._n * x for x in (share.value, share.low, share.high)))
+
+    def share_of(self, items: Set[str]) -> Estimate | None:
+        """The share of all listed places that these items take."""
+        places = np.array([len(listed) for listed in self._lists])
+        taken = np.array([sum(item in items for item in listed) for listed in self._lists])
+        return _share(self._users, taken, places) if places.any() else None
+
     def _mean(self, values: Floats) -> Estimate:
         return _share(self._users, values, np.ones(len(values)))
+
+
+def compared_pairs(users: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """Each place in `users`, after the latest place before it that has another user."""
+    pairs, other = [], None
+    for place in range(1, len(users)):
+        if users[place] != users[place - 1]:
+            other = place - 1
+        if other is not None:
+            pairs.append((other, place))
+    return pairs
 
 
 def rmse(ratings: Sequence[Rating], predictions: Sequence[float]) -> Estimate:
@@ -89,7 +117,7 @@ def rmse(ratings: Sequence[Rating], predictions: Sequence[float]) -> Estimate:
 
 def _number(users: list[str]) -> NDArray[np.int64]:
     numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(user, len(numbers)) for user in users])
+    return np.array([numbers.setdefault(user, len(numbers)) for user in users], np.int64)
 
 
 def _ratio(users: NDArray[np.int64], parts: Floats, wholes: Floats) -> tuple[float, float]:

@@ -9,18 +9,30 @@ from msgspec.structs import replace
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.settings_base import override, walk
 from antrail.state.core.settings import SHAPES_STATE, ModelSettings
-from antrail.state.live.registry import MODELS
+from antrail.state.live.registry import MODELS, REGISTERED
 
 BASELINES = ("trending", "popular")
+# Stands for the item lists that a caller gets who names no model.
+DEFAULT = "default"
+USER_MODELS = tuple(model.name for model in REGISTERED if model.score_for_user)
+ITEM_MODELS = (DEFAULT, *(model.name for model in REGISTERED if model.score_for_item))
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "next": {},
     "holdout": {"test_share": 0.1, "split": "random", "questions": 20_000},
     "kfold": {"folds": 5, "split": "random", "questions": 20_000},
+    "items": {"test_share": 0.1, "questions": 20_000},
+    "pages": {},
 }
 _DECIDE_QUESTIONS = ("rating.scale", "lists.repeats")
 _SPLITS = ("random", "time")
-_UNUSED = {"next": ("split", "folds"), "holdout": ("folds",), "kfold": ("split", "test_share")}
+_UNUSED = {
+    "next": ("split", "folds"),
+    "holdout": ("folds",),
+    "kfold": ("split", "test_share", "away_days"),
+    "items": ("split", "folds", "away_days"),
+    "pages": ("split", "folds", "away_days"),
+}
 _MODEL_SECTIONS = set(ModelSettings.__struct_fields__) - {"archive", "events"}
 
 
@@ -32,7 +44,7 @@ class Sweep(msgspec.Struct, frozen=True, array_like=True):
 class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The options of `antrail evaluate`. The defaults here are those of `next`."""
 
-    protocol: Literal["next", "holdout", "kfold"] = "next"
+    protocol: Literal["next", "holdout", "kfold", "items", "pages"] = "next"
     models: tuple[str, ...] = ()
     n: Annotated[int, Meta(ge=1, le=1000)] = 10
     test_share: Annotated[float, Meta(gt=0, lt=1)] = 0.2
@@ -41,7 +53,13 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     questions: Annotated[int, Meta(ge=1)] = 4000
     seed: Annotated[int, Meta(ge=0)] = 0
     first_likes: bool = False
+    away_days: Annotated[float, Meta(gt=0, le=1e5)] = 30.0
     sweep: Sweep | None = None
+
+    @property
+    def able_models(self) -> tuple[str, ...]:
+        """The models that make the kind of list that the protocol asks for."""
+        return ITEM_MODELS if self.protocol == "items" else USER_MODELS
 
 
 class Contender(NamedTuple):
@@ -67,7 +85,14 @@ def make_plan(**options: Any) -> Plan:
         option = f"The option {place.rstrip('`').replace('_', ' ')}" if place else "An option"
         raise AntrailError(f"{option} is not valid: {problem}.") from None
     for model in plan.models:
-        _require_choice("model", model, MODELS)
+        if model in MODELS and model not in plan.able_models:
+            raise AntrailError(
+                f"The protocol {plan.protocol} asks for lists that {model} does not make."
+                f" Choose {', '.join(plan.able_models)}."
+            )
+        _require_choice("model", model, plan.able_models)
+    if plan.protocol == "pages" and plan.first_likes:
+        raise AntrailError("The protocol pages needs the impressions that first likes would drop.")
     if unused := [name.replace("_", " ") for name in _UNUSED[plan.protocol] if name in given]:
         raise AntrailError(f"The protocol {plan.protocol} takes no {unused[0]}. Leave it out.")
     unset = {name: value for name, value in _DEFAULTS[plan.protocol].items() if name not in given}
@@ -77,7 +102,7 @@ def make_plan(**options: Any) -> Plan:
 
 def contenders(plan: Plan, settings: ModelSettings) -> list[Contender]:
     """The chosen models, at each value of the sweep if there is one, and then the baselines."""
-    models = dict.fromkeys(plan.models or _usual_models(plan.sweep))
+    models = dict.fromkeys(plan.models or _usual_models(plan))
     variants = _variants(plan.sweep, settings) if plan.sweep else [Contender("", settings)]
     chosen = [variant._replace(model=model) for model in models for variant in variants]
     return chosen + [Contender(model, settings) for model in BASELINES if model not in models]
@@ -100,9 +125,9 @@ def _require_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
         raise AntrailError(f"There is no {name} {value!r}. Choose {', '.join(choices)}.")
 
 
-def _usual_models(sweep: Sweep | None) -> tuple[str, ...]:
-    section = sweep.setting.partition(".")[0] if sweep else None
-    return (section,) if section in MODELS else MODELS
+def _usual_models(plan: Plan) -> tuple[str, ...]:
+    section = plan.sweep.setting.partition(".")[0] if plan.sweep else None
+    return (section,) if section in plan.able_models else plan.able_models
 
 
 def _variants(sweep: Sweep, settings: ModelSettings) -> list[Contender]:

@@ -12,10 +12,17 @@ from antrail.evaluation.log import Log, Mask, Rows
 
 
 class Question(NamedTuple):
-    """A request for `user`'s list, and the items that would be hits."""
+    """A request for `user`'s list, and the items that would be hits.
+
+    `learned` counts the log's rows that come before it, unless the split is random. With an `item`
+    it asks for that item's list, and with a `page` for those items in order.
+    """
 
     user: str
     wanted: frozenset[str]
+    learned: int | None = None
+    item: str | None = None
+    page: tuple[str, ...] = ()
 
 
 class Rating(NamedTuple):
@@ -41,10 +48,10 @@ def next_event(log: Log, test_share: float, limit: int) -> Trial:
     """Ask about evenly spaced events at the log's end, each before its moment is learned."""
     tested = np.arange(len(log)) >= cut(log, 1 - test_share)
     questions: dict[int, list[Question]] = defaultdict(list)
-    for start, (user, item, _) in _by_moment(log, _spaced(log.targets & tested, limit)):
-        questions[start].append(Question(user, frozenset([item])))
+    for start, (user, item, _) in _by_moment(log, spaced(log.targets & tested, limit)):
+        questions[start].append(Question(user, frozenset([item]), start))
     ratings: dict[int, list[Rating]] = defaultdict(list)
-    for start, rating in _by_moment(log, _spaced(log.ratings & tested, limit)):
+    for start, rating in _by_moment(log, spaced(log.ratings & tested, limit)):
         ratings[start].append(rating)
     starts = sorted(questions.keys() | ratings.keys())
     return [
@@ -57,7 +64,7 @@ def later_span(log: Log, start: int, stop: int, limit: int) -> Step:
     """Learn the rows before `start`, and ask about those from there to `stop`."""
     tested = np.zeros(len(log), bool)
     tested[start:stop] = True
-    return _held_out(log, log.events[:start], log.time_of(start), tested, limit)
+    return _held_out(log, log.events[:start], start, tested, limit)
 
 
 def random_holdout(log: Log, test_share: float, seed: int, limit: int) -> Trial:
@@ -95,17 +102,19 @@ def _without(log: Log, drawn: Mask, limit: int) -> Trial:
     return [_held_out(log, log.events.filter(~tested), None, tested, limit)]
 
 
-def _held_out(log: Log, training: pa.Table, at: int | None, tested: Mask, limit: int) -> Step:
+def _held_out(log: Log, training: pa.Table, learned: int | None, tested: Mask, limit: int) -> Step:
     targets = log.targets & tested
-    asked = _spaced(np.bincount(log.users[targets]) > 0, limit)
+    asked = spaced(np.bincount(log.users[targets]) > 0, limit)
     wanted = defaultdict(set)
     for user, item, _ in _read(log, np.flatnonzero(targets & np.isin(log.users, asked))):
         wanted[user].add(item)
-    questions = [Question(user, frozenset(items)) for user, items in wanted.items()]
-    return Step(training, at, questions, _read(log, _spaced(log.ratings & tested, limit)))
+    questions = [Question(user, frozenset(items), learned) for user, items in wanted.items()]
+    at = None if learned is None else log.time_of(learned)
+    return Step(training, at, questions, _read(log, spaced(log.ratings & tested, limit)))
 
 
-def _spaced(among: Mask, limit: int) -> Rows:
+def spaced(among: Mask, limit: int) -> Rows:
+    """At most `limit` of the places that are true, evenly spaced."""
     rows = np.flatnonzero(among)
     return rows if len(rows) <= limit else rows[np.arange(limit) * len(rows) // limit]
 

@@ -8,15 +8,14 @@ from string import Template
 
 from antrail.evaluation import studies
 from antrail.evaluation.experiment import Experiment
+from antrail.evaluation.metrics import Estimate
 from antrail.evaluation.plots import Scale, plot
 from antrail.evaluation.results import Results
 from antrail.evaluation.studies import Curve
-from antrail.evaluation.tables import Table, figure, interval
+from antrail.evaluation.tables import NO_FIGURE, Table, figure, interval
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.settings_base import walk
 from antrail.state.core.settings import ModelSettings
-
-LOWER_IS_BETTER = ("RA", "RMSE")
 
 logger = logging.getLogger(__name__)
 
@@ -43,23 +42,35 @@ def _changed(settings: ModelSettings) -> str:
 
 
 def _table(table: Table) -> str:
-    columns = zip(*(estimates for _, estimates in table.rows), strict=True)
+    figures = zip(*(estimates for _, estimates in table.rows), strict=True)
     best = [
-        (min if heading in LOWER_IS_BETTER else max)(estimate.value for estimate in column)
-        for heading, column in zip(table.headings[1:], columns, strict=True)
+        (min if column.lower_is_better else max)(one.value for one in estimates if one)
+        for column, estimates in zip(table.columns, figures, strict=True)
     ]
-    rows = ["".join(f'<th scope="col">{heading}</th>' for heading in table.headings)]
+    headings = [table.title, *(column.heading for column in table.columns)]
+    rows = ["".join(f'<th scope="col">{heading}</th>' for heading in headings)]
     for label, estimates in table.rows:
-        cells = [f'<th scope="row">{escape(label)}</th>']
-        for estimate, top in zip(estimates, best, strict=True):
-            tag = "strong" if estimate.value == top else "span"
-            value = f"<{tag}>{figure(estimate.value)}</{tag}>"
-            cells.append(f"<td>{value}<small>{interval(estimate)}</small></td>")
-        rows.append("".join(cells))
-    return f'<div class="scroll"><table><tr>{"</tr><tr>".join(rows)}</tr></table></div>'
+        rows.append(
+            "".join([f'<th scope="row">{escape(label)}</th>', *map(_cell, estimates, best)])
+        )
+    legend = "<br>".join(f"<b>{one.heading}</b>: {escape(one.meaning)}" for one in table.columns)
+    return (
+        f'<div class="scroll"><table><tr>{"</tr><tr>".join(rows)}</tr></table></div>'
+        f'<p class="note">{legend}</p>'
+    )
+
+
+def _cell(estimate: Estimate | None, best: float) -> str:
+    if estimate is None:
+        return f"<td>{NO_FIGURE}</td>"
+    tag = "strong" if estimate.value == best else "span"
+    return f"<td><{tag}>{figure(estimate.value)}</{tag}><small>{interval(estimate)}</small></td>"
 
 
 def _figures(experiment: Experiment, results: Results) -> Iterator[str]:
+    """They are all about users' lists."""
+    if results.item_lists or results.pages:
+        return
     hit_rate = f"Hit rate at {results.plan.n}"
     logger.info("Plotting the hit rate over time")
     yield _figure(

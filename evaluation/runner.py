@@ -9,7 +9,7 @@ from itertools import groupby
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.evaluation.plan import Contender, shape
+from antrail.evaluation.plan import DEFAULT, Contender, shape
 from antrail.evaluation.protocols import Question, Rating, Step, Trial
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.settings_base import walk
@@ -97,15 +97,29 @@ class _Student:
 
     def take(self, step: Step) -> None:
         self._learn(step)
-        users = [question.user for question in step.questions]
         for settings, contenders in groupby(self._team, lambda contender: contender.settings):
             if settings != self._engine.settings:
                 self._engine.retune({setting.name: setting.value for setting in walk(settings)})
             for contender in contenders:
-                found = self._engine.recommend_many(users, Query(self._n, contender.model))
-                self._answers.lists[contender] += ([item for item, _ in one] for one in found)
+                self._answers.lists[contender] += self._lists(contender.model, step.questions)
                 if step.ratings and contender.model in PREDICTORS:
                     self._answers.predictions[contender] += self._predict(contender, step.ratings)
+
+    def _lists(self, model: str, questions: list[Question]) -> list[list[str]]:
+        """The questions of one step are all of one kind."""
+        if not questions:
+            return []
+        engine, query = self._engine, Query(self._n, None if model == DEFAULT else model)
+        if questions[0].page:
+            found = [engine.rank(one.user, one.page, model)[: self._n] for one in questions]
+        elif questions[0].item is None:
+            found = engine.recommend_many([question.user for question in questions], query)
+        else:
+            items = [question.item or "" for question in questions]
+            distinct = list(dict.fromkeys(items))
+            by_item = dict(zip(distinct, engine.similar_many(distinct, query), strict=True))
+            found = [by_item[item] for item in items]
+        return [[item for item, _ in one] for one in found]
 
     def _learn(self, step: Step) -> None:
         applied = self._engine.apply(step.training) <= Outcome.LATE

@@ -17,8 +17,9 @@ def evaluate(
     protocol: Annotated[
         str,
         Option(
-            metavar="next|holdout|kfold",
-            help="next asks about each event before learning it. The others learn, then ask.",
+            metavar="NAME",
+            help="next asks for a user's list before learning each event. holdout and kfold learn,"
+            " then ask. items tests items' lists, and pages orders the pages that were shown.",
         ),
     ] = "next",
     models: Annotated[
@@ -28,7 +29,7 @@ def evaluate(
     n: Annotated[int, Option("-n", metavar="N", help="Items in each list.")] = 10,
     test_share: Annotated[
         float | None,
-        Option(metavar="SHARE", help="The part tested: 0.2 for next and 0.1 for holdout."),
+        Option(metavar="SHARE", help="The part tested: 0.2 for next and pages, else 0.1."),
     ] = None,
     split: Annotated[
         str | None, Option(metavar="random|time", help="What holdout leaves out: random if unset.")
@@ -36,9 +37,9 @@ def evaluate(
     folds: Annotated[int | None, Option(metavar="K", help="Folds of kfold: 5 if unset.")] = None,
     questions: Annotated[
         int | None,
-        Option(metavar="N", help="The most lists to ask for: 4000 for next, else 20000 a fold."),
+        Option(metavar="N", help="The most lists to ask for: 4000 for next and pages, else 20000."),
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Decides the random splits.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Decides the random splits and orders.")] = 0,
     first_likes: Annotated[
         bool,
         Option(
@@ -46,6 +47,12 @@ def evaluate(
             help="Keep the catalogue and each pair's first like or rating, as a like.",
         ),
     ] = False,
+    away_days: Annotated[
+        float | None,
+        Option(
+            metavar="DAYS", help="A user who is back after this long is returning: 30 if unset."
+        ),
+    ] = None,
     sweep: Annotated[
         str | None,
         Option(metavar="NAME=VALUE,...", help="Compare values of a setting, such as lcf.p=0,1,2."),
@@ -83,6 +90,7 @@ def evaluate(
         questions=questions,
         seed=seed,
         first_likes=first_likes,
+        away_days=away_days,
         sweep=_parse_sweep(sweep) if sweep is not None else None,
     )
     # Mistakes in these would otherwise show only after the long part.

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 from antrail import AntrailError, evaluate
 from antrail.cli.main import app
+from antrail.evaluation.plan import USER_MODELS
 from antrail.evaluation.studies import shuffled
-from antrail.state.live.registry import MODELS
 from tests.evaluation.logs import mixed_rows, table
 
 
@@ -45,7 +45,7 @@ def command(clubs, tmp_path, monkeypatch):
 def test_lcf_finds_the_clubs_and_popularity_does_not(clubs, protocol):
     results = evaluate(clubs, protocol=protocol, n=3)
     rates = {row.model: row.hit_rate.value for row in results.lists}
-    assert list(rates) == list(MODELS)
+    assert list(rates) == list(USER_MODELS)
     assert rates["lcf"] > rates["popular"] + 0.15
     assert [row.model for row in results.ratings] == ["default", "acf", "mean"]
     assert len({row.rmse for row in results.ratings}) == 3
@@ -104,6 +104,10 @@ def test_the_mean_stands_in_once_every_rating_is_erased():
         ({"test_share": 20}, "option test share is not valid"),
         ({"fold": 3}, "unknown field `fold`"),
         ({"sweep": ("kafka.prefix", ["a"])}, "a model's setting"),
+        ({"protocol": "items", "models": "blend"}, "blend does not make. Choose default"),
+        ({"models": "default"}, "no model 'default'"),
+        ({"protocol": "pages", "first_likes": True}, "needs the impressions"),
+        ({"protocol": "items", "away_days": 7}, "items takes no away days"),
         ({"folds": 3}, "next takes no folds"),
         ({"sweep": ("lcf.q", [1])}, "Did you mean lcf.p"),
         ({"sweep": ("lcf.p", ["high"])}, "lcf.p is not valid"),
@@ -126,6 +130,29 @@ def test_json_and_table_agree(command):
     rows = json.loads(command(*options, "--json"))["lists"]
     assert [row["model"] for row in rows] == ["lcf", "lcf", "trending", "popular"]
     assert re.search(f"lcf lcf.p=1.5 +{rows[1]['hit_rate']['value']:.4f}", command(*options))
+
+
+def test_json_table_and_report_show_variety_and_groups(command, tmp_path):
+    options = "--model", "popular", "-n", "3", "--away-days", "2"
+    found = json.loads(command(*options, "--json"))
+    row, counts = found["lists"][0], found["counts"]
+    # The last eight users are tested. The first of them has nobody to be compared with.
+    assert (counts["list_pairs"], counts["new_user_likes"], counts["new_item_likes"]) == (35, 8, 0)
+    assert (found["plan"]["away_days"], row["returning_users"], row["new_items"]) == (2, None, None)
+    printed = command(*options, "--report", "report.html")
+    for text in printed, (tmp_path / "report.html").read_text():
+        assert all(f"{row[key]['value']:.4f}" in text for key in ("overlap", "bestsellers"))
+        assert "8 likes by users who had no earlier like" in text
+        assert "Returning users" not in text
+
+
+def test_the_command_tests_item_lists(command, tmp_path):
+    options = "--protocol", "items", "--model", "default,acf", "-n", "5"
+    rows = json.loads(command(*options, "--json"))["item_lists"]
+    assert [row["model"] for row in rows] == ["default", "acf", "trending", "popular"]
+    assert rows[1]["hit_rate"]["value"] == 1
+    assert re.search("acf +1.0000", command(*options, "--report", "report.html"))
+    assert "Item lists" in (tmp_path / "report.html").read_text()
 
 
 def test_the_report_stands_alone_with_four_plots(command, tmp_path):

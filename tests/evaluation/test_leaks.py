@@ -3,9 +3,8 @@
 import pytest
 
 from antrail.evaluation.experiment import Experiment
-from antrail.evaluation.plan import make_plan
+from antrail.evaluation.plan import USER_MODELS, make_plan
 from antrail.state.core.settings import ModelSettings
-from antrail.state.live.registry import MODELS
 from tests.evaluation.logs import mixed_rows, table
 
 
@@ -26,7 +25,7 @@ def test_another_future_changes_no_earlier_answer():
     asked = 1 + [question.wanted for question in first.questions].index({"new"})
     rated = 1 + [rating.item for rating in first.ratings].index("new")
     assert asked > 20
-    assert {contender.model for contender in first.lists} == set(MODELS)
+    assert {contender.model for contender in first.lists} == set(USER_MODELS)
     for contender, lists in first.lists.items():
         assert lists[:asked] == second.lists[contender][:asked]
         assert lists[asked:] != second.lists[contender][asked:]

@@ -54,6 +54,16 @@ def test_first_likes_keep_the_catalogue_in_place():
     assert Log(titled([*rows, (4, "u", "a")])).first_likes() == titled(rows)
 
 
+def test_bestsellers_are_the_hundredth_of_liked_items_with_the_most_likers():
+    rows = [(0, "u", f"i{item}") for item in range(101)]
+    rows += [(0, None, f"unsold{item}", Kind.ITEM) for item in range(200)]
+    rows += [(1, "u", "i5")] * 9 + [(1, user, "i6", Kind.IMPRESSION) for user in "vwx"]
+    rows += [(2, "v", "i7"), (2, "v", "i8")]
+    log = Log(table([*rows, (3, "v", "i9"), (3, "w", "i9"), (3, "w", "i8")]))
+    assert log.bestsellers(len(rows)) == {"i7", "i8"}
+    assert log.bestsellers() == {"i8", "i9"}
+
+
 def test_next_spaces_its_questions_evenly_over_the_end():
     log = Log(table([(row, f"u{row}", "i") for row in range(100)]))
     trial = protocols.next_event(log, 0.2, 4)
