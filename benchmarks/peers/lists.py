@@ -28,6 +28,7 @@ class Tuned(NamedTuple):
     peer: str
     parameters: dict[str, Any]
     hit_rate: Estimate
+    lists: list[list[str]]
 
 
 def tuned_peers(likes: pa.Table) -> Iterator[Tuned]:
@@ -39,7 +40,7 @@ def tuned_peers(likes: pa.Table) -> Iterator[Tuned]:
     tuning = _Exam(next_event(before, share / (1 - share), PLAN.questions), TUNING_RETRAINS)
     for peer in RANKERS:
         best = tuning.best_parameters(peer)
-        yield Tuned(peer, best, test.hit_rate(peer, best))
+        yield Tuned(peer, best, test.hit_rate(peer, best), test.lists(peer, best))
 
 
 class _Exam:
@@ -52,11 +53,13 @@ class _Exam:
         grid = RANKERS[peer].grid
         return max(grid, key=lambda one: self.hit_rate(peer, one).value) if grid[1:] else grid[0]
 
-    def hit_rate(self, peer: str, parameters: dict[str, Any]) -> Estimate:
+    def lists(self, peer: str, parameters: dict[str, Any]) -> list[list[str]]:
         key = [self._digest, self._retrains, peer, parameters]
-        lists = cached(key, lambda: self._sit(peer, parameters))
+        return cached(key, lambda: self._sit(peer, parameters))
+
+    def hit_rate(self, peer: str, parameters: dict[str, Any]) -> Estimate:
         questions = [question for step in self._trial for question in step.questions]
-        return ListScores(questions, lists, N).hit_rate()
+        return ListScores(questions, self.lists(peer, parameters), N).hit_rate()
 
     def _sit(self, peer: str, parameters: dict[str, Any]) -> list[list[str]]:
         print(f"{peer} {parameters}, {self._retrains} retrains", file=sys.stderr)
