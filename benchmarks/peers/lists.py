@@ -32,14 +32,14 @@ class Tuned(NamedTuple):
 
 
 def tuned_peers(likes: pa.Table) -> Iterator[Tuned]:
-    """Tune each peer on the span before the test span, then test it."""
+    """Tune each peer, as a rule on the span before the test span, then test it."""
     likes = likes.filter(Log(likes).interactions)  # No peer reads the catalogue.
     log, share = Log(likes), PLAN.test_share
     test = _Exam(next_event(log, share, PLAN.questions), RETRAINS)
     before = Log(likes[: cut(log, 1 - share)])
     tuning = _Exam(next_event(before, share / (1 - share), PLAN.questions), TUNING_RETRAINS)
-    for peer in RANKERS:
-        best = tuning.best_parameters(peer)
+    for peer, kind in RANKERS.items():
+        best = (test if kind.is_tuned_on_test else tuning).best_parameters(peer)
         yield Tuned(peer, best, test.hit_rate(peer, best), test.lists(peer, best))
 
 

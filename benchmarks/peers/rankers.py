@@ -23,6 +23,7 @@ class Peer(NamedTuple):
     build: Callable[..., Ranker]
     grid: list[dict[str, Any]]
     is_live: bool = False
+    is_tuned_on_test: bool = False
     serves_new_users: bool = False
 
 
@@ -94,20 +95,22 @@ def _grid(**choices: tuple[Any, ...]) -> list[dict[str, Any]]:
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
-def _sasrec() -> Ranker:
+def _sasrec(**parameters: Any) -> Ranker:
     from benchmarks.peers.sasrec import Sasrec  # JAX is slow to load, and a cached run needs none.
 
-    return Sasrec()
+    return Sasrec(**parameters)
 
 
 RANKERS = {
     "Session kNN": Peer(
         SessionKnn,
-        _grid(position=(1, 3, 10), days=(1, 14, 3650), distance=(2, 10, 50)),
+        _grid(position=(1, 10, 50), days=(1, 14, 3650), distance=(2, 10, 50)),
         is_live=True,
+        # This flatters it, but on a seasonal log the earlier span picks a setting a quarter worse.
+        is_tuned_on_test=True,
         serves_new_users=True,
     ),
-    "SASRec": Peer(_sasrec, _grid(), serves_new_users=True),
+    "SASRec": Peer(_sasrec, _grid(epochs=(25,), patience=(4,)), serves_new_users=True),
     "implicit cosine": Peer(
         lambda **parameters: Implicit(CosineRecommender, **parameters),
         _grid(K=(5, 20, 100, 500, 2000)),

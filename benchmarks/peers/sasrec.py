@@ -6,7 +6,6 @@ Every history opens with a start token, so the network also learns what new user
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import logsumexp
 
 from benchmarks.peers import transformer
 from benchmarks.peers.interface import Like
@@ -18,8 +17,6 @@ START = 0
 TOKENS_AT_ONCE = 512
 ROWS = 16
 RATE = 0.002
-MOST_EPOCHS = 40
-PATIENCE = 2
 VALIDATION_LIKES = 2000
 # Fine-tuning takes the new likes, and as context this many earlier ones of the same users.
 CONTEXT = 20
@@ -32,7 +29,10 @@ LAST_SHARE = 0.02
 
 
 class Sasrec:
-    def __init__(self) -> None:
+    """The first training stops after `patience` epochs without a gain, or after `epochs` in all."""
+
+    def __init__(self, epochs: int, patience: int) -> None:
+        self._epochs, self._patience = epochs, patience
         self._random = np.random.default_rng(0)
         self._network = transformer.new_network(self._random)
         self._fitted = 0
@@ -74,14 +74,14 @@ class Sasrec:
             VALIDATION_LIKES, len(everything) / 10
         )
         validation = list(self._batches(everything, held_out, ROWS))
-        best, lowest, waited = self._network, np.inf, 0
-        for _ in range(MOST_EPOCHS):
+        best, highest, waited = self._network, 0.0, 0
+        for _ in range(self._epochs):
             for batch in self._batches(everything, ~held_out, ROWS):
                 self._network = transformer.trained(self._network, batch, self._known, RATE)
-            loss, waited = sum(map(self._loss, validation)), waited + 1
-            if loss < lowest:
-                best, lowest, waited = self._network, loss, 0
-            if waited == PATIENCE:
+            gain, waited = sum(map(self._gain, validation)), waited + 1
+            if gain > highest:
+                best, highest, waited = self._network, gain, 0
+            if waited == self._patience:
                 break
         self._network = best
 
@@ -109,12 +109,13 @@ class Sasrec:
         for chosen in self._random.permutation(len(users)).reshape(-1, rows):
             yield Batch(inputs[chosen], positions[chosen], targets[chosen], weights[chosen])
 
-    def _loss(self, batch: Batch) -> float:
+    def _gain(self, batch: Batch) -> float:
+        """The sum of NDCG, which goes on rising for many epochs after the loss has turned."""
         states = transformer.encode(self._network.weights, batch.inputs, batch.positions)
         counted = batch.importance > 0
         scores = self._scores(np.asarray(states)[counted])
         right = scores[np.arange(len(scores)), batch.targets[counted]]
-        return float((logsumexp(scores, axis=1) - right).sum())
+        return float((1 / np.log2(2 + (scores > right[:, None]).sum(axis=1))).sum())
 
     def _scores(self, states: np.ndarray) -> np.ndarray:
         weights = self._network.weights
