@@ -10,7 +10,7 @@ import pyarrow as pa
 from antrail.eventlog.formats.batch import EVENT_SCHEMA, event_batch
 from antrail.state.arrays.jit import Array
 
-RUN_BYTES = 128 << 20
+RUN_BYTES = 160 << 20
 BATCH_ROWS = 1 << 16
 SPILLED_ROWS = 1 << 14
 
@@ -100,17 +100,21 @@ class _Spill:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(prefix="antrail-")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._runs: list[list[tuple[int, int]]] = []
+        self._runs: list[list[tuple[int, int, pa.Schema]]] = []
 
     def write_run(self, batches: Iterator[pa.RecordBatch]) -> None:
-        self._runs.append([(self._file.tell(), self._file.write(b.serialize())) for b in batches])
+        used = (used_columns([batch]) for batch in batches)
+        file = self._file
+        self._runs.append([(file.tell(), file.write(b.serialize()), b.schema) for b in used])
 
     def runs(self) -> list[Iterator[pa.RecordBatch]]:
         return [(self._read(*span) for span in run) for run in self._runs]
 
-    def _read(self, offset: int, size: int) -> pa.RecordBatch:
+    def _read(self, offset: int, size: int, schema: pa.Schema) -> pa.RecordBatch:
         self._file.seek(offset)
-        return pa.ipc.read_record_batch(pa.py_buffer(self._file.read(size)), EVENT_SCHEMA)
+        return with_all_columns(
+            pa.ipc.read_record_batch(pa.py_buffer(self._file.read(size)), schema)
+        )
 
 
 class _Cursor:
