@@ -15,6 +15,7 @@ from antrail.eventlog.codecs.erasures import ListedErasures
 from antrail.eventlog.codecs.python_values import object_fields
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.roles import EVENT_ROLES
 from antrail.eventlog.fields.shapes import SAMPLE_ROWS, Shapes
@@ -38,7 +39,7 @@ _Outcome = tuple[list[pa.RecordBatch], Summary | None]
 
 
 class SkippedRowsWarning(UserWarning):
-    """Some rows of a data frame could not be used. The message counts them by reason."""
+    """Some rows of a data frame could not be used, or not in full. The message counts them."""
 
 
 class ObjectReader:
@@ -54,15 +55,17 @@ class ObjectReader:
     ) -> list[pa.RecordBatch]:
         """The events in time order. A table's unusable rows raise a `SkippedRowsWarning`,
         and a bad event dict is an error."""
-        attempt: Callable[[Chosen, DayOrder], _Outcome]
+        attempt: Callable[[Chosen, DayOrder, ContentReader], _Outcome]
         if not isinstance(events, list) and is_table(events):
             attempt = partial(self._read_table, _table_rows(events))
         else:
             attempt = partial(self._read_dicts, _as_records(events))
         try:
-            batches, summary = attempt(columns or {}, order := DayOrder(day_first))
+            content = ContentReader.of_events(order := DayOrder(day_first), day_first)
+            batches, summary = attempt(columns or {}, order, content)
             if not order.confirm():
-                batches, summary = attempt(columns or {}, DayOrder(order.day_first))
+                content = ContentReader.of_events(order := DayOrder(order.day_first), day_first)
+                batches, summary = attempt(columns or {}, order, content)
         except AntrailError as error:
             raise AntrailError(_in_python_terms(str(error))) from None
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
@@ -72,17 +75,21 @@ class ObjectReader:
             if not any(map(len, batches)):
                 raise AntrailError(f"Nothing was learned. {report}")
             warnings.warn(report, SkippedRowsWarning, stacklevel=3)
+        if notes := content.notes:
+            warnings.warn(_in_python_terms("\n".join(notes)), SkippedRowsWarning, stacklevel=3)
         return batches
 
     def _rules(self, chosen: Chosen) -> tuple[Meanings, Shapes]:
         meanings = Meanings(self._types, Columns(EVENT_ROLES, chosen))
         return meanings, Shapes(meanings)
 
-    def _read_table(self, rows: Rows, chosen: Chosen, order: DayOrder) -> _Outcome:
+    def _read_table(
+        self, rows: Rows, chosen: Chosen, order: DayOrder, content: ContentReader
+    ) -> _Outcome:
         summary, zeros = Summary(), ZeroRatings(self._settings)
         options, times = ReadOptions(chosen, self._settings), TimeColumn(order, serials=False)
         converter = EventConverter(
-            "row", Columns(EVENT_ROLES, chosen), Skips(summary), times, options
+            "row", Columns(EVENT_ROLES, chosen), Skips(summary), times, content, options
         )
         batches = [*converter.convert(rows), *converter.finish()] if len(rows) else []
         for batch in batches:
@@ -90,11 +97,13 @@ class ObjectReader:
         zeros.check()
         return list(in_time_order(batches, BATCH_ROWS)), summary
 
-    def _read_dicts(self, records: list[Any], chosen: Chosen, order: DayOrder) -> _Outcome:
+    def _read_dicts(
+        self, records: list[Any], chosen: Chosen, order: DayOrder, content: ContentReader
+    ) -> _Outcome:
         meanings, shapes = self._rules(chosen) if chosen else self._usual
         clock = Clock([None] * len(records), now() + round(self._settings.max_ahead * 1e6), order)
         events = object_fields(records, shapes, meanings.columns)
-        batch, _, faults = BatchMaker(meanings, clock).convert(events)
+        batch, _, faults = BatchMaker(meanings, content, clock).convert(events)
         faults = {
             i: fault for i, fault in faults.items() if fault.severity is not Severity.HARMLESS
         }

@@ -9,6 +9,7 @@ import pyarrow as pa
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.formats.batch import is_interaction
 from antrail.eventlog.formats.times import DAY
+from antrail.producers.files.fingerprints import with_content
 from antrail.producers.files.reader import EventFiles
 from antrail.producers.files.sorting import sort_keys
 from antrail.producers.files.summary import counted, moment
@@ -71,7 +72,7 @@ def replay(
         if stopped():
             return False
         if len(batch):
-            destination.send(batch)
+            destination.send(with_content(batch, destination.is_new))
             sent += len(batch)
             progress(sent)
     return True

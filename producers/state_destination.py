@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from antrail.eventlog.formats.lists import as_datetime
 from antrail.producers.files.summary import counted
 from antrail.state.arrays.jit import Array
+from antrail.state.core.catalogue import listing_columns
 from antrail.state.engine import Outcome
+from antrail.state.queries.inspection import vector_hash
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 
@@ -47,7 +50,7 @@ class StateDestination:
 
     def send_catalogue(self, entries: pa.RecordBatch) -> None:
         """Apply the entries for each item that some entry would change."""
-        fields = entries.select(["item", "title", "categories", "available"]).to_pylist()
+        fields = listing_columns(entries, "item").to_pylist()
         changing = {entry["item"] for entry in fields if self._would_change(entry)}
         self.engine.apply(entries.filter([entry["item"] in changing for entry in fields]))
         self._catalogue_changes = (self._catalogue_changes or 0) + len(changing)
@@ -77,6 +80,13 @@ class StateDestination:
         known = self.engine.describe(entry["item"])
         if known is None:
             return True
-        held = known.title, list(known.categories), known.available
-        given = entry["title"], entry["categories"], entry["available"]
-        return any(new not in (None, old) for new, old in zip(given, held, strict=True))
+        published = None if entry["published"] is None else as_datetime(entry["published"])
+        pairs = [
+            (entry["title"], known.title),
+            (entry["categories"], list(known.categories)),
+            (entry["available"], known.available),
+            (entry["text"], known.text),
+            (published, known.published),
+            (vector_hash(entry["vector"]), known.vector_hash),
+        ]
+        return any(new not in (None, old) for new, old in pairs)

@@ -38,13 +38,14 @@ Speed = Annotated[
     typer.Option(metavar="X", help="Pace by event time, X times faster: 86400 is a day a second."),
 ]
 Items = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Items' titles, categories and availability.")
+    str | None,
+    typer.Option(metavar="FILE", help="A catalogue of items: their titles, texts and so on."),
 ]
 ItemColumns = Annotated[
     list[str] | None,
     typer.Option(
         metavar="ROLE=COLUMN,...",
-        help="The columns of --items: item, title, categories, available.",
+        help="The columns of --items: item, title, categories, available, text, published, vector.",
     ),
 ]
 Backfill = Annotated[
@@ -93,7 +94,8 @@ def replay(
     job = ReplayJob(state, overrides, Export(out) if out else None, backfill)
     job.pace = Pace(speed) if speed else None
     if items:
-        job.catalogue = read_catalogue(items, pairs("--item-columns", item_columns), encoding)
+        chosen = pairs("--item-columns", item_columns)
+        job.catalogue = read_catalogue(items, chosen, encoding, day_first)
     if files:
         job.events = read_files(
             files,

@@ -17,7 +17,7 @@ from antrail.consumers.commands.export import STANDARD_OUTPUT, Export, current_l
 from antrail.consumers.commands.log_destination import LogDestination
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.escaping import printable
-from antrail.eventlog.formats.batch import Kind
+from antrail.eventlog.formats.batch import CATALOGUE_FIELDS, Kind
 from antrail.eventlog.formats.lists import RankedList, as_datetime
 from antrail.eventlog.logs import sqlite
 from antrail.eventlog.logs.protocol import Log
@@ -34,6 +34,8 @@ from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
 
 PREVIEW_EVENTS = 10
+PREVIEW_CHARACTERS = 200
+PREVIEW_NUMBERS = 8
 INTERRUPTED = 130
 
 
@@ -161,9 +163,16 @@ def _stop_requests() -> Iterator[threading.Event]:
 
 
 def _as_json(row: dict[str, Any]) -> str:
-    """An event in the JSON event format."""
-    row["time"] = None if row["time"] is None else as_datetime(row["time"])
+    """An event in the JSON event format, with only the beginning of a long text or vector."""
+    for name in ("time", "published"):
+        row[name] = None if row[name] is None else as_datetime(row[name])
+    if vector := row["vector"]:
+        shown = [float(f"{number:.7g}") for number in vector[:PREVIEW_NUMBERS]]
+        more = len(vector) - len(shown)
+        row["vector"] = [*shown, f"and {more:,} more"] if more else shown
+    if len(row["text"] or "") > PREVIEW_CHARACTERS:
+        row["text"] = row["text"][:PREVIEW_CHARACTERS] + "..."
     row["type"] = Kind(row["kind"]).name.lower()
-    fields = ("user", "item", "type", "value", "time", "title", "categories", "available")
+    fields = ("user", "item", "type", "value", "time", *CATALOGUE_FIELDS)
     event = {field: row[field] for field in fields if row[field] is not None}
     return printable(msgspec.json.encode(event).decode())

@@ -13,7 +13,7 @@ import pyarrow.parquet
 
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.escaping import inert
-from antrail.eventlog.formats.batch import Kind, is_interaction
+from antrail.eventlog.formats.batch import VECTOR, Kind, is_interaction
 from antrail.eventlog.formats.event_types import EventSettings, EventTypes
 from antrail.state.storage import relearning, segments
 from antrail.state.storage.checkpoint import Header
@@ -32,8 +32,13 @@ EXPORT_SCHEMA = pa.schema(
         ("title", pa.string()),
         ("categories", pa.list_(pa.string())),
         ("available", pa.bool_()),
+        ("text", pa.string()),
+        ("published", _TIME),
+        ("vector", VECTOR),
     ]
 )
+# Rows that are written at once. Those with vectors take up to 130 kB each as Python objects.
+_ROWS_AT_ONCE = 1 << 11
 _KIND_NAMES = pa.array([kind.name.lower() for kind in Kind])
 
 logger = logging.getLogger(__name__)
@@ -60,7 +65,11 @@ def archived_events(saved: SavedState) -> Iterator[pa.Table]:
                 np.r_[clock, times.fill_null(0).to_numpy() * interactions]
             )
             times, clock = pc.if_else(interactions, clocks[1:], times), int(clocks[-1])
-        own = {"time": times.cast(_TIME), "type": _type_names(events, header.settings.events)}
+        own = {
+            "time": times.cast(_TIME),
+            "type": _type_names(events, header.settings.events),
+            "published": events["published"].cast(_TIME),
+        }
         yield pa.table([own.get(name, events[name]) for name in EXPORT_SCHEMA.names], EXPORT_SCHEMA)
 
 
@@ -91,20 +100,24 @@ def _type_names(events: pa.Table, settings: EventSettings) -> pa.ChunkedArray:
 
 def _write_json_lines(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
     encoder = msgspec.json.Encoder()
-    for table in tables:
+    for table in _in_parts(tables):
         used = [name for name in table.schema.names if table[name].null_count < len(table)]
-        for batch in _with_spelled_times(table).select(used).to_batches(1 << 14):
-            rows = ({k: v for k, v in row.items() if v is not None} for row in batch.to_pylist())
-            file.write(encoder.encode_lines(rows))
+        # Through text, so that a float32 is written as the decimal that was sent.
+        table = _replaced(table, "vector", _spelled_vectors(table).cast(pa.list_(pa.float64())))
+        rows = _with_spelled_times(table).select(used).to_pylist()
+        events = ({k: v for k, v in row.items() if v is not None} for row in rows)
+        file.write(encoder.encode_lines(events))
 
 
 def _write_csv(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
     file.write(f"{','.join(EXPORT_SCHEMA.names)}\r\n".encode("utf-8-sig"))
     options = pyarrow.csv.WriteOptions(include_header=False, eol="\r\n")
-    for table in map(_with_spelled_times, tables):
+    for table in map(_with_spelled_times, _in_parts(tables)):
         columns = dict(zip(table.schema.names, table.columns, strict=True))
         columns["categories"] = pc.binary_join(table["categories"], "|")
-        for name in ("user", "item", "id", "title", "categories"):
+        numbers = pc.binary_join(_spelled_vectors(table), ",")
+        columns["vector"] = pc.binary_join_element_wise("[", numbers, "]", "")
+        for name in ("user", "item", "id", "title", "categories", "text"):
             encoded = columns[name].combine_chunks().dictionary_encode()
             cells = pa.array(map(inert, encoded.dictionary.to_pylist()), pa.string())
             columns[name] = cells.take(encoded.indices)
@@ -112,10 +125,25 @@ def _write_csv(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
 
 
 def _with_spelled_times(table: pa.Table) -> pa.Table:
-    spelled = pc.replace_substring(
-        table["time"].cast(pa.timestamp("us")).cast(pa.string()), " ", "T"
-    )
-    return table.set_column(0, "time", pc.binary_join_element_wise(spelled, "Z", ""))
+    for name in ("time", "published"):
+        spelled = table[name].cast(pa.timestamp("us")).cast(pa.string())
+        spelled = pc.binary_join_element_wise(pc.replace_substring(spelled, " ", "T"), "Z", "")
+        table = _replaced(table, name, spelled)
+    return table
+
+
+def _spelled_vectors(table: pa.Table) -> pa.ChunkedArray:
+    return table["vector"].cast(pa.list_(pa.string()))
+
+
+def _replaced(table: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), name, column)
+
+
+def _in_parts(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    for table in tables:
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            yield table.slice(start, _ROWS_AT_ONCE)
 
 
 def _write_parquet(tables: Iterable[pa.Table], file: IO[bytes]) -> None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.fields.catalogue import Entry
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.event_fields import EventFields, Fields, Usual
-from antrail.eventlog.fields.interactions import UNDECIDED, read_interactions
+from antrail.eventlog.fields.interactions import UNDECIDED, EntryColumns, read_interactions
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.rows import ROW_COLUMNS, Row, event_rows, id_suffix
 from antrail.eventlog.formats.batch import Array, event_batch, filled
@@ -29,7 +29,7 @@ from antrail.eventlog.values.spelled_times import DayOrder
 MANY = 100
 
 _NO_EVENT = Usual()
-_NO_ENTRY = Entry(None, None, None)
+_NO_ENTRY = Entry()
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
@@ -59,11 +59,12 @@ class Converted(NamedTuple):
 class BatchMaker(NamedTuple):
     """Without a `clock` the times stay null, for a caller that reads them as a column.
 
-    `style` is as for `event_rows`. `admit` is shown the rows of each event that has a list, with
-    its index, and may raise FaultError.
+    `content` and `style` are as for `event_rows`. `admit` is shown the rows of each event that has
+    a list, with its index, and may raise FaultError.
     """
 
     meanings: Meanings
+    content: ContentReader
     clock: Clock | None = None
     style: PageStyle | None = None
     admit: Callable[[int, list[Row]], None] | None = None
@@ -108,7 +109,11 @@ class BatchMaker(NamedTuple):
             for role, some in values.items()
             if role == "user" or some[0] is not None or some.count(None) < len(some)
         }
-        found = read_interactions(columns, self.meanings, partial(_entry_columns, events, sound))
+        found = read_interactions(
+            columns,
+            self.meanings,
+            lambda: EntryColumns(_entry_columns(events, sound), self.content),
+        )
         sound &= found.columns["kind"] != UNDECIDED
         for _, rows in found.faults:
             sound &= ~rows
@@ -119,7 +124,7 @@ class BatchMaker(NamedTuple):
     def _one_by_one(
         self, events: Sequence[EventFields | Fault], indices: Sequence[int]
     ) -> Converted:
-        meanings, clock, style, admit = self
+        meanings, content, clock, style, admit = self
         rows: list[Row] = []
         times, origins, faults = [], [], {}
         has_lists = False
@@ -129,7 +134,7 @@ class BatchMaker(NamedTuple):
                 faults[index] = event
                 continue
             try:
-                some = event_rows(event, meanings, style)
+                some = event_rows(event, meanings, style, content)
                 time = clock.time_of(index, event.time) if clock else None
                 if event.items is not None:
                     has_lists = True
@@ -157,6 +162,8 @@ class BatchMaker(NamedTuple):
 
 
 def _entry_columns(events: Sequence[EventFields], sound: Array) -> dict[str, pa.Array]:
+    """Entries with content are left to be read one by one, since each has its own `forgiven`."""
+    sound &= [e.text is None and e.published is None and e.vector is None for e in events]
     columns = {
         "title": _column([event.title for event in events], sound),
         "available": _column([event.available for event in events], sound),

@@ -14,13 +14,14 @@ from antrail.eventlog.codecs.batches import BatchMaker, Clock
 from antrail.eventlog.codecs.json_arrays import split_array
 from antrail.eventlog.codecs.python_values import object_fields
 from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.event_fields import EventFields, Usual
 from antrail.eventlog.fields.meanings import Meanings, type_name
 from antrail.eventlog.fields.nesting import flatten, is_container
-from antrail.eventlog.fields.roles import EVENT_ROLES
+from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES
 from antrail.eventlog.fields.rows import Row
 from antrail.eventlog.fields.shapes import Shapes, may_have_role
-from antrail.eventlog.formats.batch import Array, Kind
+from antrail.eventlog.formats.batch import CONTENT_FIELDS, Array, Kind
 from antrail.eventlog.formats.event_types import EventSettings, EventTypes
 from antrail.eventlog.formats.events import MAX_ITEMS, now
 from antrail.eventlog.values.faults import Fault, FaultError, Severity, fault_of, plain_fault
@@ -37,6 +38,8 @@ _OBJECT = msgspec.json.Decoder(dict[str, Any])
 _RAW_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _USUAL_RECORD: msgspec.json.Decoder[Any] = msgspec.json.Decoder(Usual | list[Usual])
 _RECORD: msgspec.json.Decoder[Any] = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
+# Stands for content that cannot be decoded. No rule accepts it, and only `item` events read it.
+_UNDECODED = "\ud800"
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
 _Events = list[EventFields | Fault]
@@ -175,7 +178,7 @@ class EventDecoder:
 
     def _decode(self, events: _Events, times: Sequence[int | None], source: _Source) -> Decoded:
         clock = Clock(times, now() + self.max_ahead)
-        maker = BatchMaker(self._meanings, clock, admit=source.admit)
+        maker = BatchMaker(self._meanings, ContentReader(), clock, admit=source.admit)
         batch, origins, faults = maker.convert(events)
         refusals = [
             source.refusal(index, fault)
@@ -229,7 +232,9 @@ def _object(text: bytes) -> dict[str, Any]:
         try:
             record[name] = msgspec.json.decode(raw)
         except _UNREADABLE:
-            if may_have_role(name) or is_container(name, _COLUMNS):
+            if not CATALOGUE_ROLES.tiers(name).keys().isdisjoint(CONTENT_FIELDS):
+                record[name] = _UNDECODED
+            elif may_have_role(name) or is_container(name, _COLUMNS):
                 raise
     return record
 

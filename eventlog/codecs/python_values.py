@@ -62,6 +62,11 @@ def plain_record(record: Mapping[Any, Any], columns: Columns) -> dict[str, Any]:
 def _field(name: str, value: Any, columns: Columns) -> Any:
     if type(value) is list and _PLAIN_TYPES.issuperset(map(type, value)):
         return value
+    if _is_list(value) and "vector" in CATALOGUE_ROLES.tiers(name):
+        # An embedding is long, and a look at each of its numbers would take most of the time.
+        value = value.tolist() if hasattr(value, "tolist") else list(value)
+        if set(map(type, value)) == {float}:
+            return value
     if _is_list(value) or isinstance(value, Mapping):
         is_read = columns.has_meaning(name) or CATALOGUE_ROLES.tiers(name)
         return _plain(value, 2 * MAX_DEPTH) if is_read or is_container(name, columns) else []

@@ -4,7 +4,7 @@
 |---|---|
 | Names | `roles` lists them, `columns` gives each role its field, `nesting` finds nested ones |
 | Questions | `doubts` asks where names and values allow two readings |
-| Values | `catalogue` reads an entry's, and `eventlog.values` all others |
+| Values | `catalogue` and `content` read an entry's, and `eventlog.values` all others |
 | Kinds | `meanings` decides from the type, the rating, the flag and the quantity |
 | One event | `shapes` and `plans` take a record's `event_fields`, and `rows` makes its rows |
 | Many events | `interactions` reads them by columns; `codecs.batches` joins both ways |

@@ -1,6 +1,6 @@
-"""The title, categories and availability of a catalogue entry. A blank leaves a field as it is."""
+"""The fields of a catalogue entry. A blank leaves a field as it is."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.eventlog.fields.columns import Columns, Layout
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
+from antrail.eventlog.formats.batch import CONTENT_FIELDS, Array
 from antrail.eventlog.formats.events import MAX_CATEGORIES, MAX_CATEGORY, MAX_TITLE
 from antrail.eventlog.formats.ids import composed, text_bytes
 from antrail.eventlog.values import cells
@@ -28,24 +30,44 @@ _NOT_A_FLAG = plain_fault("available is not yes or no")
 
 
 class Entry(NamedTuple):
-    title: str | None
-    categories: list[str] | None
-    available: bool | None
+    title: str | None = None
+    categories: list[str] | None = None
+    available: bool | None = None
+    text: str | None = None
+    published: int | None = None
+    vector: Array | None = None
 
 
-def read_entry(title: Any, categories: Any, available: Any, separator: str | None = None) -> Entry:
-    """With no `separator`, the categories show their own."""
-    return Entry(_title(title), _categories(categories, separator), _available(available))
+def read_entry(
+    values: Sequence[Any],
+    content: ContentReader,
+    forgiven: Collection[str],
+    separator: str | None = None,
+) -> Entry:
+    """`values` are in the order of `Entry`. With no `separator`, the categories show their own."""
+    title, categories, available, description, published, vector = values
+    return Entry(
+        _title(title),
+        _categories(categories, separator),
+        _available(available),
+        content.read("text", description, forgiven),
+        content.read("published", published, forgiven),
+        content.read("vector", vector, forgiven),
+    )
 
 
 def read_entries(
-    columns: Mapping[str, pa.Array], separator: str | None = None
+    columns: Mapping[str, pa.Array],
+    content: ContentReader,
+    forgiven: Collection[str],
+    separator: str | None = None,
 ) -> tuple[dict[str, pa.Array], Faults]:
-    """`read_entry` of each row, by field. The columns that are given are of simple types."""
+    """`read_entry` of each row, by field. Each column is of a type that `fits` its role."""
     readers: dict[str, Callable[[pa.Array], tuple[pa.Array, Faults]]] = {
         "title": _title_column,
         "categories": partial(_category_column, separator=separator),
         "available": lambda column: cells.read_each(_available, pa.bool_(), cells.distinct(column)),
+        **{role: partial(content.read_column, role, forgiven=forgiven) for role in CONTENT_FIELDS},
     }
     read = {name: readers[name](columns[name]) for name in Entry._fields if name in columns}
     faults = [fault for _, some in read.values() for fault in some]
@@ -53,13 +75,19 @@ def read_entries(
 
 
 def catalogue_layout(event: Layout) -> Layout:
-    """How to read an `item` event that has this layout. Its `id` is for retries."""
-    chosen, retry = event.columns.chosen, event.roles.get("id")
+    """How to read an `item` event that has this layout. Its `id` is for retries, and a `year`
+    that is part of its time is not that of publication."""
+    chosen, taken = event.columns.chosen, (event.roles.get("id"), event.roles.get("year"))
     columns = Columns(
         CATALOGUE_ROLES,
         {"item": event.roles["item"]} if "item" in chosen.keys() & event.roles else {},
     )
-    return columns.match([name for name in event.names if name != retry])
+    return columns.match([name for name in event.names if name not in taken])
+
+
+def forgiven_roles(catalogue: Layout) -> frozenset[str]:
+    """In an `item` event, a text or a date under another name may not be meant for antrail."""
+    return frozenset(role for role in ("text", "published") if catalogue.roles.get(role) != role)
 
 
 def is_plain_entry(event: Layout, catalogue: Layout) -> bool:

@@ -65,6 +65,9 @@ class Columns:
             )
             if not ranked or _is_caption(role, ranked[0][1], candidates):
                 continue
+            if role in self.roles.takes_first:
+                # Names break the tie, since the order of an event's fields means nothing.
+                ranked = [min(ranked)]
             best, roles[role] = ranked[0]
             rest = [name for rank, name in ranked[1:] if rank == best or _rivals(role, name, roles)]
             twins |= {role: rest} if rest else {}

@@ -1,6 +1,6 @@
 """An event's values by role, as they were sent."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import msgspec
@@ -33,6 +33,10 @@ class Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     title: ClassVar[None] = None
     categories: ClassVar[None] = None
     available: ClassVar[None] = None
+    text: ClassVar[None] = None
+    published: ClassVar[None] = None
+    vector: ClassVar[None] = None
+    forgiven: ClassVar[Collection[str]] = ()
     layout: ClassVar[Layout] = Columns(EVENT_ROLES).match(_USUAL_ROLES)
 
 
@@ -50,10 +54,14 @@ class Fields(msgspec.Struct, gc=False):
     anonymous: Any
     clicked: Any
     quantity: Any
-    # Only a catalogue entry uses these.
+    # Only a catalogue entry uses these. `content` says what it means for a role to be forgiven.
+    forgiven: Collection[str] = ()
     title: Any = None
     categories: Any = None
     available: Any = None
+    text: Any = None
+    published: Any = None
+    vector: Any = None
 
 
 EventFields = Usual | Fields

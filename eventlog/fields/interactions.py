@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from antrail.eventlog.fields.catalogue import read_entries
 from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.event_fields import Fields, null_is_blank
 from antrail.eventlog.fields.meanings import Decision, Meanings, type_name
 from antrail.eventlog.fields.rows import Row, event_rows, id_suffix
@@ -31,6 +32,14 @@ _EXAMPLES = dict(zip(Sign, (None, "", "?", -1, 0, 1), strict=True))
 _CLICKS = {Sign.ABSENT: None, Sign.BLANK: "", Sign.ZERO: [], Sign.POSITIVE: ["clicked"]}
 
 
+class EntryColumns(NamedTuple):
+    """The arguments of `read_entries`."""
+
+    columns: ByRole
+    content: ContentReader
+    forgiven: Collection[str] = ()
+
+
 class Interactions(NamedTuple):
     """Columns of EVENT_SCHEMA, of which only the events of rows without a fault are sound.
 
@@ -49,7 +58,7 @@ class Interactions(NamedTuple):
 def read_interactions(
     columns: ByRole,
     meanings: Meanings,
-    entries: Callable[[], ByRole],
+    entries: Callable[[], EntryColumns],
     flag_name: str = "",
     blanks: Collection[str] = (),
 ) -> Interactions:
@@ -84,7 +93,9 @@ def read_interactions(
         faults += id_faults
     if Kind.ITEM in present:
         others = kinds != Kind.ITEM
-        fields, flaws = read_entries({n: _nulled(others, c) for n, c in entries().items()})
+        given, content, forgiven = entries()
+        given = {role: _nulled(others, column) for role, column in given.items()}
+        fields, flaws = read_entries(given, content, forgiven)
         found, faults = found | fields, faults + flaws
     return Interactions(found, faults, outcomes, codes)
 
@@ -162,7 +173,7 @@ def _example_rows(
         quantity=_EXAMPLES[quantity],
     )
     try:
-        rows = event_rows(event, meanings, PageStyle())
+        rows = event_rows(event, meanings, PageStyle(), ContentReader())
     except FaultError as error:
         return None if error.fault.severity is Severity.UNCLEAR else error.fault
     return [rows[0], rows[-1]]

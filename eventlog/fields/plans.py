@@ -1,11 +1,16 @@
 """Takes the values of records whose layout is settled."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
-from antrail.eventlog.fields.catalogue import Entry, catalogue_layout, is_plain_entry
+from antrail.eventlog.fields.catalogue import (
+    Entry,
+    catalogue_layout,
+    forgiven_roles,
+    is_plain_entry,
+)
 from antrail.eventlog.fields.columns import Layout
 from antrail.eventlog.fields.doubts import Doubts
 from antrail.eventlog.fields.event_fields import ROLES, Fields, Record, null_is_blank
@@ -37,8 +42,10 @@ class Plan:
         self._has_joint = bool(layout.twins) or is_split(layout)
         self._catalogue = catalogue = catalogue_layout(layout)
         self._has_joint_entry = not is_plain_entry(layout, catalogue)
-        names = [*map(layout.roles.get, ROLES), *map(catalogue.roles.get, Entry._fields)]
-        self._getters = [None if name is None else itemgetter(name) for name in names]
+        self._getters = _getters(layout, ROLES)
+        if not catalogue.roles.keys().isdisjoint(Entry._fields):
+            forgiven = forgiven_roles(catalogue)
+            self._getters += [lambda _: forgiven, *_getters(catalogue, Entry._fields)]
 
     def take(self, records: Sequence[Record], doubt: Fault | None = None) -> list[Fields | Fault]:
         """`doubt` is the question that the records raise."""
@@ -91,6 +98,10 @@ class Plan:
         if role == "anonymous":
             return text(fields.user) is None
         return role != "time" or not are_one_moment(values)
+
+
+def _getters(layout: Layout, roles: Iterable[str]) -> list[Callable[[Record], Any] | None]:
+    return [itemgetter(layout.roles[role]) if role in layout.roles else None for role in roles]
 
 
 def _values(record: Record, layout: Layout, roles: Iterable[str]) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import dropwhile
 
+from antrail.eventlog.formats.batch import CATALOGUE_FIELDS, CONTENT_FIELDS
+
 MAX_DEPTH = 4
 # Objects that hold more of an event's fields. `properties.rating` is a name of the rating.
 CONTAINERS = frozenset(
@@ -37,14 +39,20 @@ _SEPARATORS = re.compile(r":(token|float)(_seq)?\s*$|\(utc\)|[\W_]+")
 
 
 class Roles:
-    """Each role has tiers of names, the surest first. Each `required` group needs one field."""
+    """Each role has tiers of names, the surest first. Each `required` group needs one field.
+    Fields that are equally fit for a role have to agree, unless the role `takes_first`."""
 
     def __init__(
-        self, tiers: Mapping[str, Sequence[str]], required: Sequence[Sequence[str]], option: str
+        self,
+        tiers: Mapping[str, Sequence[str]],
+        required: Sequence[Sequence[str]],
+        option: str,
+        takes_first: Sequence[str] = (),
     ) -> None:
         self.names = tuple(tiers)
         self.required = required
         self.option = option
+        self.takes_first = takes_first
         self._tiers: dict[str, dict[str, int]] = {}
         for role in tiers:
             for tier, names in enumerate(tiers[role]):
@@ -176,7 +184,25 @@ CATALOGUE_ROLES = Roles(
             "tags labels class",
         ),
         "available": ("available isavailable availability instock",),
+        # Roles are given out in this order, so `description` is the text only beside a title.
+        "text": (
+            "text",
+            "description itemdescription productdescription longdescription",
+            "overview synopsis plot abstract",
+            "summary shortdescription",
+            "body bodyhtml",
+        ),
+        "published": (
+            "published",
+            "publishedat publishedon publisheddate publishedtime publishdate publishtime"
+            " datepublished publicationdate pubdate",
+            "releasedate releasedat released launchdate",
+            "releaseyear publicationyear yearofpublication yearpublished",
+            "year",
+        ),
+        "vector": ("vector", "embedding embeddings itemembedding itemvector"),
     },
-    required=(("item",), ("title", "categories", "available")),
+    required=(("item",), CATALOGUE_FIELDS),
     option="--item-columns",
+    takes_first=CONTENT_FIELDS,
 )

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 from antrail.eventlog.fields.catalogue import Entry, read_entry
 from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.entries import ListedItem, listed_item
 from antrail.eventlog.fields.event_fields import EventFields
 from antrail.eventlog.fields.meanings import Decision, Meanings
@@ -22,19 +24,20 @@ ROW_COLUMNS = ("kind", "weight", "type", "user", "item", "value", "id", "entry")
 
 _IMPRESSION = Decision(Kind.IMPRESSION)
 _ABSENT = Sign.ABSENT
+_ENTRY_VALUES = attrgetter(*Entry._fields)
 
 
-def event_rows(event: EventFields, meanings: Meanings, style: PageStyle | None) -> list[Row]:
+def event_rows(
+    event: EventFields, meanings: Meanings, style: PageStyle | None, content: ContentReader
+) -> list[Row]:
     """Raises FaultError if it has none. With no `style`, its lists are judged by themselves."""
     if event.items is not None and meanings.types.may_interact(event.type):
         return _ListedEvent(event, meanings).rows(style)
     decision, value = _decide(event, meanings, event.value, event.clicked, event.quantity)
     retry = None if event.id is None else read_id(event.id, "id")
     if decision.kind is Kind.ITEM:
-        item, entry = (
-            read_item(event.item),
-            read_entry(event.title, event.categories, event.available),
-        )
+        item = read_item(event.item)
+        entry = read_entry(_ENTRY_VALUES(event), content, event.forgiven)
         return [(*decision, None, item, None, retry, entry)]
     user = _user(event)
     if decision.kind is Kind.FORGET:

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 MAX_ID_BYTES = 512
+
+VECTOR = pa.list_(pa.float32())
 
 Array = NDArray[Any]
 
@@ -45,6 +48,10 @@ EVENT_SCHEMA = pa.schema(
         ("title", pa.string()),
         ("categories", pa.list_(pa.string())),
         ("available", pa.bool_()),
+        ("text", pa.string()),
+        # Microseconds since the epoch. It may be negative, and may lie in the future.
+        ("published", pa.int64()),
+        ("vector", VECTOR),
         # The sender's type, in lower case without separators, where that alone gave the kind and
         # the weight. With it, a rebuild can give the type another meaning or weight.
         ("type", pa.string()),
@@ -52,6 +59,10 @@ EVENT_SCHEMA = pa.schema(
         ("user_hash", pa.uint64()),
     ]
 )
+# The catalogue fields that say what an item is like, and then all of them.
+CONTENT_FIELDS = ("text", "published", "vector")
+CATALOGUE_FIELDS = ("title", "categories", "available", *CONTENT_FIELDS)
+
 _TYPES = dict(zip(EVENT_SCHEMA.names, EVENT_SCHEMA.types, strict=True))
 # Making these would be much of the cost of a single event.
 _ONE_NULL = {name: pa.nulls(1, kind) for name, kind in _TYPES.items()}
@@ -82,6 +93,15 @@ def filled(column: pa.Array, missing: float) -> NDArray[Any]:
     if column.null_count == len(column):
         return np.full(len(column), missing, column.type.to_pandas_dtype())
     return np.array((column.fill_null(missing) if column.null_count else column).to_numpy())
+
+
+def vector_bytes(vectors: pa.Array) -> pa.Array:
+    """A column of vectors as one of their float32 bytes, with no Python object for each number."""
+    ends = np.r_[0, filled(vectors.value_lengths(), 0).cumsum(dtype=np.int64)]
+    numbers = vectors.flatten().to_numpy(zero_copy_only=False)
+    buffers = [None, pa.py_buffer(ends * numbers.itemsize), pa.py_buffer(numbers)]
+    spans = pa.Array.from_buffers(pa.large_binary(), len(vectors), buffers)
+    return pc.if_else(vectors.is_valid(), spans, None)
 
 
 def is_interaction(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -10,12 +10,22 @@ MAX_ITEMS = 1000
 MAX_TITLE = 1000
 MAX_CATEGORIES = 100
 MAX_CATEGORY = 200
+MAX_TEXT = 20_000
+MAX_VECTOR = 4096
 
 FUTURE = "time is in the future: check the sender's clock and time zone, or raise events.max_ahead"
 NO_VALUE = "a rating needs a finite number as its value"
 
 Id = str | int
 Category = Annotated[str, Meta(max_length=MAX_CATEGORY)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT, description="An item's description.")]
+Published = Annotated[
+    str | float | None,
+    Meta(description="When an item was or will be published: a time, a date or a year."),
+]
+Vector = Annotated[
+    list[float], Meta(max_length=MAX_VECTOR, description="Your own embedding of an item.")
+]
 
 
 class Event(msgspec.Struct, gc=False, omit_defaults=True):
@@ -32,6 +42,9 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     title: Annotated[str, Meta(max_length=MAX_TITLE)] | None = None
     categories: Annotated[list[Category], Meta(max_length=MAX_CATEGORIES)] | None = None
     available: bool | None = None
+    text: Text | None = None
+    published: Published = None
+    vector: Vector | None = None
 
 
 def now() -> int:

@@ -13,9 +13,12 @@ from antrail.eventlog.formats.events import (
     FUTURE,
     MAX_CATEGORIES,
     MAX_CATEGORY,
+    MAX_TEXT,
     MAX_TITLE,
+    MAX_VECTOR,
     NO_VALUE,
 )
+from antrail.eventlog.formats.times import END_OF_TIME, FIRST_PUBLISHED
 
 # The rows of one event add their number to its id.
 _MAX_ROW_ID_BYTES = MAX_ID_BYTES + 8
@@ -53,6 +56,25 @@ def _faults(batch: pa.RecordBatch, latest: int) -> Iterator[tuple[str, Any]]:
         yield "title is too long", filled(pc.utf8_length(batch["title"]), 0) > MAX_TITLE
     if batch["categories"].null_count < len(batch):
         yield "categories are too many, too long or null", _bad_categories(batch["categories"])
+    if batch["text"].null_count < len(batch):
+        yield "text is too long", filled(pc.utf8_length(batch["text"]), 0) > MAX_TEXT
+    if batch["published"].null_count < len(batch):
+        published = filled(batch["published"], 0)
+        yield (
+            "published is out of range",
+            (published < FIRST_PUBLISHED) | (published >= END_OF_TIME),
+        )
+    if batch["vector"].null_count < len(batch):
+        yield "vector is empty, too long or not all finite", bad_vectors(batch["vector"])
+
+
+def bad_vectors(vectors: pa.Array) -> Any:
+    lengths = filled(pc.list_value_length(vectors), -1)
+    bad = (lengths == 0) | (lengths > MAX_VECTOR)
+    # A null among the numbers becomes NaN.
+    odd = np.flatnonzero(~np.isfinite(vectors.flatten().to_numpy(zero_copy_only=False)))
+    bad[np.maximum(lengths, 0).cumsum().searchsorted(odd, "right")] = True
+    return bad
 
 
 def _bad_categories(categories: pa.Array) -> Any:

@@ -12,6 +12,12 @@ END_OF_TIME = 10**17
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
+# The start of the year 1000. Only a date of publication can be before 1970.
+FIRST_PUBLISHED = -354_285 * DAY
+# The number that spreadsheets give to the first day of 1970.
+SERIAL_OF_1970 = 25_569
+# Smaller numbers would be seconds before March 1973, so they are likely to be something else.
+FIRST_EPOCH = 10**8
 
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"[0-9]{1,20}(\.[0-9]+)?")

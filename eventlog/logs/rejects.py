@@ -8,7 +8,7 @@ import msgspec
 from antrail.eventlog.formats.batch import Kind
 from antrail.eventlog.formats.events import Event, now
 from antrail.eventlog.formats.lists import as_datetime
-from antrail.eventlog.formats.times import END_OF_TIME
+from antrail.eventlog.formats.times import END_OF_TIME, FIRST_PUBLISHED
 from antrail.eventlog.logs.protocol import Message, Topic
 
 PREFIX_BYTES = 2048
@@ -61,6 +61,8 @@ def reject_row(reason: str, row: dict[str, Any], source: Source) -> Reject:
     fields = {name: row[name] for name in Event.__struct_fields__ if name in row}
     if row["time"] is not None and 0 <= row["time"] < END_OF_TIME:
         fields["time"] = as_datetime(row["time"])
+    if row["published"] is not None and FIRST_PUBLISHED <= row["published"] < END_OF_TIME:
+        fields["published"] = as_datetime(row["published"])
     fields["type"] = _TYPE_NAMES.get(row["kind"], str(row["kind"]))
     event = Event(**fields)
     reject = reject_text(reason, msgspec.json.encode(event), source, None)

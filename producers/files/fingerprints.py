@@ -3,15 +3,26 @@
 A fingerprint hashes what the event says and how many identical events came before it in its
 file, so an event that two exports share has one. Checkpoints store fingerprints, so the
 recipe is the same in every release.
+
+That recipe leaves out an `item` event's text, date and vector. `with_content` adds them in a second
+step, which is skipped for an event that a state already has by its plain fingerprint.
 """
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind, with_column
+from antrail.eventlog.formats.batch import (
+    CONTENT_FIELDS,
+    EVENT_SCHEMA,
+    Kind,
+    vector_bytes,
+    with_column,
+)
+from antrail.eventlog.values.cells import mask
 from antrail.producers.files.sorting import sort_keys
 from antrail.state.arrays.hashing import hash_texts, mix
 from antrail.state.arrays.jit import Array
@@ -29,7 +40,7 @@ def from_file(events: pa.RecordBatch, number: int) -> pa.RecordBatch:
 
 def without_overlap(batches: Iterable[pa.RecordBatch]) -> pa.Table:
     """The events that a state would keep, without their fingerprints."""
-    table = pa.Table.from_batches(fingerprinted(batches), EVENT_SCHEMA)
+    table = pa.Table.from_batches(map(with_content, fingerprinted(batches)), EVENT_SCHEMA)
     table = table.filter(_occurrences(table["fingerprint"].to_numpy()) == 0)
     return with_column(table, "fingerprint", pa.nulls(len(table), pa.uint64()))
 
@@ -51,6 +62,26 @@ def fingerprinted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
         tally.add(in_file[times == current_time])
         fingerprints = np.maximum(mix(contents, occurrences.view(np.uint64)), 1)
         yield with_column(events, "fingerprint", fingerprints)
+
+
+def with_content(
+    events: pa.RecordBatch, is_new: Callable[[pa.RecordBatch], Array] | None = None
+) -> pa.RecordBatch:
+    """Tell apart fingerprinted events that differ only in their content, if they are new."""
+    given = [events[name] for name in CONTENT_FIELDS if events[name].null_count < len(events)]
+    if not given:
+        return events
+    rows = np.flatnonzero(np.logical_or.reduce([mask(column.is_valid()) for column in given]))
+    if is_new:
+        rows = rows[is_new(events.take(rows))]
+    entries = events.take(rows)
+    fingerprints = events["fingerprint"].to_numpy().copy()
+    state = mix(fingerprints[rows], hash_texts(entries["text"]))
+    state = mix(state, hash_texts(entries["published"].cast(pa.string())))
+    vectors = vector_bytes(entries["vector"]).to_pylist()
+    digests = b"".join(hashlib.blake2b(each or b"", digest_size=8).digest() for each in vectors)
+    fingerprints[rows] = np.maximum(mix(state, np.frombuffer(digests, "<u8")), 1)
+    return with_column(events, "fingerprint", fingerprints)
 
 
 def _contents(events: pa.RecordBatch, times: Array) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -12,8 +13,10 @@ import pyarrow.compute as pc
 
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.fields.columns import Columns
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES, EVENT_ROLES
 from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind
+from antrail.eventlog.values.faults import FaultError
 from antrail.eventlog.values.spelled_times import DayOrder
 from antrail.producers.files.convert.catalogue import CatalogueConverter
 from antrail.producers.files.convert.converter import EventConverter
@@ -71,20 +74,25 @@ def read_events(
 
 
 def read_catalogue(
-    path: str | Path, chosen: Mapping[str, str | int] | None = None, encoding: str | None = None
+    path: str | Path,
+    chosen: Mapping[str, str | int] | None = None,
+    encoding: str | None = None,
+    day_first: bool | None = None,
 ) -> EventFiles:
-    """Read items' titles, categories and availability."""
-    columns, summary, sorter = Columns(CATALOGUE_ROLES, chosen or {}), Summary(), Sorter()
-    skips = Skips(summary)
+    """Read a table of items as `item` events."""
+    columns, order = Columns(CATALOGUE_ROLES, chosen or {}), DayOrder(day_first)
     with ExitStack() as cleanup:
-        found = _tables(find_inputs([path], cleanup), columns, encoding)
-        for events in _convert(
-            found, lambda name: CatalogueConverter(name, columns, skips), summary
-        ):
-            sorter.add(events)
-    sorter.finish()
-    require_events(summary)
-    return EventFiles(summary, sorter)
+        read = partial(_read_catalogue, find_inputs([path], cleanup), columns, encoding)
+        entries = read(order)
+        try:
+            is_right, settled = order.confirm(), DayOrder(order.day_first)
+        except FaultError:
+            # Where a log would stop and ask, a catalogue does without the doubtful dates.
+            is_right, settled = False, None
+        if not is_right:
+            entries = read(settled)
+    require_events(entries.summary)
+    return entries
 
 
 def require_events(summary: Summary) -> None:
@@ -94,6 +102,18 @@ def require_events(summary: Summary) -> None:
         raise AntrailError("\n".join(["Nothing was loaded.", *summary.lines()]))
 
 
+def _read_catalogue(
+    inputs: Sequence[Input], columns: Columns, encoding: str | None, order: DayOrder | None
+) -> EventFiles:
+    summary, sorter, content = Summary(), Sorter(), ContentReader(forgiven_order=order)
+    converter = partial(CatalogueConverter, columns=columns, skips=Skips(summary), content=content)
+    for events in _convert(_tables(inputs, columns, encoding), converter, summary):
+        sorter.add(events)
+    summary.notes |= dict.fromkeys(content.notes)
+    sorter.finish()
+    return EventFiles(summary, sorter)
+
+
 def _read_events(
     inputs: Sequence[Input], options: ReadOptions, order: DayOrder, progress: Progress | None
 ) -> EventFiles:
@@ -101,9 +121,11 @@ def _read_events(
     with ExitStack() as cleanup:
         file = cleanup.enter_context(_create(options.skipped)) if options.skipped else None
         skips, zeros = Skips(summary, file), ZeroRatings(options.events)
+        content = ContentReader.of_events(order, options.day_first)
 
         def converter(name: str) -> EventConverter:
-            return EventConverter(name, columns, skips, TimeColumn(order, serials=True), options)
+            times = TimeColumn(order, serials=True)
+            return EventConverter(name, columns, skips, times, content, options)
 
         for events in _convert(_tables(inputs, columns, options.encoding), converter, summary):
             zeros.add(events)
@@ -111,6 +133,7 @@ def _read_events(
             if progress:
                 progress(summary.rows)
     zeros.check()
+    summary.notes |= dict.fromkeys(content.notes)
     sorter.finish()
     return EventFiles(summary, sorter)
 

@@ -1,4 +1,4 @@
-"""Titles, categories and availability, as `item` events give them."""
+"""Titles, categories, availability and content, as `item` events give them."""
 
 from collections import defaultdict
 from enum import IntEnum
@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
+from antrail.eventlog.formats.batch import CATALOGUE_FIELDS, vector_bytes
 from antrail.state.arrays.jit import Array
-
-_FIELDS = ("title", "categories", "available")
 
 
 class Availability(IntEnum):
@@ -21,13 +21,27 @@ class Availability(IntEnum):
 
 
 class Listing(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
-    """`times` has the time at which each of the other fields was last set."""
+    """`published` is in microseconds since 1970, and is negative before it. `vector` holds float32
+    numbers, and its length may differ from one item to the next.
+
+    `times` has the time at which each field before it was last set. In a listing that was stored
+    before the later fields existed, it ends early.
+    """
 
     title: str | None = None
     categories: tuple[str, ...] = ()
     available: bool = True
-    times: tuple[int | None, int | None, int | None] = (None, None, None)
+    text: str | None = None
+    published: int | None = None
+    vector: bytes | None = None
+    times: tuple[int | None, ...] = ()
     retired_at: int = 0
+
+
+def listing_columns(events: pa.RecordBatch, *others: str) -> pa.RecordBatch:
+    """The time and the catalogue fields as `Catalogue.upsert` takes them, and some `others`."""
+    columns = {name: events[name] for name in ("time", *CATALOGUE_FIELDS, *others)}
+    return pa.record_batch(columns | {"vector": vector_bytes(events["vector"])})
 
 
 class Catalogue:
@@ -53,18 +67,22 @@ class Catalogue:
         return members
 
     def upsert(self, row: int, event: dict[str, Any], clock: int) -> Availability:
-        """Set the fields that an event gives, except those that a newer event has set."""
+        """Set the fields that an event gives, except those that a newer event has set.
+
+        `event` is a row of `listing_columns`.
+        """
         old = self.listings.get(row, Listing())
-        values, times = [getattr(old, field) for field in _FIELDS], list(old.times)
-        for index, field in enumerate(_FIELDS):
+        values = {field: getattr(old, field) for field in CATALOGUE_FIELDS}
+        times = [*old.times, *[None] * (len(CATALOGUE_FIELDS) - len(old.times))]
+        for index, field in enumerate(CATALOGUE_FIELDS):
             set_at = times[index]
             time = max(clock, set_at or clock) if event["time"] is None else event["time"]
             if event[field] is not None and (set_at is None or time >= set_at):
-                values[index], times[index] = event[field], time
-        title, categories, available = values
+                values[field], times[index] = event[field], time
+        values["categories"] = tuple(values["categories"])
         self.remove(row)
-        self._put(row, Listing(title, tuple(categories), available, (times[0], times[1], times[2])))
-        return Availability.AVAILABLE if available else Availability.UNAVAILABLE
+        self._put(row, Listing(**values, times=tuple(times)))
+        return Availability.AVAILABLE if values["available"] else Availability.UNAVAILABLE
 
     def retire(self, row: int, name: str, time: int) -> None:
         if row in self.listings:

@@ -45,6 +45,11 @@ def item_events(listings: dict[str, Listing]) -> pa.RecordBatch:
         title=[listing.title for listing in entries],
         categories=[listing.categories for listing in entries],
         available=[listing.available for listing in entries],
+        text=[listing.text for listing in entries],
+        published=[listing.published for listing in entries],
+        vector=[
+            listing.vector and np.frombuffer(listing.vector, np.float32) for listing in entries
+        ],
     )
 
 

@@ -20,6 +20,7 @@ from antrail.state.arrays.jit import THREADS, Array
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.core import rating_scale
 from antrail.state.core.admission import Admitted, Outcome, hashed_rows
+from antrail.state.core.catalogue import listing_columns
 from antrail.state.core.event_rows import EventRows
 from antrail.state.core.query import Query
 from antrail.state.learning import removal
@@ -103,7 +104,7 @@ class Learner:
     def _update_catalogue(self, run: pa.RecordBatch, rows: EventRows) -> None:
         store, listed = self._store, np.flatnonzero(rows.kinds == Kind.ITEM)
         if len(listed):
-            events = run.select(["time", "title", "categories", "available"]).take(listed)
+            events = listing_columns(run).take(listed)
             items, times = rows.items[listed].tolist(), rows.times[listed].tolist()
             rows.values[listed] = list(
                 map(store.catalogue.upsert, items, events.to_pylist(), times)

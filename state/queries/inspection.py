@@ -1,5 +1,6 @@
 """Plain views of one user or item, for people who explore the state."""
 
+import hashlib
 from datetime import datetime
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -39,12 +40,18 @@ class Pheromone(msgspec.Struct):
 
 
 class Description(msgspec.Struct):
+    """A vector is too long to show. `vector_hash` changes when it does."""
+
     item: str
     title: str | None
     categories: tuple[str, ...]
     available: bool
     likes: int
     exposures: int
+    text: str | None
+    published: datetime | None
+    vector_size: int
+    vector_hash: str | None
 
 
 def history(store: Store, user: int, n: int | None) -> list[Interaction]:
@@ -90,10 +97,22 @@ def pheromones(store: Store, side: Side, row: int) -> list[Pheromone]:
 def describe(store: Store, row: int) -> Description:
     listing, counts = store.catalogue.listings.get(row, Listing()), store.tables.history
     likes, passes = int(counts.likes[row]), int(counts.passes[row])
-    name = store.items.name(row)
     return Description(
-        name, listing.title, listing.categories, listing.available, likes, likes + passes
+        item=store.items.name(row),
+        title=listing.title,
+        categories=listing.categories,
+        available=listing.available,
+        likes=likes,
+        exposures=likes + passes,
+        text=listing.text,
+        published=None if listing.published is None else as_datetime(listing.published),
+        vector_size=len(listing.vector or b"") // np.float32().itemsize,
+        vector_hash=vector_hash(listing.vector),
     )
+
+
+def vector_hash(vector: bytes | None) -> str | None:
+    return None if vector is None else hashlib.blake2b(vector, digest_size=8).hexdigest()
 
 
 def likers(store: Store, item: int, n: int) -> list[str]:

@@ -29,6 +29,8 @@ Applied = tuple[pa.RecordBatch, Admitted]
 # Bounds on what waits in memory. A batch costs some kilobytes, however few rows it has.
 _SEGMENT_ROWS = 1 << 19
 _WAITING_BATCHES = 2000
+# An `item` event with a text or a vector can be as large as a thousand likes.
+_WAITING_CONTENT_BYTES = 64 << 20
 
 
 class Archive:
@@ -39,7 +41,7 @@ class Archive:
         self.folder = folder
         self._expiry = expiry
         self._waiting: list[Applied] = []
-        self._waiting_rows = 0
+        self._waiting_rows = self._waiting_content = 0
         self._thread = SerialExecutor("archive")
         # What follows belongs to that thread. After a failed write, the next one takes it up.
         self._contents = contents
@@ -72,7 +74,12 @@ class Archive:
         for pair in applied:
             self._waiting.append(pair)
             self._waiting_rows += len(pair[0])
-            if self._waiting_rows >= _SEGMENT_ROWS or len(self._waiting) >= _WAITING_BATCHES:
+            self._waiting_content += _content_bytes(pair[0])
+            if (
+                self._waiting_rows >= _SEGMENT_ROWS
+                or len(self._waiting) >= _WAITING_BATCHES
+                or self._waiting_content >= _WAITING_CONTENT_BYTES
+            ):
                 self._hand_over(sealing=False)
 
     def seal(self) -> Future[Contents]:
@@ -90,7 +97,7 @@ class Archive:
 
     def _hand_over(self, *, sealing: bool) -> Future[Contents]:
         self._unwritten.append(self._waiting)
-        self._waiting, self._waiting_rows = [], 0
+        self._waiting, self._waiting_rows, self._waiting_content = [], 0, 0
         self._handed_over += 1
         return self._thread.submit(partial(self._write, self._handed_over, self._expiry(), sealing))
 
@@ -186,6 +193,11 @@ def _unapplied(events: pa.RecordBatch) -> Applied:
     times = filled(events["time"], 0)
     clocks = np.maximum.accumulate(times * is_interaction(events["kind"].to_numpy()))
     return events, Admitted(np.zeros(len(events), np.uint8), times, clocks)
+
+
+def _content_bytes(events: pa.RecordBatch) -> int:
+    columns = events["text"], events["vector"]
+    return sum(column.nbytes for column in columns if column.null_count < len(events))
 
 
 def _numbers(rows: pa.Table) -> Array:

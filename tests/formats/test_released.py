@@ -11,9 +11,9 @@ import shutil
 import tarfile
 import unicodedata
 from contextlib import ExitStack
+from operator import attrgetter
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from antrail.consumers.commands.rebuild import rebuild
@@ -66,7 +66,8 @@ def facts(engine):
             [h.item, h.stance, h.time.isoformat(), h.rating] for h in engine.history(user)
         )
 
-    items = {item: msgspec.structs.astuple(engine.describe(item))[1:] for item in engine.items()}
+    released_fields = attrgetter("title", "categories", "available", "likes", "exposures")
+    items = {item: released_fields(engine.describe(item)) for item in engine.items()}
     return {user: history(user) for user in engine.users()}, json.loads(json.dumps(items))
 
 

@@ -7,11 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from antrail.eventlog.fields.catalogue import Entry, catalogue_layout, is_plain_entry
+from antrail.eventlog.fields.catalogue import (
+    Entry,
+    catalogue_layout,
+    forgiven_roles,
+    is_plain_entry,
+)
 from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.content import ContentReader, fits
 from antrail.eventlog.fields.event_fields import null_is_blank
 from antrail.eventlog.fields.interactions import (
     UNDECIDED,
+    EntryColumns,
     Interactions,
     read_interactions,
     read_pages,
@@ -42,7 +49,12 @@ class _NotPlainError(Exception):
 
 
 def read_columns(
-    rows: Rows, layout: Layout, meanings: Meanings, style: PageStyle, usage: Usage
+    rows: Rows,
+    layout: Layout,
+    meanings: Meanings,
+    style: PageStyle,
+    content: ContentReader,
+    usage: Usage,
 ) -> Found | None:
     """None if it has objects, or a role is not all in one column."""
     if not all(_twins_add_nothing(rows, layout, role, meanings) for role in layout.twins):
@@ -50,15 +62,15 @@ def read_columns(
     columns = {role: rows.column(name) for role, name in layout.roles.items()}
     lists = columns.keys() & {"items", "clicked"} if "items" in columns else set()
     for role, column in columns.items():
-        fits = cells.is_simple(column.type) if role in lists else not holds_objects(column.type)
-        if not fits:
+        is_plain = cells.is_simple(column.type) if role in lists else not holds_objects(column.type)
+        if not is_plain:
             return None
     if "user" not in columns:
         columns["user"] = pa.nulls(len(rows), pa.string())
     found: Interactions | None
     if lists:
         found = read_pages(columns, layout, meanings, style)
-    elif (found := _read_single_items(rows, columns, layout, meanings, usage)) is None:
+    elif (found := _read_single_items(rows, columns, layout, meanings, content, usage)) is None:
         return None
     faults = found.faults + faults_by_code(found.outcomes, found.codes)
     kinds = found.columns["kind"]
@@ -77,18 +89,23 @@ def read_columns(
 
 
 def _read_single_items(
-    rows: Rows, columns: Mapping[str, pa.Array], layout: Layout, meanings: Meanings, usage: Usage
+    rows: Rows,
+    columns: Mapping[str, pa.Array],
+    layout: Layout,
+    meanings: Meanings,
+    content: ContentReader,
+    usage: Usage,
 ) -> Interactions | None:
     """None if it has catalogue entries whose fields are not plain columns."""
 
-    def entries() -> dict[str, pa.Array]:
+    def entries() -> EntryColumns:
         catalogue = catalogue_layout(layout)
         usage.use(catalogue.used)
         fields = {r: rows.column(n) for r, n in catalogue.roles.items() if r in Entry._fields}
-        are_simple = all(cells.is_simple(column.type) for column in fields.values())
-        if not (are_simple and is_plain_entry(layout, catalogue)):
+        all_fit = all(fits(role, column.type) for role, column in fields.items())
+        if not (all_fit and is_plain_entry(layout, catalogue)):
             raise _NotPlainError
-        return fields
+        return EntryColumns(fields, content, forgiven_roles(catalogue))
 
     blanks = [role for role in columns if null_is_blank(layout, role)]
     with suppress(_NotPlainError):

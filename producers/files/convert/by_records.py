@@ -9,6 +9,7 @@ import pyarrow as pa
 from antrail.eventlog.codecs.batches import BatchMaker
 from antrail.eventlog.fields.catalogue import catalogue_layout
 from antrail.eventlog.fields.columns import Layout
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.event_fields import Fields, Record
 from antrail.eventlog.fields.interactions import UNDECIDED
 from antrail.eventlog.fields.meanings import Meanings
@@ -31,13 +32,15 @@ from antrail.producers.files.tables.rows import as_array
 class RecordReader:
     """Reads the blocks of one table."""
 
-    def __init__(self, meanings: Meanings, style: PageStyle, usage: Usage) -> None:
+    def __init__(
+        self, meanings: Meanings, style: PageStyle, content: ContentReader, usage: Usage
+    ) -> None:
         self._types = meanings.types
         self._columns = meanings.columns
         self._usage = usage
         self._shapes = Shapes(meanings)
         self._style = style
-        self._maker = BatchMaker(meanings, style=self._style)
+        self._maker = BatchMaker(meanings, content, style=self._style)
 
     def read(self, records: Sequence[Record], *, is_first: bool) -> Found:
         """Raises NoTableError if no record of the first block has the fields that it needs."""

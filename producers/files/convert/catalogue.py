@@ -13,10 +13,11 @@ from antrail.eventlog.fields.catalogue import (
     read_entry,
 )
 from antrail.eventlog.fields.columns import Columns, Layout
+from antrail.eventlog.fields.content import ContentReader, fits
 from antrail.eventlog.fields.event_fields import Record
 from antrail.eventlog.fields.nesting import flatten, is_container
 from antrail.eventlog.fields.rows import read_item
-from antrail.eventlog.formats.batch import Kind, event_batch
+from antrail.eventlog.formats.batch import CONTENT_FIELDS, Kind, event_batch
 from antrail.eventlog.values import cells
 from antrail.eventlog.values.faults import NO_ITEM, UNREADABLE_EVENT, fault_of, plain_fault
 from antrail.producers.files.convert.found import Found, read_rows
@@ -33,13 +34,16 @@ from antrail.producers.files.tables.headers import (
 from antrail.producers.files.tables.layout import has_nested_fields
 from antrail.producers.files.tables.rows import Block, Rows
 
-_NOTHING = plain_fault("no title, categories or availability")
+_NOTHING = plain_fault("no title and no other field of a catalogue")
 _MAX_LAYOUTS = 10_000
 _ROLES = ("item", *Entry._fields)
 
 
 class CatalogueConverter:
-    def __init__(self, source: str, columns: Columns, skips: Skips) -> None:
+    """All content is forgiven, since a catalogue's columns were seldom named for antrail."""
+
+    def __init__(self, source: str, columns: Columns, skips: Skips, content: ContentReader) -> None:
+        self._content = content
         self._source = source
         self._columns = columns
         self._skips = skips
@@ -65,14 +69,14 @@ class CatalogueConverter:
             return None
         columns = {role: rows.column(name) for role, name in layout.roles.items()}
         if cells.is_list(columns["item"].type) or not all(
-            cells.is_simple(column.type) for column in columns.values()
+            fits(role, column.type) for role, column in columns.items()
         ):
             return None
         self._note([layout], rows)
         items, faults = cells.ids(columns["item"], "item")
         faults.append((NO_ITEM, cells.lacking(items, faults)))
         separator = column_separator(columns["categories"]) if "categories" in columns else None
-        fields, flaws = read_entries(columns, separator)
+        fields, flaws = read_entries(columns, self._content, CONTENT_FIELDS, separator)
         kinds = np.full(len(rows), Kind.ITEM, np.uint8)
         batch = event_batch(kind=kinds, item=items, **fields)
         return Found(batch, None, kinds, None, faults + flaws, [])
@@ -96,12 +100,10 @@ class CatalogueConverter:
                 if layout.roles.keys() == {"item"}:
                     faults[index] = _NOTHING
                 else:
-                    item, title, categories, available = (
-                        layout.value(record, role) for role in _ROLES
-                    )
+                    item, *values = (layout.value(record, role) for role in _ROLES)
                     entries[index] = (
                         read_item(item),
-                        *read_entry(title, categories, available, separator),
+                        *read_entry(values, self._content, CONTENT_FIELDS, separator),
                     )
             except UNREADABLE_EVENT as error:
                 faults[index] = fault_of(error)

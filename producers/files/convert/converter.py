@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from antrail.eventlog.codecs.erasures import ListedErasures
 from antrail.eventlog.fields.columns import Columns, Layout
+from antrail.eventlog.fields.content import ContentReader
 from antrail.eventlog.fields.event_fields import Record
 from antrail.eventlog.fields.meanings import Meanings
 from antrail.eventlog.fields.roles import CATALOGUE_ROLES
@@ -31,7 +32,13 @@ from antrail.producers.files.tables.rows import Block, Rows
 
 class EventConverter:
     def __init__(
-        self, source: str, columns: Columns, skips: Skips, times: TimeColumn, options: ReadOptions
+        self,
+        source: str,
+        columns: Columns,
+        skips: Skips,
+        times: TimeColumn,
+        content: ContentReader,
+        options: ReadOptions,
     ) -> None:
         self._source = source
         self._columns = columns
@@ -42,7 +49,8 @@ class EventConverter:
         self._erasures = ListedErasures()
         self.usage = Usage()
         self._style = PageStyle()
-        self._records = RecordReader(self._meanings, self._style, self.usage)
+        self._content = content
+        self._records = RecordReader(self._meanings, self._style, content, self.usage)
         # By header: what the names alone say, and what the first rows made of that.
         self._matched: dict[tuple[str, ...], Layout] = {}
         self._layouts: dict[tuple[str, ...], Layout | None] = {}
@@ -72,7 +80,7 @@ class EventConverter:
         layout = self._layout_of(rows, is_whole=is_whole)
         if layout is None:
             return None
-        found = read_columns(rows, layout, self._meanings, self._style, self.usage)
+        found = read_columns(rows, layout, self._meanings, self._style, self._content, self.usage)
         self._has_begun |= found is not None
         return found
 

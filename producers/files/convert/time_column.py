@@ -15,7 +15,9 @@ from antrail.eventlog.formats.times import (
     DAY,
     END_OF_TIME,
     EPOCH_UNITS,
+    FIRST_EPOCH,
     SECOND,
+    SERIAL_OF_1970,
     parse_time,
 )
 from antrail.eventlog.values.cells import mask, texts
@@ -24,9 +26,6 @@ from antrail.eventlog.values.spelled_times import UNREADABLE, DayOrder, day_numb
 
 MISSING = -2
 
-_SERIAL_OF_1970 = 25_569
-# Smaller numbers would be seconds before March 1973, so they count from some other start.
-_FIRST_EPOCH = 10**8
 _RECENT = 10**9 * SECOND
 _ISO = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?"
 _ISO_FORMS = {
@@ -112,7 +111,7 @@ class TimeColumn:
             return _mostly_dates
         if self._serials and np.mean(_serial_days(sample) >= 0) > _NEARLY_ALL:
             return _serial_days
-        return _counts if np.mean((sample < _FIRST_EPOCH) & ~are_dates) > 0.5 else _mostly_epochs
+        return _counts if np.mean((sample < FIRST_EPOCH) & ~are_dates) > 0.5 else _mostly_epochs
 
     def _read_spelled(self, column: pa.Array) -> Array:
         """The regular ISO times among others go to Arrow, which is quicker."""
@@ -163,7 +162,7 @@ def _mostly_epochs(numbers: Array) -> Array:
     times, like_dates = _epochs(numbers), _look_like_dates(numbers)
     if like_dates.any():
         dates = _compact_dates(numbers[like_dates])
-        is_settled = (dates >= 0) | (numbers[like_dates] < _FIRST_EPOCH)
+        is_settled = (dates >= 0) | (numbers[like_dates] < FIRST_EPOCH)
         times[like_dates] = np.where(is_settled, dates, times[like_dates])
     return times
 
@@ -184,7 +183,7 @@ def _look_like_dates(numbers: Array) -> Array:
 
 def _serial_days(numbers: Array) -> Array:
     """A spreadsheet's count of days, which is too coarse for fractions of a second."""
-    days = numbers - _SERIAL_OF_1970
+    days = numbers - SERIAL_OF_1970
     plausible = (days >= 0) & (days < time.time() * SECOND / DAY + 366)
     seconds = np.rint(np.where(plausible, days, 0) * (DAY // SECOND)).astype(np.int64)
     return np.where(plausible, seconds * SECOND, UNREADABLE)

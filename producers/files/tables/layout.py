@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.fields.columns import Columns, Layout
+from antrail.eventlog.fields.content import fits
 from antrail.eventlog.fields.doubts import Doubts, without_caption
 from antrail.eventlog.fields.nesting import is_container
 from antrail.eventlog.fields.split_times import SplitTime
@@ -58,8 +59,9 @@ def has_nested_fields(rows: Rows, layout: Layout) -> bool:
     containers = [name for name in rows.names if is_container(name, layout.columns)]
     if any(_holds_fields(rows.column(name)) for name in containers):
         return True
-    kinds = (rows.column(name).type for name in layout.used)
-    return any(holds_objects(kind) and not cells.is_simple(kind) for kind in kinds)
+    roles = {name: role for role, name in layout.roles.items()}
+    kinds = ((roles.get(name, ""), rows.column(name).type) for name in layout.used)
+    return any(holds_objects(kind) and not fits(role, kind) for role, kind in kinds)
 
 
 def _holds_fields(column: pa.Array) -> bool:

@@ -215,6 +215,10 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return whole(column.dictionary).take(column.indices)
     if column.type in _OTHER_TEXT_TYPES:
         return column.cast(pa.string())
+    if isinstance(column.type, pa.FixedShapeTensorType):
+        column = column.storage
+    if pa.types.is_fixed_size_list(column.type):
+        column = column.cast(pa.list_(column.type.value_type))
     if is_list(column.type) and column.type.value_type in _OTHER_TEXT_TYPES:
         return column.cast(pa.list_(pa.string()))
     return column

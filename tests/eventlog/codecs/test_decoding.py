@@ -33,6 +33,8 @@ BAD_EVENTS = {
     "unknown type": (b'{"user": "u", "item": "i", "type": "remove_from_cart"}', "events.types"),
     "future": (b'{"user": "u", "item": "i", "time": "2999-01-01"}', "future"),
     "odd time": (b'{"user": "u", "item": "i", "time": [1]}', "time is"),
+    "endless vector": (b'{"type": "item", "item": "i", "vector": [1e999]}', "finite numbers"),
+    "text not utf-8": (b'{"type": "item", "item": "i", "text": "\xff"}', "UTF-8"),
     "item twice": (b'{"user": "u", "item": "i", "items": ["j"]}', "both"),
 }
 
@@ -245,3 +247,8 @@ def test_any_fields_give_sound_rows_or_refusals(extras):
         decoded = DECODER.decode_body(json.dumps(events * copies).encode(), 1)
         assert faulty_rows(decoded.batch, now() + DECODER.max_ahead) == {}
         assert {refusal.event for refusal in decoded.refusals}.isdisjoint(decoded.events.tolist())
+
+
+def test_a_like_is_not_refused_for_content_that_it_does_not_use():
+    decoded = DECODER.decode_body(b'{"user": "u", "item": "i", "summary": "caf\xe9"}', 5)
+    assert (len(decoded.batch), decoded.refusals) == (1, [])

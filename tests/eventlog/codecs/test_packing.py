@@ -46,6 +46,10 @@ def test_damage_to_any_byte_gives_a_reason_or_a_sound_batch():
         ({"type": "t" * 513}, "type"),
         ({"title": "t" * 1001}, "title"),
         ({"categories": ["c", None]}, "categories"),
+        ({"text": "t" * 20_001}, "text"),
+        ({"published": -(2**62)}, "published"),
+        ({"published": 2**62}, "published"),
+        *(({"vector": bad}, "vector") for bad in ([], [1, None], [float("inf")], [0] * 4097)),
     ],
 )
 def test_a_packed_row_obeys_the_rules_of_json_events(change, reason):

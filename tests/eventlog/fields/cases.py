@@ -1,5 +1,6 @@
 """Events, and what each has to become at every door."""
 
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from antrail.eventlog.formats.batch import Kind
@@ -253,10 +254,59 @@ CATALOGUE = [
         {"event": "item", "id": "c", "item": "i", "fields": [{"name": "title", "value": "Tea"}]},
         entry(title="Tea", id="c"),
     ),
-    ({"type": "item", "item": "i", "title": "", "published": "2024-01-31"}, entry()),
+    ({"type": "item", "item": "i", "title": "", "restocked": "2024-01-31"}, entry()),
     ({"type": "item", "title": "Tea"}, Refused("item is missing", "no item")),
     ({"type": "item", "item": "i", "in_stock": "soon"}, Refused("available is not yes or no")),
     ({"type": "item", "item": "i", "title": "t" * 1001}, Refused("too long", "a title of over")),
 ]
 
-CASES = NAMES + EXTRAS + KINDS + TIMES + IDS + LISTS + NESTED + CATALOGUE
+ITEM = {"type": "item", "item": "i"}
+TEA = ITEM | {"title": "Tea"}
+NO_DATE = Refused("published is neither a date", "an unreadable date of publication")
+NO_VECTOR = Refused("not a list of finite numbers")
+
+
+def midnight(*day):
+    return int(datetime(*day, tzinfo=UTC).timestamp()) * 10**6
+
+
+CONTENT = [
+    (
+        ITEM | {"text": 'Light,\r\n"deep" tread ', "published": SECONDS, "vector": [0.1, -2.0]},
+        entry(text='Light,\n"deep" tread', published=TIME, vector=[0.1, -2]),
+    ),
+    (
+        TEA | {"Description": "The\u0301", "releaseDate": "31.01.2024 21:05", "embedding": [1, 2]},
+        entry(title="Tea", text="Thé", published=TIME, vector=[1, 2]),
+    ),
+    (
+        ITEM | {"properties": {"overview": "Hot", "published_at": 1995, "embedding": [0.5, 1.5]}},
+        entry(text="Hot", published=midnight(1995, 1, 1), vector=[0.5, 1.5]),
+    ),
+    (ITEM | {"description": "Tea", "summary": "Hot"}, entry(title="Tea", text="Hot")),
+    (TEA | {"plot": "Hot", "overview": "Wet", "text": "Own"}, entry(title="Tea", text="Own")),
+    (ITEM | {"published_at": 1996, "publishedAt": 1995}, entry(published=midnight(1995, 1, 1))),
+    (ITEM | {"text": "", "published": None, "vector": []}, entry()),
+    (ITEM | {"text": "N/A", "published": 0, "vector": ""}, entry()),
+    (ITEM | {"published": "2099-01-02T01:00:00+01:00"}, entry(published=midnight(2099, 1, 2))),
+    (ITEM | {"published": "8/25/1939"}, entry(published=midnight(1939, 8, 25))),
+    (ITEM | {"published": "1970"}, entry(published=0)),
+    (ITEM | {"published": "01/02/2024"}, Asked("can be read in two ways")),
+    (ITEM | {"published": "01/02/1924"}, Asked("01/02/1924 can be read in two ways")),
+    *[(ITEM | {"published": date}, NO_DATE) for date in ("soon", True, 1, "2024-02-30")],
+    (TEA | {"release_date": "TBA"}, entry(title="Tea")),
+    (TEA | {"release_date": "01/02/2024"}, entry(title="Tea")),
+    (ITEM | {"text": "é" * 20_000}, entry(text="é" * 20_000)),
+    (ITEM | {"text": "t" * 20_001}, Refused("over 20000 characters")),
+    (TEA | {"overview": "t" * 20_001}, entry(title="Tea", text="t" * 20_000)),
+    (ITEM | {"vector": "0,5; -1e3"}, entry(vector=[0.5, -1000])),
+    (ITEM | {"vector": [0.5] * 4096}, entry(vector=[0.5] * 4096)),
+    (ITEM | {"vector": [0.5] * 4097}, Refused("over 4096 numbers")),
+    *[
+        (ITEM | {"embedding": vector}, NO_VECTOR)
+        for vector in ([1.0, None], [1.0, 1e39], [True, False], ["a"], [[1.0]], "1 nan", 7)
+    ],
+    (UI | {"text": "t" * 20_001, "published": "soon", "vector": ["a"]}, like()),
+]
+
+CASES = NAMES + EXTRAS + KINDS + TIMES + IDS + LISTS + NESTED + CATALOGUE + CONTENT

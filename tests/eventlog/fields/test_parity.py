@@ -75,6 +75,7 @@ def through_file(write, event, folder):
 
 def through_python(make, event, _):
     with warnings.catch_warnings(action="error", category=SkippedRowsWarning):
+        warnings.filterwarnings("ignore", "Left out|Cut")
         return pa.Table.from_batches(ObjectReader(EVENT_SETTINGS).read(make([event])), EVENT_SCHEMA)
 
 
