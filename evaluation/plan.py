@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.settings_base import override, walk
 from antrail.state.core.settings import SHAPES_STATE, ModelSettings
-from antrail.state.live.registry import MODELS, REGISTERED
+from antrail.state.live.registry import MODELS, REGISTERED, USER_MODELS
 
 BASELINES = ("trending", "popular")
 # Stands for the item lists that a caller gets who names no model.
 DEFAULT = "default"
-USER_MODELS = tuple(model.name for model in REGISTERED if model.score_for_user)
 ITEM_MODELS = (DEFAULT, *(model.name for model in REGISTERED if model.score_for_item))
 
 _DEFAULTS: dict[str, dict[str, Any]] = {

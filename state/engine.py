@@ -218,6 +218,10 @@ class Engine:
         """A list for an anonymous visitor who liked these items, oldest first."""
         return self._scored(ListRequest("visitor", query, liked=items), [""])[0]
 
+    def rank(self, user: str, items: Sequence[str], model: str | None = None) -> list[Scored]:
+        """Exactly these items, once each, best first."""
+        return self.recommend(user, Query(model=model, among=items))
+
     def similar(self, item: str, query: Query = _DEFAULT_QUERY) -> list[Scored]:
         return self.similar_many([item], query)[0]
 
@@ -315,7 +319,9 @@ class Engine:
     def _explain(self, owner: Owners, items: Sequence[str], model: str | None) -> list[Explanation]:
         if unknown := [item for item in items if not self.has_item(item)]:
             raise AntrailError(f"There is no item {unknown[0]!r}.")
-        return self._explainer.explain(owner, self._store.items.known_rows(items), model)
+        return self._explainer.explain(
+            owner, self._store.items.known_rows(items), Query(model=model)
+        )
 
     def _require_whole(self) -> None:
         if self._half_applied:

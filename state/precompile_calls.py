@@ -12,6 +12,7 @@ from antrail.state.core.settings import IacfSettings, ModelSettings
 from antrail.state.engine import Engine
 from antrail.state.live.registry import REGISTERED
 from antrail.state.live.store import Store
+from antrail.state.models.content.index import indexed, remove_items
 from antrail.state.models.lcf.user_scores import GROUP_SIZE, sum_for_group
 
 
@@ -22,6 +23,7 @@ def learning() -> None:
     engine.screen(ratings)
     engine.apply(ratings)
     engine.apply(event_batch(kind=[Kind.FORGET], user=["0"]))
+    remove_items(indexed(0, {}), np.zeros(0, np.int64))
     engine.predict("1", "a")
     engine.snapshot()
     start_numba()
@@ -39,6 +41,7 @@ def ranking() -> None:
             engine.recommend_for(["a"], Query(model=model.name))
             engine.explain_for(["a"], ["a"], model.name)
     engine.similar("a")
+    engine.explain_similar("a", ["a"])
     engine.similarity("user", "a")
     engine.feed("user")
     votes, sums = np.zeros((1, GROUP_SIZE)), np.zeros((GROUP_SIZE, 0))

@@ -23,12 +23,15 @@ class Mark(Flag):
     USER = auto()
     ITEM = auto()
     UNSAVED = auto()
+    # The keys of a user's or an item's list are rows of the other kind, except with this mark.
+    PLAIN_KEYS = auto()
 
 
 PerUser = Annotated[Array, Mark.USER]
 PerItem = Annotated[Array, Mark.ITEM]
 UserLists = Annotated[Ragged, Mark.USER]
 ItemLists = Annotated[Ragged, Mark.ITEM]
+ItemValues = Annotated[Ragged, Mark.ITEM | Mark.PLAIN_KEYS]
 Unsaved = Annotated[Array, Mark.UNSAVED]
 
 TreeT = TypeVar("TreeT", bound=tuple[Any, ...])

@@ -102,6 +102,16 @@ def append(lists: Ragged, row: int, key: int) -> int:
 
 
 @step
+def resize(lists: Ragged, row: int, size: int) -> None:
+    """Give a row so many entries, for the caller to fill in. Needs that much free room."""
+    span = lists.spans[row]
+    if size > span.capacity:
+        span.start, span.capacity = lists.used[0], size
+        lists.used[0] += size
+    span.size = size
+
+
+@step
 def remove(lists: Ragged, row: int, position: int) -> None:
     """Entries before `position` keep their places in their row, but maybe not their positions."""
     span = lists.spans[row]
@@ -174,10 +184,22 @@ def with_room(lists: Ragged, extra: int = 0) -> Ragged:
     return Ragged(spans, keys, details, np.array([used]))
 
 
+def with_free(lists: Ragged, entries: int) -> Ragged:
+    """The same lists, with at least this much free room."""
+    return lists if entries <= len(lists.keys) - lists.used[0] else with_room(lists, entries)
+
+
+def room_for_appends(appends: int, rows: int, longest: int) -> int:
+    """The most that these can take, spread over so many rows that are never over `longest`.
+
+    A row may move at once. After that, each move is paid for by a third as many appends.
+    """
+    return rows * _next_capacity(longest) + 3 * appends
+
+
 def assign(lists: Ragged, rows: Array, sizes: Array, keys: Array) -> Ragged:
     """Replace whole rows, given their sizes and their keys end to end."""
-    if len(keys) > len(lists.keys) - lists.used[0]:
-        lists = with_room(lists, len(keys))
+    lists = with_free(lists, len(keys))
     spans = _spans(sizes, sizes)
     spans["start"] += lists.used[0]
     lists.spans[rows] = spans

@@ -3,7 +3,10 @@
 import numpy as np
 
 from antrail.state.arrays.jit import float32, step
-from antrail.state.arrays.simd import WIDTH, Vector, filled
+from antrail.state.arrays.simd import WIDTH, Vector, filled, larger
+
+# Odds are squared this often, so the lowest are e^−64.
+_SQUARINGS = 6
 
 
 @step
@@ -13,6 +16,15 @@ def exp(powers: Vector) -> Vector:
     for term in range(9, 0, -1):
         series = series * (powers * (1 / term)) + 1
     return series
+
+
+@step
+def odds_of(powers: Vector) -> Vector:
+    """e to these powers, none of which is above 0."""
+    odds = exp(larger(powers * (1 / 2**_SQUARINGS), -1))
+    for _ in range(_SQUARINGS):
+        odds = odds * odds
+    return odds
 
 
 @step

@@ -66,7 +66,7 @@ class Catalogue:
                 members[category.casefold()].add(row)
         return members
 
-    def upsert(self, row: int, event: dict[str, Any], clock: int) -> Availability:
+    def upsert(self, row: int, event: dict[str, Any], clock: int) -> Listing:
         """Set the fields that an event gives, except those that a newer event has set.
 
         `event` is a row of `listing_columns`.
@@ -82,7 +82,7 @@ class Catalogue:
         values["categories"] = tuple(values["categories"])
         self.remove(row)
         self._put(row, Listing(**values, times=tuple(times)))
-        return Availability.AVAILABLE if values["available"] else Availability.UNAVAILABLE
+        return self.listings[row]
 
     def retire(self, row: int, name: str, time: int) -> None:
         if row in self.listings:

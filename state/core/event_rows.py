@@ -6,7 +6,7 @@ from antrail.state.arrays.jit import Array, step
 
 
 class EventRows(NamedTuple):
-    """Users and items are row numbers. An ITEM row's value is its `Availability`."""
+    """Users and items are row numbers. An ITEM row's value is the index of its listing."""
 
     times: Array
     timed: Array

@@ -35,6 +35,21 @@ class ListSettings(Section, frozen=True):
             " multiplies the item's score by this. 1 turns it off.",
         ),
     ] = 0.7
+    novelty: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        Meta(
+            description="How far default lists turn from what is popular, from 0 to 1. Unset, each"
+            " list goes as far as costs it almost no hits."
+        ),
+    ] = None
+    exploration: Annotated[
+        float,
+        Meta(
+            ge=0,
+            le=1,
+            description="At most this share of users get one new item in their default list.",
+        ),
+    ] = 0.15
     catalogue_only: Annotated[
         Literal["auto", "always", "never"],
         Meta(
@@ -170,7 +185,8 @@ class BlendSettings(Section, frozen=True):
             ge=1,
             le=10**9,
             extra=SHAPES_STATE,
-            description="At first, the weights learn from one like in this many.",
+            description="The weights learn from about one like in this many: more at first, and"
+            " fewer later.",
         ),
     ] = 100
 

@@ -10,9 +10,9 @@ from antrail.state.core import rating_scale
 from antrail.state.core.activity import advance
 from antrail.state.core.event_rows import EventRows, coming
 from antrail.state.core.history import count_user, has_room
-from antrail.state.core.support import set_availability
 from antrail.state.core.untimed import note_event
 from antrail.state.learning.likes import apply_like, withdraw_like
+from antrail.state.learning.listings import Listings, apply_listing
 from antrail.state.learning.passes import decline, show
 from antrail.state.live import registry
 from antrail.state.live.tables import Tables
@@ -24,7 +24,9 @@ _SPANS_AHEAD, _LISTS_AHEAD, _MODELS_AHEAD = 6, 4, 2
 
 
 @fixed_kernel
-def apply_rows(request: Request, rows: EventRows, start: int, midpoint: float, due: Array) -> int:
+def apply_rows(
+    request: Request, rows: EventRows, listings: Listings, start: int, midpoint: float, due: Array
+) -> int:
     """tables ← apply(tables, rows[r]), for r from `start` on
 
     Returns where it stopped: early if a list needs more room, the rating scale has changed or a
@@ -36,7 +38,7 @@ def apply_rows(request: Request, rows: EventRows, start: int, midpoint: float, d
         kind, time = int64(rows.kinds[row]), rows.times[row]
         user, item, grade = rows.users[row], rows.items[row], 0
         if kind == Kind.ITEM:
-            set_availability(tables.support, tables.availability, item, rows.values[row])
+            apply_listing(tables, listings, item, int64(rows.values[row]))
             continue
         if not has_room(history, user, item):
             return row
@@ -84,6 +86,7 @@ def _look_ahead(tables: Tables, rows: EventRows, row: int) -> None:
         prefetch_end(history.likers, item)
         prefetch(tables.dating.newest, item)
         prefetch(tables.support.votes, item)
+        prefetch(tables.freshness.dates, item)
     kind, user, item = coming(rows, row, _MODELS_AHEAD)
     if kind == Kind.LIKE or kind == Kind.RATING:
         registry.prefetch((tables.models, history, user, item))

@@ -20,11 +20,11 @@ from antrail.state.arrays.jit import THREADS, Array
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.core import rating_scale
 from antrail.state.core.admission import Admitted, Outcome, hashed_rows
-from antrail.state.core.catalogue import listing_columns
 from antrail.state.core.event_rows import EventRows
 from antrail.state.core.query import Query
 from antrail.state.learning import removal
 from antrail.state.learning.apply_events import apply_rows
+from antrail.state.learning.listings import Listings, update_catalogue
 from antrail.state.live.registry import REGISTERED, ModelStates
 from antrail.state.live.scratch import ScratchPool, parameters_of
 from antrail.state.live.store import Store
@@ -83,8 +83,7 @@ class Learner:
             )
             self._await_rows()
             store.take_in(new_items)
-            self._update_catalogue(run, rows)
-            self._start(rows, helper)
+            self._start(rows, update_catalogue(store, run, rows), helper)
         return admitted
 
     def _runs(self, kinds: Array, clocks: Array) -> Iterator[tuple[slice, int | None]]:
@@ -101,25 +100,16 @@ class Learner:
         for start, stop in pairwise([0, *breaks.tolist(), len(kinds)] if len(kinds) else []):
             yield slice(start, stop), int(clocks[start + 1]) - retention if sweeps[start] else None
 
-    def _update_catalogue(self, run: pa.RecordBatch, rows: EventRows) -> None:
-        store, listed = self._store, np.flatnonzero(rows.kinds == Kind.ITEM)
-        if len(listed):
-            events = listing_columns(run).take(listed)
-            items, times = rows.items[listed].tolist(), rows.times[listed].tolist()
-            rows.values[listed] = list(
-                map(store.catalogue.upsert, items, events.to_pylist(), times)
-            )
-
-    def _start(self, rows: EventRows, helper: Executor | None) -> None:
+    def _start(self, rows: EventRows, listings: Listings, helper: Executor | None) -> None:
         store = self._store
         self._fit_caches()
         midpoint = sum(store.settings.rating.scale or [np.nan]) / 2
         # The scratch space is not lent again until these rows have been awaited.
         with self._scratch.request(_DEFAULT_QUERY) as request:
             if helper:
-                self._applying = helper.submit(_applied, request, rows, midpoint)
+                self._applying = helper.submit(_applied, request, rows, listings, midpoint)
             else:
-                self._adopt(_applied(request, rows, midpoint))
+                self._adopt(_applied(request, rows, listings, midpoint))
         self._catch_up()
         self._lagging = rows
         if Kind.RATING in rows.kinds:
@@ -157,17 +147,18 @@ class Learner:
         self._cached_items = store.capacity[Mark.ITEM]
 
 
-def _applied(request: Request, rows: EventRows, midpoint: float) -> Tables:
+def _applied(request: Request, rows: EventRows, listings: Listings, midpoint: float) -> Tables:
     tables: Tables = request.tables
     done, due = 0, np.zeros(len(REGISTERED), np.bool_)
     while done < len(rows.kinds):
         scale = tables.rating_scale.chosen[0]
-        done = apply_rows(request._replace(tables=tables), rows, done, midpoint, due)
+        done = apply_rows(request._replace(tables=tables), rows, listings, done, midpoint, due)
         for index in due.nonzero()[0]:
             REGISTERED[index].run_due(tables.models[index], tables.history)
         due[:] = False
         if tables.rating_scale.chosen[0] != scale:
-            tables = _applied(request._replace(tables=tables), _misjudged_ratings(tables), midpoint)
+            again = _misjudged_ratings(tables)
+            tables = _applied(request._replace(tables=tables), again, listings, midpoint)
         if done < len(rows.kinds):
             tables = tables._replace(history=array_tree.make_room(tables.history))
     return tables

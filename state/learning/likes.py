@@ -7,8 +7,10 @@ from antrail.state.arrays.ragged import ABSENT, find, move_to_end
 from antrail.state.core.activity import reading_at
 from antrail.state.core.dating import date_item, date_like, renews
 from antrail.state.core.event_rows import EventRows
+from antrail.state.core.freshness import note_age, settle
 from antrail.state.core.history import append_like, remove_like
 from antrail.state.core.support import (
+    ENOUGH_SUPPORT,
     FIRST_ACCOUNTS,
     FULL_VOTE,
     add_votes,
@@ -53,6 +55,10 @@ def _add(tables: Tables, rows: EventRows, row: int, grade: int, was_shown: bool)
     like.time, like.grade, like.followed_impression = time, grade, was_shown
     history.totals[0].followed_impression += was_shown
     _count(tables, user, item, like, moment, weight)
+    settle(tables.freshness.dates[item], tables.dating.clock[0])
+    if tables.support.votes[item] >= ENOUGH_SUPPORT:
+        account = history.users[user]
+        note_age(tables, item, account.number, share_of(account, int64(like.vote)))
     change = LikeChange(user, item, like, weight, True, False, 0.0, 0, rows.notes[row])
     registry.add_like((tables.models, history, change))
 

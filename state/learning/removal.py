@@ -124,6 +124,8 @@ def _dead_items(store: Store, among: Array) -> Array:
 
 def release_items(store: Store, rows: Array) -> None:
     if len(rows):
+        for model, state in zip(REGISTERED, store.tables.models, strict=True):
+            model.release_items(state, rows)
         array_tree.clear(store.tables, Mark.ITEM, rows)
         store.items.hold(rows.tolist())
         store.items.free_held()

@@ -38,7 +38,7 @@ def _renumbered(store: Store) -> Snapshot:
             kept, new_key = (users, new_item) if Mark.USER in marks else (items, new_user)
             by_row = f"{path}.sizes" if isinstance(value, Ragged) else path
             arrays[by_row] = arrays[by_row][kept]
-            if isinstance(value, Ragged) and path != "spellings":
+            if isinstance(value, Ragged) and Mark.PLAIN_KEYS not in marks:
                 arrays[f"{path}.keys"] = new_key[arrays[f"{path}.keys"]]
     for paths, new_key in ((_USER_VALUED, new_user), (_ITEM_VALUED, new_item)):
         arrays |= {path: new_key[arrays[path]] for path in paths}

@@ -22,6 +22,7 @@ def _found() -> tuple[Model, ...]:
 
 REGISTERED = _found()
 MODELS = tuple(model.name for model in REGISTERED)
+USER_MODELS = tuple(model.name for model in REGISTERED if model.score_for_user)
 
 # Each has a field for every model, in the order of `REGISTERED`.
 ModelStates: Any = NamedTuple("ModelStates", [(name, Any) for name in MODELS])  # type: ignore[misc]
@@ -36,6 +37,14 @@ def _composed(name: str, wrap: Callable[[int, Step], Call]) -> Call:
 def _with_state(index: int, hook: Step) -> Call:
     def call(arguments: Any) -> None:
         hook(arguments[0][index], *arguments[1:])
+
+    return call
+
+
+def _with_encoded(index: int, hook: Step) -> Call:
+    def call(arguments: Any) -> None:
+        encoded, tables, item, listing = arguments
+        hook(tables.models[index], encoded[index], tables, item, listing)
 
     return call
 
@@ -73,6 +82,8 @@ count_pass = _composed("count_pass", _with_state)
 prefetch = _composed("prefetch", _with_state)
 # (states, history, answers), which sets each model's answer:
 ask_if_due = _composed("is_due", _noting_answer)
+# (what each model has encoded, tables, item, index of the listing):
+describe_item = _composed("describe_item", _with_encoded)
 # (request, ...):
 train = _composed("train", _with_request)
 # (index of the model, request, owner):

@@ -8,12 +8,15 @@ import numpy as np
 
 from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import Array
+from antrail.state.core.catalogue import Availability
 from antrail.state.core.history import Exposure, is_logged
 from antrail.state.core.query import Query
+from antrail.state.core.settings import ListSettings
 from antrail.state.live.registry import REGISTERED, ModelScratch
 from antrail.state.live.store import Store
 from antrail.state.scoring.item_filter import BY_QUERY, ItemFilter
 from antrail.state.scoring.request import (
+    AUTOMATIC,
     Catalogued,
     Parameters,
     Request,
@@ -52,9 +55,14 @@ class ScratchPool:
             models = ModelScratch(*(m.with_visitor(state, own, visitor) for m, state, own in owned))
         if barred is not None:
             shared.barred[:] = barred
+        if query.among is not None:
+            given = self._store.items.known_rows(query.among)
+            shared = shared._replace(given=np.unique(given).astype(np.uint32))
         parameters = parameters_of(self._store, query)
         request = Request(tables, shared, models, parameters, self._top(query, parameters, shared))
         set_limits(request, query.is_default or query.model == "trending")
+        if query.among is not None:
+            shared.limits[:] = 0
         yield request
         if barred is not None:
             shared.barred[:] = 0
@@ -62,9 +70,13 @@ class ScratchPool:
 
     def barred_by(self, query: Query) -> Array | None:
         """The items that the query's filters leave out, if it has any."""
+        store = self._store
+        if query.among is not None:
+            barred = np.full(store.capacity[Mark.ITEM], BY_QUERY, np.uint8)
+            barred[store.items.known_rows(query.among)] = 0
+            return barred
         if not (query.categories or query.exclude):
             return None
-        store = self._store
         barred = np.full(store.capacity[Mark.ITEM], BY_QUERY if query.categories else 0, np.uint8)
         for category in query.categories:
             barred[store.catalogue.members(category)] = 0
@@ -85,7 +97,10 @@ class ScratchPool:
     def _top(self, query: Query, parameters: Parameters, shared: SharedScratch) -> TopN:
         tables, length = self._store.tables, min(query.offset + query.n, parameters.items)
         counts = tables.history.likes, tables.history.passes, tables.support.votes
-        item_filter = ItemFilter(shared.barred, tables.availability, *counts, shared.limits)
+        availability = tables.availability
+        if query.among is not None:
+            availability = np.full_like(availability, Availability.AVAILABLE)
+        item_filter = ItemFilter(shared.barred, availability, *counts, shared.limits)
         heap = np.zeros(length, np.int64), np.zeros(length), np.zeros(1, np.int64)
         fatigue = self._store.settings.lists.fatigue if query.is_default else 1.0
         return TopN(*heap, item_filter, tables.spellings, shared.impressions, fatigue)
@@ -101,7 +116,7 @@ def parameters_of(store: Store, query: Query) -> Parameters:
         users=len(store.users.names),
         items=len(store.items.names),
         is_default=query.is_default,
-        repeats=lists.repeats,
+        repeats=lists.repeats or query.among is not None,
         length=lists.length,
         catalogued=Catalogued[lists.catalogue_only.upper()].value,
         p=lcf.p,
@@ -109,4 +124,13 @@ def parameters_of(store: Store, query: Query) -> Parameters:
         theta2=lcf.theta2,
         smoothing=lcf.smoothing if query.is_default else 0.0,
         support=store.settings.acf.support,
+        novelty=_novelty(lists, query),
+        exploration=lists.exploration if query.among is None else 0.0,
     )
+
+
+def _novelty(lists: ListSettings, query: Query) -> float:
+    """Whoever names the items has chosen their variety already."""
+    usual = lists.novelty if query.among is None else 0.0
+    novelty = usual if query.novelty is None else query.novelty
+    return AUTOMATIC if novelty is None else float(novelty)

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.array_tree import ItemLists, PerItem
+from antrail.state.arrays.array_tree import ItemValues, PerItem
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.ragged import NO_DETAILS, new_ragged
 from antrail.state.core.dating import Dating, new_dating
+from antrail.state.core.freshness import Freshness, new_freshness
 from antrail.state.core.history import History, new_history
 from antrail.state.core.rating_scale import RatingScale, new_rating_scale
 from antrail.state.core.settings import ModelSettings
@@ -24,12 +25,13 @@ class Tables(NamedTuple):
     history: History
     support: Support
     dating: Dating
+    freshness: Freshness
     ratings: Ratings
     rating_scale: RatingScale
     untimed: Array
     # Each item's `Availability`, and its id as code points, by which ties are broken.
     availability: PerItem
-    spellings: ItemLists
+    spellings: ItemValues
     # Each registered model's state, by name.
     models: Any
 
@@ -40,6 +42,7 @@ def new_tables(settings: ModelSettings) -> Tables:
         history=new_history(settings.lcf, like_fields),
         support=new_support(),
         dating=new_dating(settings.trending),
+        freshness=new_freshness(),
         ratings=new_ratings(settings),
         rating_scale=new_rating_scale(),
         untimed=np.zeros(1, UNTIMED),

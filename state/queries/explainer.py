@@ -13,7 +13,7 @@ from antrail.state.live.store import Store
 from antrail.state.models.lcf.correlation import correlations
 from antrail.state.queries.owners import Owners, plan_for
 from antrail.state.queries.plans import FALLBACK
-from antrail.state.scoring.model import Attribution
+from antrail.state.scoring.model import IMPERSONAL, Attribution
 from antrail.state.scoring.request import Request, liked_items
 
 MOST_EVIDENCE = 3
@@ -30,9 +30,14 @@ class Evidence(msgspec.Struct, omit_defaults=True):
 
 
 class Explanation(msgspec.Struct):
-    """`model` is the one that placed the item, which differs from the list's in a top-up."""
+    """`model` is the one that placed the item, which differs from the list's in a top-up.
+
+    `reason` names the signal that did most for it. `because` has the items behind that signal, and
+    is empty if it is not a personal one.
+    """
 
     model: str
+    reason: str
     signals: dict[str, float]
     because: list[Evidence]
 
@@ -50,15 +55,18 @@ class Explainer:
         self._scratch = scratch
 
     def explain(
-        self, owner: Owners, items: Array, model: str | None, placed_by: Array | None = None
+        self, owner: Owners, items: Array, query: Query, placed_by: Array | None = None
     ) -> list[Explanation]:
         """Each item is explained by the model that it was `placed_by`. Items from no list go to
         the first model of that list's plan which has something to say of them."""
-        query, row = Query(model=model), int(owner.rows[0])
-        plan = plan_for(self._store, owner.side, query)
-        stages = dict(plan[["model", "is_personal"]].tolist()) | {FALLBACK: False}
+        row, plan = int(owner.rows[0]), plan_for(self._store, owner.side, query)
+        stages = dict(plan[["model", "is_personal"]].tolist())
+        # Trending has something to say of any item, so it goes last.
+        stages = {m: is_personal for m, is_personal in stages.items() if m != FALLBACK}
+        stages[FALLBACK] = False
         found: dict[int, tuple[str, Attribution]] = {}
-        with self._scratch.request(query, visitor=owner.visitor) as request:
+        barred = self._scratch.barred_by(query)
+        with self._scratch.request(query, visitor=owner.visitor, barred=barred) as request:
             is_item = owner.side == "item"
             has_start = row >= 0 if is_item else len(liked_items(request, row)) > 0
             for index, is_personal in stages.items():
@@ -84,7 +92,12 @@ class Explainer:
             zip(sources, correlations(request, np.array(sources, np.int64), items), strict=True)
         )
         return [
-            Explanation(model, reason.signals, [self._evidence(s, *pairs[s][place]) for s in own])
+            Explanation(
+                model,
+                reason.leading,
+                reason.signals,
+                [self._evidence(source, *pairs[source][place]) for source in own],
+            )
             for place, ((model, reason), own) in enumerate(zip(reasons, strongest, strict=True))
         ]
 
@@ -94,6 +107,8 @@ class Explainer:
 
 
 def _strongest(reason: Attribution) -> list[int]:
+    if reason.leading in IMPERSONAL:
+        return []
     order = np.argsort(-reason.strengths, kind="stable")[:MOST_EVIDENCE]
     sources: list[int] = reason.sources[order[reason.strengths[order] > 0]].tolist()
     return sources

@@ -13,10 +13,13 @@ from antrail.state.arrays import ragged
 from antrail.state.arrays.jit import Array
 from antrail.state.core.catalogue import Listing
 from antrail.state.core.history import is_disliked
+from antrail.state.core.query import Query
 from antrail.state.core.settings import MINUTE
+from antrail.state.live.scratch import parameters_of
 from antrail.state.live.store import Store
 from antrail.state.models.blend.contexts import Context
 from antrail.state.models.blend.signal_registry import SIGNALS
+from antrail.state.models.blend.weights import weights_for
 from antrail.state.queries.owners import Side
 
 Stance = Literal["liked", "disliked", "unliked", "shown"]
@@ -121,7 +124,9 @@ def likers(store: Store, item: int, n: int) -> list[str]:
 
 
 def blend_weights(store: Store) -> dict[str, dict[str, float]]:
-    table = store.tables.models.blend.weights.values.reshape(len(SIGNALS), len(Context))
+    """Those that lists use now."""
+    logged = parameters_of(store, Query()).logged
+    table = weights_for(store.tables.models.blend, logged).values.reshape(len(SIGNALS), -1)
     contexts = [context.name.lower() for context in Context]
     rows = zip(SIGNALS, table.tolist(), strict=True)
     return {signal.name: dict(zip(contexts, row, strict=True)) for signal, row in rows}

@@ -10,7 +10,7 @@ from antrail.state.core.catalogue import Availability
 from antrail.state.core.support import USERS_OF_A_CROWD
 from antrail.state.live import registry
 from antrail.state.models.trending import YEAR
-from antrail.state.queries.plans import FALLBACK
+from antrail.state.queries.plans import AT_THE_END, FALLBACK
 from antrail.state.scoring.item_filter import (
     ALREADY_LISTED,
     BY_OWNER,
@@ -43,9 +43,12 @@ def rank_for_users(
         user = users[place]
         _mark_user(request, user, True)
         for stage in plan:
-            if _is_asked(stage, lists, place, len(liked_by(request, user)) > 0):
+            if _is_asked(request, stage, lists, place, len(liked_by(request, user)) > 0):
                 registry.score_for_user((stage.model, request, user))
-                _extend(request.top, lists, place, stage.model, stage.highest)
+                if stage.place == AT_THE_END:
+                    _extend(request.top, lists, place, stage.model, stage.highest)
+                else:
+                    _insert(request.top, lists, place, stage.model, stage.place)
         _close(request, lists, place)
         _mark_user(request, user, False)
 
@@ -58,7 +61,7 @@ def rank_for_items(request: Request, plan: Array, items: Array, lists: Lists) ->
         if item >= 0:
             barred[item] |= BY_OWNER
         for stage in plan:
-            if _is_asked(stage, lists, place, item >= 0):
+            if _is_asked(request, stage, lists, place, item >= 0):
                 registry.score_for_item((stage.model, request, item))
                 _extend(request.top, lists, place, stage.model, stage.highest)
         _close(request, lists, place)
@@ -76,9 +79,14 @@ def find_listable(request: Request, user: int, listable: Array) -> None:
 
 
 @step
-def _is_asked(stage: Any, lists: Lists, place: int, has_start: bool) -> bool:
-    wanted = 1 if stage.only_if_empty else lists.items.shape[1]
-    return bool(lists.sizes[place] < wanted and (has_start or not stage.is_personal))
+def _is_asked(request: Request, stage: Any, lists: Lists, place: int, has_start: bool) -> bool:
+    size, length = lists.sizes[place], lists.items.shape[1]
+    if stage.place != AT_THE_END:
+        return bool(min(stage.place, size) < length)
+    is_able = (has_start or not stage.is_personal) and (
+        request.parameters.logged or not stage.only_if_logged
+    )
+    return bool(is_able and size < (1 if stage.only_if_empty else length))
 
 
 @step
@@ -105,6 +113,22 @@ def _extend(top: TopN, lists: Lists, place: int, model: int, highest: float) -> 
         lists.models[place, size + rank] = model
         top.item_filter.barred[top.items[rank]] |= ALREADY_LISTED
         lists.sizes[place] += 1
+
+
+@step
+def _insert(top: TopN, lists: Lists, place: int, model: int, rank: int) -> None:
+    """Put the best offered item in at `rank`, with the score of the one that it follows."""
+    if finish(top):
+        items, scores, models = lists.items[place], lists.scores[place], lists.models[place]
+        size, rank = lists.sizes[place], min(rank, lists.sizes[place])
+        if size == len(items):
+            size -= 1
+            top.item_filter.barred[items[size]] &= ~ALREADY_LISTED
+        for to in range(size, rank, -1):
+            items[to], scores[to], models[to] = items[to - 1], scores[to - 1], models[to - 1]
+        items[rank], models[rank], lists.sizes[place] = top.items[0], model, size + 1
+        scores[rank] = scores[rank - 1] if rank else 0.0
+        top.item_filter.barred[top.items[0]] |= ALREADY_LISTED
 
 
 @step

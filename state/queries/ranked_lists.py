@@ -2,19 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from antrail.eventlog.formats.lists import ListEntry, ListKind, RankedList, as_datetime, entries
+from antrail.state.core.ids import UNKNOWN
 from antrail.state.core.query import Query, Scored
 from antrail.state.live.scratch import ScratchPool
 from antrail.state.live.store import Store
 from antrail.state.queries import feeds, owners, similarities
 from antrail.state.queries.explainer import Explainer, Explanation
 from antrail.state.queries.owners import Owners
+from antrail.state.queries.plans import DEFAULT_ITEM_MODEL
 from antrail.state.queries.ranker import Placed, Ranker
 
 _DEFAULT_QUERY = Query()
 # The model that a list names if its query names none. For users it is the setting `lists.model`.
-_USUAL_MODELS = {"item": "lcf", "similar_users": "acf", "feed": "lcf", "trending": "trending"}
+_USUAL_MODELS = {
+    "item": DEFAULT_ITEM_MODEL,
+    "similar_users": "acf",
+    "feed": "lcf",
+    "trending": "trending",
+}
 
 
 class ExplainedEntry(ListEntry, omit_defaults=True):
@@ -52,7 +60,10 @@ class RankedLists:
         if request.kind == "similar_users":
             with self._scratch.request(query) as lent:
                 return [similarities.similar_users(store, lent, user, query) for user in ids]
-        return self._ranker.lists(self._owners(request, ids), query)
+        lists = self._ranker.lists(self._owners(request, ids), query)
+        if query.among is None:
+            return lists
+        return [one + self._unplaced(query, one) for one in lists]
 
     def ranked(self, request: ListRequest, ids: Sequence[str]) -> list[RankedList]:
         if (request.explain or request.titles) and request.kind != "similar_users":
@@ -84,6 +95,18 @@ class RankedLists:
         names = map(self._store.items.name, placed.items.tolist())
         return list(map(Scored, names, placed.scores.tolist()))
 
+    def _unplaced(self, query: Query, placed: list[Scored]) -> list[Scored]:
+        """The items to rank of which the model has said nothing. They go last, as they came."""
+        items, lowest = self._store.items, min([0.0, *(score for _, score in placed[-1:])])
+        seen: set[int | str] = set(items.known_rows([item for item, _ in placed]).tolist())
+        rest = []
+        for name in query.among or ():
+            row = items.row_or(name, UNKNOWN)
+            if (key := name if row == UNKNOWN else row) not in seen:
+                seen.add(key)
+                rest.append(Scored(name if row == UNKNOWN else items.name(row), lowest))
+        return rest
+
     def _detailed(self, request: ListRequest, ids: Sequence[str]) -> list[list[ListEntry]]:
         whose, query, is_feed = (
             self._owners(request, ids),
@@ -96,15 +119,20 @@ class RankedLists:
             reasons: Sequence[Explanation | None] = [None] * len(placed.items)
             if request.explain:
                 owner = whose._replace(rows=whose.rows[index : index + 1])
-                reasons = self._explainer.explain(owner, placed.items, query.model, placed.models)
-            titles = map(self._store.catalogue.title, placed.items.tolist())
-            details = zip(self._named(placed), titles, reasons, strict=True)
-            lists.append([ExplainedEntry(*scored, title, why) for scored, title, why in details])
+                reasons = self._explainer.explain(owner, placed.items, query, placed.models)
+            named = self._named(placed)
+            details = zip_longest(named + self._unplaced(query, named), reasons)
+            lists.append([ExplainedEntry(*one, self._title(one.item), why) for one, why in details])
         return lists
+
+    def _title(self, item: str) -> str | None:
+        return self._store.catalogue.title(self._store.items.row_or(item, UNKNOWN))
 
 
 def _query_of(request: ListRequest) -> Query:
-    """Two kinds of list have one model only."""
+    """Two kinds of list have one model only, and a ranking is never cut short."""
+    if request.query.among is not None:
+        return replace(request.query, n=len(request.query.among), offset=0)
     if request.kind in ("trending", "feed"):
         return replace(request.query, model=_USUAL_MODELS[request.kind])
     return request.query

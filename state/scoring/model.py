@@ -1,12 +1,12 @@
 """The interface of a model. The engine knows models through this alone."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from antrail.state.arrays.jit import Array
+from antrail.state.core.catalogue import Listing
 from antrail.state.core.event_rows import EventRows
 from antrail.state.core.history import History
 from antrail.state.core.settings import ModelSettings
@@ -34,12 +34,24 @@ class LikeChange(NamedTuple):
     notes: Any
 
 
+# The signals that no one item of the user's can account for.
+IMPERSONAL = frozenset({"trend", "likes", "click_rate", "habits", "new_item"})
+
+
 class Attribution(NamedTuple):
-    """Why a model scores an item: its signals, and how much each of some items led to it."""
+    """Why a model scores an item: its signals, and how much each of some items led to it.
+
+    `reason` is for a model whose signals do not add up, so that the largest would mislead.
+    """
 
     signals: dict[str, float]
     sources: Array = np.zeros(0, np.int64)
     strengths: Array = np.zeros(0)
+    reason: str | None = None
+
+    @property
+    def leading(self) -> str:
+        return self.reason or max(self.signals, key=self.signals.__getitem__)
 
 
 class NoArrays(NamedTuple):
@@ -48,7 +60,7 @@ class NoArrays(NamedTuple):
     unused: int = 0
 
 
-class Model(ABC):
+class Model:
     """A model's state is a tree of arrays: see `array_tree`. The engine grows it as users and items
     come, clears the rows of those that go, and saves it. Erasure and expiry withdraw each like, so
     a model that undoes `add_like` in `withdraw_like` needs nothing more for them.
@@ -79,6 +91,9 @@ class Model(ABC):
     # (state, history, user, item, 1 or -1): the user has come to know the item without liking it,
     # or no longer does.
     count_pass: ClassVar[Hook] = None
+    # (state, encoded, tables, item, k): the item's listing is now the k-th of those that `encode`
+    # was given.
+    describe_item: ClassVar[Hook] = None
     # (state, history, user, item): starts loading what a coming like will touch.
     prefetch: ClassVar[Hook] = None
     # (state, scratch, request, user, item, time, is_timed): learns from a like that is yet to be
@@ -98,6 +113,14 @@ class Model(ABC):
     def new_scratch(self, users: int, items: int) -> Any:
         """Working memory for one reader of a state with room for so many rows."""
         return NoArrays()
+
+    def encode(self, listings: Sequence[Listing]) -> Any:
+        """What `describe_item` needs of these listings, as a named tuple of arrays."""
+        return NoArrays()
+
+    def with_room(self, state: Any, encoded: Any) -> Any:
+        """The state with room for what `describe_item` will add."""
+        return state
 
     def run_due(self, state: Any, history: History) -> None:
         """Does, in Python, the work that `is_due` has announced."""
@@ -123,6 +146,10 @@ class Model(ABC):
         """Drops what other rows hold of the users that are true in `gone`."""
         return None
 
+    def release_items(self, state: Any, items: Array) -> None:
+        """Drops what it holds of these items outside their own rows, which are then cleared."""
+        return None
+
     def with_visitor(self, state: Any, scratch: Any, items: Array) -> Any:
         """Scratch space in which the user `VISITOR` has liked these items, oldest first."""
         return scratch
@@ -131,11 +158,11 @@ class Model(ABC):
         """The places in `users` to score in one call, with that call's request."""
         yield np.arange(len(users)), request
 
-    @abstractmethod
     def explain_for_user(
         self, request: Request, user: int, items: Array, /
     ) -> list[Attribution | None]:
         """None for an item of which it has nothing to say."""
+        raise NotImplementedError(f"{self.name} has user lists, and must explain them")
 
     def explain_for_item(
         self, request: Request, source: int, items: Array, /

@@ -16,6 +16,7 @@ from antrail.state.scoring.top_n import TopN
 # A user row with no id, which stays empty. It stands for a visitor or an unknown user, whose likes
 # are in the reader's scratch space.
 VISITOR = 0
+AUTOMATIC = -1.0
 
 
 class Catalogued(IntEnum):
@@ -46,6 +47,9 @@ class Parameters(NamedTuple):
     theta2: int
     smoothing: float
     support: float
+    # From 0 to 1, or `AUTOMATIC`.
+    novelty: float
+    exploration: float
 
 
 class SharedScratch(NamedTuple):
@@ -58,6 +62,8 @@ class SharedScratch(NamedTuple):
     scores: Array
     limits: Array
     visitor_likes: Ragged
+    # The items to rank, if the query names any. The filter then admits no others.
+    given: Array
 
 
 class Request(NamedTuple):
@@ -78,6 +84,7 @@ def new_shared_scratch(items: int, history: History) -> SharedScratch:
         scores=np.zeros(items),
         limits=np.zeros(2, np.int64),
         visitor_likes=visitor_likes(history, np.zeros(0, np.int64)),
+        given=np.zeros(0, np.uint32),
     )
 
 

@@ -63,7 +63,8 @@ def _layouts(snapshot: Snapshot) -> dict[str, Layout]:
     for path, value, marks in array_tree.leaves(tables):
         if isinstance(value, Ragged):
             entries = int(arrays.get(f"{path}.sizes", absent).sum())
-            layouts[f"{path}.sizes"] = like(value.spans["size"], rows[marks & array_tree.AXES])
+            lists = rows.get(marks & array_tree.AXES, len(value.spans))
+            layouts[f"{path}.sizes"] = like(value.spans["size"], lists)
             layouts[f"{path}.keys"] = like(value.keys, entries)
             layouts[f"{path}.details"] = like(value.details, entries)
         elif path in _RESIZABLE:

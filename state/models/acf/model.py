@@ -139,7 +139,7 @@ def explain_for_user(
         if not shared.any():
             shared = correlations(request, liked, np.array([item]))[:, 0, 0]
         signals = {"pheromones": cosine, "likes": float(request.tables.history.likes[item])}
-        return Attribution(signals, liked, shared * recency)
+        return Attribution(signals, liked, shared * recency, "pheromones")
 
     found = cosines(user_vectors(state, scratch, user), user, state.items, items, by_type)
     pairs = zip(items.tolist(), found.tolist(), strict=True)

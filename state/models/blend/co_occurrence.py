@@ -28,6 +28,7 @@ _BEFORE, _AFTER = 7, 8
 _FEWEST_LIKERS, _LIKERS_OF_NEWEST, _LIKERS_TO_SPLIT = 7, 96, 192
 # A source's weight is divided among its likers and this many more, so that few likers say little.
 _LIKERS_PRIOR = 6
+_SESSION_SOURCES = 10
 _VOTERS_PER_SOURCE = 32
 _PEERS = 32
 _LIKES_PER_PEER = 32
@@ -51,8 +52,8 @@ class Relation(IntEnum):
     NEAR_HISTORY = 3
     # Users with overlapping likes liked it lately.
     PEERS = 4
-    # It was liked right beside a source.
-    BESIDE_HISTORY = 5
+    # It was liked near a recent source, by users who share several of those: as in session kNN.
+    LIKE_SESSIONS = 5
     # It was read at all. The last is a plain count; the others are used as shares of their totals.
     RECENT_MENTIONS = 6
     MENTIONS = 7
@@ -79,6 +80,7 @@ class Surroundings(NamedTuple):
     is_touched: Array
     votes: Array
     has_voted: Array
+    shared: Array
     # Overwritten by each use. `scales[0]` turns sums into shares.
     scales: Array
     touched: Array
@@ -95,6 +97,7 @@ def new_surroundings(users: int, items: int) -> Surroundings:
         is_touched=np.zeros(items, np.uint8),
         votes=np.zeros(users),
         has_voted=np.zeros(users, np.uint8),
+        shared=np.zeros(users, np.float32),
         scales=np.zeros((1, RELATIONS), np.float32),
         touched=np.zeros(items + 1, np.uint32),
         peers=np.zeros(users + 1, np.uint32),
@@ -120,7 +123,7 @@ _BY_DISTANCE = _by_relation(
     after_recent=_FOLLOWS,
     near_recent=_NEAR,
     near_history=_NEAR,
-    beside_history=_NEAR**3,
+    like_sessions=np.where(_DISTANCES == 0, 0, 1 / (np.abs(_DISTANCES) + 2)),
     recent_mentions=1,
     mentions=1,
 )
@@ -130,7 +133,6 @@ _BY_SOURCE = _by_relation(
     after_recent=RECENCY,
     near_recent=RECENCY,
     near_history=1,
-    beside_history=1,
 )
 # Mentions are not divided among a source's likers.
 _MENTIONS_BY_SOURCE = _by_relation(SOURCES, recent_mentions=np.sqrt(RECENCY), mentions=1)
@@ -201,8 +203,9 @@ def add_source(
     source = own.sources[-1 - back]
     likers, hints, corrections = _sample(history, around, own.sources, back)
     weight = own.records[-1 - back].weight / (len(likers) + _LIKERS_PRIOR)
-    scales = row_of(_BY_SOURCE, back, RELATIONS) * weight
-    scales += row_of(_MENTIONS_BY_SOURCE, back, RELATIONS)
+    by_source = row_of(_BY_SOURCE, back, RELATIONS) * weight
+    by_source += row_of(_MENTIONS_BY_SOURCE, back, RELATIONS)
+    by_shared = row_of(_ONLY, Relation.LIKE_SESSIONS.value, RELATIONS) * RECENCY[back]
     added = filled(float32(0), RELATIONS)
     for index in range(len(likers) - own.unheard):
         liker = likers[index]
@@ -213,16 +216,24 @@ def add_source(
         if place >= len(items) or items[uint64(place)] != source:
             place = index_of(items, source)
             corrections[index] = place - expected_place(history, liker, hints[index])
-        start = place - _BEFORE
+        start, shared = place - _BEFORE, around.shared[liker]
+        scales = by_source + by_shared * (shared * shared / np.sqrt(float32(len(items))))
         first, stop = max(-start, 0), min(len(items) - start, len(_BY_DISTANCE))
         for distance in range(first, stop):
             amounts = row_of(_BY_DISTANCE, distance, RELATIONS) * scales
             touched = _visit(around, items[uint64(start + distance)], amounts, touched)
-        added += row_of(_UP_TO_DISTANCE, stop, RELATIONS) - row_of(
-            _UP_TO_DISTANCE, first, RELATIONS
-        )
-    _count_in_totals(around, added * scales)
+        read = row_of(_UP_TO_DISTANCE, stop, RELATIONS) - row_of(_UP_TO_DISTANCE, first, RELATIONS)
+        added += read * scales
+    _count_in_totals(around, added)
     return touched
+
+
+@step
+def _note_shared(history: History, around: Surroundings, sources: Array, on: bool) -> None:
+    """shared[v] = Σ recency, over the newest sources among whose sampled likers v is. Or else 0."""
+    for back in range(min(len(sources), _SESSION_SOURCES)):
+        for liker in _sample(history, around, sources, back)[0]:
+            around.shared[liker] = (around.shared[liker] + RECENCY[back]) * float32(on)
 
 
 @step
@@ -283,8 +294,10 @@ def gather(history: History, around: Surroundings, own: Profile, now: int) -> in
     """Fill in a user's surroundings. Returns how many items are touched."""
     peers, touched = _find_peers(history, around, own), 0
     _prefetch_surroundings(history, around, own.sources)
+    _note_shared(history, around, own.sources, True)
     for back in range(len(own.sources)):
         touched = add_source(history, around, own, back, touched)
+    _note_shared(history, around, own.sources, False)
     _prefetch_peers(history, around.peers[:peers])
     for index in range(peers):
         touched = _add_peer(history, around, index, now, touched)

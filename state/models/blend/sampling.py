@@ -9,8 +9,9 @@ from antrail.state.arrays.ragged import ABSENT, details_of, find, index_of
 from antrail.state.core.history import History
 from antrail.state.models.blend.contexts import SESSION
 
-# The likes between two examples grow by `sample_every` after each so many examples, up to a limit.
-_EXAMPLES_PER_SLOWDOWN, _SLOWEST = 4000, 10
+# The likes between two examples, in units of `sample_every`: few while there is most to learn, and
+# then one more for each so many examples, up to a limit.
+_FASTEST, _EXAMPLES_PER_SLOWDOWN, _SLOWEST = 0.25, 2500, 10
 _RECENT_ACCOUNTS = 16
 
 
@@ -40,12 +41,11 @@ def takes(
     waits, likes, examples = sampler.waits, details_of(history.liked, user), sampler.examples[0]
     waits[0], waits[1] = waits[0] + 1, waits[1] + 1
     # No list is asked for in the middle of a basket, whose items share one time.
-    if len(likes) == 0 or (timed and time <= likes[-1].time):
+    if timed and len(likes) and time <= likes[-1].time:
         return False
-    returned = int64(time - likes[-1].time > SESSION)
-    if waits[returned] < sampler.sample_every * min(
-        1 + examples // _EXAMPLES_PER_SLOWDOWN, _SLOWEST
-    ):
+    returned = int64(len(likes) == 0 or time - likes[-1].time > SESSION)
+    spacing = min(_FASTEST + examples / _EXAMPLES_PER_SLOWDOWN, _SLOWEST)
+    if waits[returned] < sampler.sample_every * spacing:
         return False
     if not repeats and find(history.liked, user, item) != ABSENT:
         return False

@@ -7,9 +7,10 @@ import numpy as np
 from antrail.state.arrays.jit import Array, step
 from antrail.state.arrays.top_k import keep_largest
 from antrail.state.models.blend import candidates, co_occurrence
-from antrail.state.models.blend.candidates import Candidates, new_candidates
+from antrail.state.models.blend.candidates import MOST_CANDIDATES, Candidates, new_candidates
 from antrail.state.models.blend.co_occurrence import Profile, Surroundings, new_surroundings
-from antrail.state.models.blend.contexts import measure_contexts
+from antrail.state.models.blend.contexts import lasting_share, measure_contexts
+from antrail.state.models.blend.novelty import Trials, add_novelty, new_trials
 from antrail.state.models.blend.signal_registry import (
     CHEAP_COUNT,
     SIGNAL_COUNT,
@@ -17,8 +18,15 @@ from antrail.state.models.blend.signal_registry import (
     measure_costly,
 )
 from antrail.state.models.blend.signals.declaration import Inputs
-from antrail.state.models.blend.weights import Choice, Weights, new_choice, softmax, weigh
-from antrail.state.scoring.request import VISITOR, Request, likes_lists
+from antrail.state.models.blend.weights import (
+    Choice,
+    Learned,
+    choose_weights,
+    new_choice,
+    softmax,
+    weigh,
+)
+from antrail.state.scoring.request import AUTOMATIC, VISITOR, Request, likes_lists
 
 _BEST = 64
 # The other candidates get this share of the best ones' mean of each costly signal.
@@ -39,6 +47,7 @@ class BlendScratch(NamedTuple):
     choice: Choice
     best: SecondRound
     by_item: Array
+    trials: Trials
 
 
 def new_blend_scratch(users: int, items: int) -> BlendScratch:
@@ -46,47 +55,58 @@ def new_blend_scratch(users: int, items: int) -> BlendScratch:
     choice = new_choice(len(chosen.items))
     best = SecondRound(chosen.items.copy(), chosen.items.copy(), choice.values.copy())
     by_item = np.zeros(items, np.float32)
-    return BlendScratch(new_surroundings(users, items), chosen, choice, best, by_item)
+    trials = new_trials(len(choice.utilities))
+    return BlendScratch(new_surroundings(users, items), chosen, choice, best, by_item, trials)
 
 
 @step
-def find_candidates(scratch: BlendScratch, request: Request, own: Profile) -> tuple[int, int]:
-    """Returns the numbers of candidates and of touched items, which the caller must clear."""
-    tables, around, parameters = request.tables, scratch.surroundings, request.parameters
-    touched = co_occurrence.gather(tables.history, around, own, parameters.now)
-    count = candidates.choose(
-        scratch.candidates,
-        request.top.item_filter,
-        around,
-        touched,
-        own.sources,
-        tables.models.trending,
-        parameters.items,
-    )
-    return count, touched
+def gather(scratch: BlendScratch, request: Request, own: Profile) -> int:
+    """Returns the number of touched items, which the caller must clear."""
+    history, around = request.tables.history, scratch.surroundings
+    return co_occurrence.gather(history, around, own, request.parameters.now)
+
+
+@step
+def find_candidates(
+    scratch: BlendScratch, request: Request, own: Profile, touched: int, start: int
+) -> int:
+    """If items are given to rank, they are the candidates: as many as fit, from `start` on."""
+    chosen, given = scratch.candidates, request.shared.given[start : start + MOST_CANDIDATES]
+    if not len(request.shared.given):
+        return candidates.choose(chosen, request, scratch.surroundings, touched, own.sources)
+    for column, item in enumerate(given):
+        chosen.items[column] = item
+    return len(given)
+
+
+@step
+def set_weights(
+    state: Learned, choice: Choice, request: Request, user: int, when_shown: bool, is_list: bool
+) -> None:
+    """A list follows lasting taste the more, the longer its user has been away. Training does not.
+    What is liked when shown is a matter of lasting taste already."""
+    likes = likes_lists(request, user).spans[user].size
+    away = request.parameters.now - request.tables.history.users[user].last_liked
+    away *= user != VISITOR and likes > 0
+    measure_contexts(choice.contexts, away, likes)
+    lasting = lasting_share(away) if is_list and not when_shown else 0.0
+    choose_weights(state, choice, when_shown, lasting)
 
 
 @step
 def find_utilities(
-    weights: Weights,
-    scratch: BlendScratch,
-    request: Request,
-    own: Profile,
-    count: int,
-    extras: Array,
+    scratch: BlendScratch, request: Request, own: Profile, count: int, extras: Array
 ) -> None:
     """For `count` candidates, and for the `extras` in the columns after them."""
     choice, best, items = scratch.choice, scratch.best, scratch.candidates.items
     for index, item in enumerate(extras):
         items[count + index] = item
-    last_liked = request.tables.history.users[own.user].last_liked
-    away = 0 if own.user == VISITOR else request.parameters.now - last_liked
-    measure_contexts(choice.contexts, away, likes_lists(request, own.user).spans[own.user].size)
     inputs = Inputs(request, own, scratch.surroundings, scratch.by_item)
     measure_cheap((inputs, items[: count + len(extras)], choice.values))
-    weigh(weights, choice, count, CHEAP_COUNT)
+    weigh(choice, count, CHEAP_COUNT)
     # With logged exposure LCF knows what the cheap signals cannot: what is liked when it is shown.
-    kept = _keep_best(choice, best, count, count if request.parameters.logged else _BEST)
+    are_all_measured = request.parameters.logged or len(request.shared.given) > 0
+    kept = _keep_best(choice, best, count, count if are_all_measured else _BEST)
     measured = kept + len(extras)
     for index in range(len(extras)):
         best.columns[kept + index] = count + index
@@ -94,12 +114,30 @@ def find_utilities(
         best.items[index] = items[best.columns[index]]
     measure_costly((inputs, best.items[:measured], best.values))
     _fill_in_costly(choice, best, count, kept, measured)
-    weigh(weights, choice, count + len(extras), SIGNAL_COUNT)
+    weigh(choice, count + len(extras), SIGNAL_COUNT)
+
+
+@step
+def score_candidates(
+    state: Learned,
+    scratch: BlendScratch,
+    request: Request,
+    own: Profile,
+    count: int,
+    extras: Array,
+) -> None:
+    """`find_utilities`, with the weights of a list. Someone with no likes has no taste that novelty
+    could bring out."""
+    parameters, choice = request.parameters, scratch.choice
+    set_weights(state, choice, request, own.user, parameters.logged, True)
+    find_utilities(scratch, request, own, count, extras)
+    if len(own.sources) or parameters.novelty != AUTOMATIC:
+        add_novelty(choice, scratch.trials, count, parameters.novelty, parameters.length)
 
 
 @step
 def _keep_best(choice: Choice, best: SecondRound, count: int, most: int) -> int:
-    softmax(choice, 0, count)
+    softmax(choice, count)
     for column in range(count):
         best.columns[column] = column
     return keep_largest(best.columns[:count], choice.chances[:count], 0.0, most)

@@ -12,17 +12,16 @@ import numpy as np
 from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.array_tree import Unsaved
 from antrail.state.arrays.jit import Array, float32, step
-from antrail.state.arrays.simd import WIDTH, aligned_zeros, filled, larger, load, store, total
-from antrail.state.arrays.simd_math import exp
+from antrail.state.arrays.simd import WIDTH, aligned_zeros, filled, load, store, total
+from antrail.state.arrays.simd_math import odds_of
 from antrail.state.models.blend.contexts import CONTEXTS
+from antrail.state.models.blend.sampling import Sampler, new_sampler
 from antrail.state.models.blend.signal_registry import SIGNAL_COUNT, SIGNALS
 
 # How far a log's own weights are expected to be from the starting ones.
-_STARTING_VARIANCE = 0.3**2
+_STARTING_VARIANCE = 0.17**2
 # Each step gives back this share of the starting variance, so that learning never stops.
 _DRIFT = 1e-4
-# Odds are squared this often, so the lowest are e^−64 of the best.
-_SQUARINGS = 6
 
 
 class Weights(NamedTuple):
@@ -36,6 +35,15 @@ class Weights(NamedTuple):
     direction: Unsaved
 
 
+class Learned(NamedTuple):
+    """`weights` predict the next like, and `when_shown` which of the items shown are liked."""
+
+    weights: Weights
+    when_shown: Weights
+    lasting: Unsaved
+    sampler: Sampler
+
+
 class Choice(NamedTuple):
     """A column for each candidate, with a row of `values` for each signal."""
 
@@ -47,11 +55,21 @@ class Choice(NamedTuple):
     weights: Array
 
 
-def new_weights() -> Weights:
+def new_learned(sample_every: int) -> Learned:
+    when_shown = np.outer([signal.when_shown for signal in SIGNALS], np.eye(CONTEXTS)[0])
+    return Learned(
+        weights=_new_weights(np.array([signal.starting_weights for signal in SIGNALS])),
+        when_shown=_new_weights(when_shown),
+        lasting=np.array([signal.lasting for signal in SIGNALS]),
+        sampler=new_sampler(sample_every),
+    )
+
+
+def _new_weights(starting: Array) -> Weights:
     count, names = SIGNAL_COUNT * CONTEXTS, "\n".join(signal.name for signal in SIGNALS)
     return Weights(
         signals=np.frombuffer(names.encode(), np.uint8).copy(),
-        values=np.ravel([signal.starting_weights for signal in SIGNALS]),
+        values=starting.ravel(),
         covariance=np.eye(count) * _STARTING_VARIANCE,
         starting_variance=np.full(count, _STARTING_VARIANCE),
         gradient=np.zeros(count),
@@ -59,9 +77,9 @@ def new_weights() -> Weights:
     )
 
 
-def by_name(saved: Weights) -> Weights:
-    """Today's signals, each with what it has learned or else its starting weights."""
-    names, weights = saved.signals.tobytes().decode().splitlines(), new_weights()
+def by_name(saved: Weights, weights: Weights) -> Weights:
+    """The new `weights`, with what has been learned of each signal that is among the `saved`."""
+    names = saved.signals.tobytes().decode().splitlines()
     size = len(names) * CONTEXTS
     if (saved.values.shape, saved.covariance.shape) != ((size,), (size, size)):
         raise AntrailError("The checkpoint is damaged: the blend's weights do not fit their names.")
@@ -85,13 +103,24 @@ def new_choice(columns: int) -> Choice:
 
 
 @step
-def weigh(weights: Weights, choice: Choice, count: int, signals: int) -> None:
-    """Find the utilities of `count` candidates from the first few signals."""
-    for signal in range(signals):
+def weights_for(state: Learned, when_shown: bool) -> Weights:
+    return state.when_shown if when_shown else state.weights
+
+
+@step
+def choose_weights(state: Learned, choice: Choice, when_shown: bool, lasting: float) -> None:
+    """Set each signal's weight in the choice's contexts, with this share of lasting taste."""
+    values = weights_for(state, when_shown).values
+    for signal in range(SIGNAL_COUNT):
         weight = 0.0
         for context in range(CONTEXTS):
-            weight += weights.values[signal * CONTEXTS + context] * choice.contexts[context]
-        choice.weights[signal] = weight
+            weight += values[signal * CONTEXTS + context] * choice.contexts[context]
+        choice.weights[signal] = weight + (state.lasting[signal] - weight) * lasting
+
+
+@step
+def weigh(choice: Choice, count: int, signals: int) -> None:
+    """Find the utilities of `count` candidates from the first few signals."""
     for start in range(0, count, WIDTH):
         utilities = filled(float32(0), WIDTH)
         for signal in range(signals):
@@ -100,17 +129,14 @@ def weigh(weights: Weights, choice: Choice, count: int, signals: int) -> None:
 
 
 @step
-def softmax(choice: Choice, first: int, stop: int) -> None:
-    """chance = e^utility ÷ Σ e^utility, among the candidates from `first` to `stop`"""
-    utilities, chances = choice.utilities[first:stop], choice.chances[first:stop]
+def softmax(choice: Choice, count: int) -> None:
+    """chance = e^utility ÷ Σ e^utility, among the first `count` candidates"""
+    utilities, chances = choice.utilities[:count], choice.chances[:count]
     best, sums = float32(-np.inf), filled(float32(0), WIDTH)
     for utility in utilities:
         best = max(best, utility)
     for start in range(0, len(chances), WIDTH):
-        odds = exp(larger((load(utilities, start, WIDTH) - best) * (1 / 2**_SQUARINGS), -1))
-        for _ in range(_SQUARINGS):
-            odds = odds * odds
-        store(chances, start, odds)
+        store(chances, start, odds_of(load(utilities, start, WIDTH) - best))
         sums += load(chances, start, WIDTH)
     whole = total(sums)
     for column in range(len(chances)):
@@ -118,14 +144,14 @@ def softmax(choice: Choice, first: int, stop: int) -> None:
 
 
 @step
-def learn_choice(weights: Weights, choice: Choice, first: int, stop: int, liked: int) -> None:
-    """Learn that the candidate `liked` was chosen from among those from `first` to `stop`.
+def learn_choice(weights: Weights, choice: Choice, count: int, liked: int) -> None:
+    """Learn that the candidate `liked` was chosen from among the first `count`.
 
     g[signal, context] = (its value − Σ chance × value) × context
     """
-    softmax(choice, first, stop)
+    softmax(choice, count)
     for signal in range(SIGNAL_COUNT):
-        values, chances = choice.values[signal][first:stop], choice.chances[first:stop]
+        values, chances = choice.values[signal][:count], choice.chances[:count]
         expected = filled(float32(0), WIDTH)
         for start in range(0, len(values), WIDTH):
             expected += load(values, start, WIDTH) * load(chances, start, WIDTH)

@@ -1,7 +1,8 @@
-"""Format 2 adds the activity clock, votes and support, and the stream's rating scale.
+"""Format 2 adds the activity clock, votes and support, the stream's rating scale, and new models.
 
 Histories, counts, pheromones, ratings, weights and the catalogue carry over as they are. Trending
-is worked out again from the likes that the state holds, in time order.
+is worked out again from the likes that the state holds, in time order, and content from the
+catalogue. The embeddings start with the next like.
 """
 
 from typing import Any
@@ -9,11 +10,16 @@ from typing import Any
 import numpy as np
 
 from antrail.eventlog.common.settings_base import override
+from antrail.state.arrays import array_tree
+from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import Array
 from antrail.state.arrays.keylog import NEVER
+from antrail.state.arrays.snapshot_buffer import SnapshotBuffer
+from antrail.state.core.catalogue import Listing
 from antrail.state.core.rating_scale import TOPS, VOTES_PER_USER, scale_of
 from antrail.state.core.settings import DAY, HOUR, ModelSettings
 from antrail.state.live.store import Snapshot
+from antrail.state.models.content.index import indexed
 
 Arrays = dict[str, Array]
 
@@ -59,6 +65,7 @@ def snapshot(old: Snapshot) -> Snapshot:
     _hint_places(arrays)
     arrays["models.blend.sampler.accounts"] = np.zeros(16, np.int64)
     arrays["models.blend.weights.signals"] = np.frombuffer(_SIGNALS.encode(), np.uint8).copy()
+    _start_new_models(arrays, old.texts.listings)
     arrays["admission.totals"]["bare_retry_ids"] = arrays["admission.totals"]["retry_ids"]
     return old._replace(arrays=arrays)
 
@@ -91,6 +98,28 @@ def _widen_records(arrays: Arrays) -> None:
             new["number"] = old["counted"].cumsum() * old["counted"]
         arrays[name] = new
     arrays["history.totals"]["accounts"] = arrays["history.totals"]["users"]
+
+
+def _start_new_models(arrays: Arrays, listings: dict[int, Listing]) -> None:
+    items = len(arrays["history.likes"])
+    content = array_tree.dump(indexed(items, listings), {Mark.ITEM: items}, SnapshotBuffer())
+    arrays |= {f"models.content.{name}": array for name, array in content.items()}
+    arrays |= {
+        "freshness.dates": _records(items, "published:i8 reading:i8 dated:u1"),
+        "freshness.usual_age": _records(1, "log_hours:f8 likes:f8 account:i8"),
+        "models.blend.when_shown.signals": np.zeros(0, np.uint8),
+        "models.blend.when_shown.values": np.zeros(0),
+        "models.blend.when_shown.covariance": np.zeros((0, 0)),
+        "models.embedding.vectors": np.zeros((items, 32), np.float32),
+        "models.embedding.rows": _records(items, "squares:f4 newest:i8"),
+        "models.embedding.recent": np.zeros(2048, np.uint32),
+        "models.embedding.is_kept": np.zeros(2048, np.bool_),
+        "models.embedding.likes": np.zeros(1, np.int64),
+        "models.new_items.items": np.zeros(256, np.uint32),
+        "models.new_items.tickets": np.zeros(256, np.int64),
+        "models.new_items.size": np.zeros(1, np.int64),
+        "models.new_items.issued": np.zeros(1, np.int64),
+    }
 
 
 def _owners(arrays: Arrays, lists: str) -> Array:

@@ -17,7 +17,7 @@ _AFTER_RECENT = SIGNALS.declare("after_recent", "follows", (0.09, 0.08, 0.02, -0
 _NEAR_RECENT = SIGNALS.declare("near_recent", "co_likes", (0.10, 0.21, 0.08, -0.05))
 _NEAR_HISTORY = SIGNALS.declare("near_history", "co_likes", (0.00, 0.01, -0.05, -0.08))
 _PEERS = SIGNALS.declare("peers", "similar_users", (0.16, -0.07, -0.01, -0.05))
-_BESIDE_HISTORY = SIGNALS.declare("beside_history", "co_likes", (0.10, 0.04, 0.00, -0.04))
+_SESSIONS = SIGNALS.declare("like_sessions", "co_likes", (0.10, 0.04, 0.00, -0.04))
 _RECENT_MENTIONS = SIGNALS.declare("recent_mentions", "co_likes", (0.02, 0.09, -0.02, -0.07))
 # ln(1 + mentions)
 _MENTIONS = SIGNALS.declare("mentions", "co_likes", (0.42, 0.22, 0.04, 0.03))
@@ -39,7 +39,7 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
         rows[_NEAR_RECENT, column] = one + element(shares, Relation.NEAR_RECENT.value)
         rows[_NEAR_HISTORY, column] = one + near
         rows[_PEERS, column] = one + element(shares, Relation.PEERS.value)
-        rows[_BESIDE_HISTORY, column] = one + element(shares, Relation.BESIDE_HISTORY.value)
+        rows[_SESSIONS, column] = one + element(shares, Relation.LIKE_SESSIONS.value)
         rows[_RECENT_MENTIONS, column] = one + element(shares, Relation.RECENT_MENTIONS.value)
         rows[_MENTIONS, column] = one + sums[item, Relation.MENTIONS.value]
         rows[_NEAR_PER_LIKE, column] = per_like(near, likes[item])

@@ -22,8 +22,11 @@ class Signal(NamedTuple):
     name: str
     # Signals that stand in for each other share a group, and are added up in explanations.
     group: str
-    # One for each `Context`, before anything is learned. `benchmarks.starting_weights` fits them.
+    # `benchmarks.starting_weights` fits these: one for each `Context`, for the next like; one for
+    # what is liked when it is shown; and one for lasting taste, which the stream does not change.
     starting_weights: tuple[float, float, float, float]
+    when_shown: float
+    lasting: float
 
 
 @dataclass
@@ -35,8 +38,15 @@ class Signals:
     are_costly: bool = False
     declared: list[Signal] = field(default_factory=list)
 
-    def declare(self, name: str, group: str, weights: tuple[float, float, float, float]) -> int:
-        self.declared.append(Signal(name, group, weights))
+    def declare(
+        self,
+        name: str,
+        group: str,
+        weights: tuple[float, float, float, float],
+        when_shown: float = 0.0,
+        lasting: float = 0.0,
+    ) -> int:
+        self.declared.append(Signal(name, group, weights, when_shown, lasting))
         return len(self.declared) - 1
 
 

@@ -2,9 +2,10 @@
 
 from antrail.state.arrays.jit import Array, float32, step
 from antrail.state.arrays.simd_math import log
+from antrail.state.core.freshness import age_of, in_hours
 from antrail.state.models.blend.co_occurrence import RECENCY
 from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
-from antrail.state.models.blend.signals.popularity import FEW_LIKES, age_of
+from antrail.state.models.blend.signals.popularity import FEW_LIKES
 from antrail.state.models.trending import MONTH, decay
 
 SIGNALS = Signals(position=3)
@@ -39,15 +40,18 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     tables, now = inputs.request.tables, inputs.request.parameters.now
     history, heat = tables.history, tables.models.trending.heat
     sources, fade = inputs.profile.sources, decay(tables.models.trending, MONTH, now)
+    if not len(sources):
+        rows[:, : len(items)] = 0
+        return
     for column, item in enumerate(items):
         rows[_LIKES, column] = history.likes[item] + FEW_LIKES
-        rows[_AGE, column] = age_of(history, item, now)
+        rows[_AGE, column] = in_hours(age_of(tables, item))
         rows[_TREND, column] = heat[item, MONTH] * fade + FEW_LIKES
     take_logarithms(rows[_LIKES:], len(items))
     likes = age = trend = total = 0.0
     for back, item in enumerate(sources[-_RECENT_ITEMS:][::-1]):
         likes += RECENCY[back] * log(float32(history.likes[item] + FEW_LIKES))
-        age += RECENCY[back] * log(age_of(history, item, now))
+        age += RECENCY[back] * log(in_hours(age_of(tables, item)))
         trend += RECENCY[back] * log(float32(heat[item, MONTH] * fade + FEW_LIKES))
         total += RECENCY[back]
     _distance_from(likes / total, rows[_LIKES], len(items))

@@ -15,7 +15,8 @@ SIGNALS = Signals(position=4, are_costly=True)
 # ln(1 + mean r_i(item) ÷ CTR(item)), over the user's newest popular items i.
 _LIFT = SIGNALS.declare("lcf_lift", "co_likes", (0.10, -0.03, -0.08, 0.05))
 
-_MOST_SOURCES = 12
+# Under logged exposure LCF is the best guide to what is liked when shown, and is worth more time.
+_MOST_SOURCES, _MOST_SOURCES_IF_LOGGED = 12, 32
 _SMALLEST_SAMPLE = 16
 # Added to a click rate, so that one near zero does not make a huge lift.
 _SMALL_RATE = 0.003
@@ -34,7 +35,8 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     counts, sums = counts_of(inputs.request), rows[_LIFT]
     history, newest_first = counts.history, inputs.profile.sources[::-1]
     fewest, used, reach = max(surely_stored_from(history), _SMALLEST_SAMPLE), 0, 0
-    while reach < len(newest_first) and used < _MOST_SOURCES:
+    most = _MOST_SOURCES_IF_LOGGED if counts.parameters.logged else _MOST_SOURCES
+    while reach < len(newest_first) and used < most:
         if history.likes[newest_first[reach]] >= fewest:
             _prefetch_counts(counts, newest_first[reach], items)
             used += 1

@@ -1,8 +1,7 @@
 """How much an item is liked, lately and in all, whoever the user is."""
 
 from antrail.state.arrays.jit import Array, float32, step
-from antrail.state.core.history import History
-from antrail.state.core.settings import HOUR
+from antrail.state.core.freshness import age_of, idle_time, in_hours, staleness, usual_hours
 from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
 from antrail.state.models.trending import HALF_LIFE_COUNT, decay
 
@@ -18,20 +17,18 @@ _TRENDS = (
 )
 # ln(likes + ½)
 _LIKES = SIGNALS.declare("likes", "trend", (0.18, 0.11, 0.07, 0.15))
-# ln(1 + hours since the first like)
+# ln(1 + hours since it was published, or else first liked)
 _AGE = SIGNALS.declare("age", "trend", (-0.43, 0.15, -0.20, 0.08))
+# ln(1 + hours since the like before its newest)
+_IDLE = SIGNALS.declare("idle", "trend", (0.0, 0.0, 0.0, 0.0))
+# ln(1 + staleness⁴)
+_STALE = SIGNALS.declare("stale", "trend", (0.0, 0.0, 0.0, 0.0))
 # ln((likes + 3) ÷ (the likes that its exposures would get at the overall rate + 3))
 _CLICK_RATE = SIGNALS.declare("click_rate", "click_rate", (0.14, 0.04, 0.12, 0.04))
 
 # What is added before a logarithm, so that "none" is not infinitely worse than "a little".
 FEW_LIKES = 0.5
 _CLICK_PRIOR = 3
-
-
-@step
-def age_of(history: History, item: int, now: int) -> float:
-    hours = float32(now - history.first_liked[item]) * float32(1 / HOUR)
-    return float32(1) + (hours if history.likes[item] else float32(0))
 
 
 @step
@@ -43,10 +40,13 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
         for column, item in enumerate(items):
             values[column] = trends.heat[item, scale] * fade + FEW_LIKES
     overall = (totals.likes + 1) / (totals.likes + totals.passes + 1)
+    usual = usual_hours(tables.freshness)
     for column, item in enumerate(items):
         likes = history.likes[item]
         expected = (likes + history.passes[item]) * overall
         rows[_LIKES, column] = likes + FEW_LIKES
-        rows[_AGE, column] = age_of(history, item, now)
+        rows[_AGE, column] = in_hours(age_of(tables, item))
+        rows[_IDLE, column] = in_hours(idle_time(tables, item))
+        rows[_STALE, column] = float32(1) + staleness(tables, item, usual) ** 4
         rows[_CLICK_RATE, column] = float32(likes + _CLICK_PRIOR) / float32(expected + _CLICK_PRIOR)
     take_logarithms(rows, len(items))

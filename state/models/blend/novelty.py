@@ -1,0 +1,94 @@
+"""Trades hits for variety, by turning down the signals that are the same for every user."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.simd import WIDTH, filled, load, store
+from antrail.state.arrays.top_k import keep_largest
+from antrail.state.models.blend.signal_registry import SIGNAL_COUNT, SIGNALS
+from antrail.state.models.blend.weights import Choice, softmax, weigh
+from antrail.state.scoring.request import AUTOMATIC
+
+# At a novelty of 1 these count for nothing, and likes count against an item by so much. Stale items
+# stay out at any novelty.
+_IS_SHARED = np.array(
+    [signal.group in ("trend", "click_rate") and signal.name != "stale" for signal in SIGNALS],
+    np.float32,
+)
+_AGAINST_LIKES = np.array([0.3 * (signal.name == "likes") for signal in SIGNALS], np.float32)
+# The share of a list's expected hits that automatic novelty may give up.
+_MOST_LOST = 0.03
+_HALVINGS = 4
+
+
+class Trials(NamedTuple):
+    """By candidate: the part of its utility that a novelty of 1 takes away, and scratch space."""
+
+    shared: Array
+    utilities: Array
+    columns: Array
+
+
+def new_trials(columns: int) -> Trials:
+    return Trials(*np.zeros((2, columns), np.float32), np.zeros(columns, np.uint32))
+
+
+@step
+def add_novelty(choice: Choice, trials: Trials, count: int, novelty: float, length: int) -> None:
+    """Change the choice's weights, and its `count` utilities to match."""
+    if novelty == AUTOMATIC:
+        novelty = _affordable(choice, trials, count, length) if count > length else 0.0
+    if novelty:
+        for signal in range(SIGNAL_COUNT):
+            choice.weights[signal] -= float32(novelty) * _shared_weight(choice, signal)
+        weigh(choice, count, SIGNAL_COUNT)
+
+
+@step
+def _shared_weight(choice: Choice, signal: int) -> float:
+    return float32(choice.weights[signal] * _IS_SHARED[signal] + _AGAINST_LIKES[signal])
+
+
+@step
+def _affordable(choice: Choice, trials: Trials, count: int, length: int) -> float:
+    """The most novelty at which the first `length` items keep nearly all their expected hits.
+
+    The blend's chances are learned from the stream, so this costs about the same on any.
+    """
+    for start in range(0, count, WIDTH):
+        shared = filled(float32(0), WIDTH)
+        for signal in range(SIGNAL_COUNT):
+            if _IS_SHARED[signal]:
+                shared += load(choice.values[signal], start, WIDTH) * _shared_weight(choice, signal)
+        store(trials.shared, start, shared)
+    softmax(choice, count)
+    enough = _expected_hits(choice, trials, count, length, 0.0) * (1 - _MOST_LOST)
+    novelty, stride = 0.0, 0.5
+    for _ in range(_HALVINGS):
+        if _expected_hits(choice, trials, count, length, novelty + stride) >= enough:
+            novelty += stride
+        stride /= 2
+    return novelty
+
+
+@step
+def _expected_hits(
+    choice: Choice, trials: Trials, count: int, length: int, novelty: float
+) -> float:
+    """Σ chance, over the `length` items that would lead at this novelty"""
+    lowest = float32(np.inf)
+    for column in range(count):
+        trials.columns[column] = column
+        trials.utilities[column] = (
+            choice.utilities[column] - float32(novelty) * trials.shared[column]
+        )
+        lowest = min(lowest, trials.utilities[column])
+    # `keep_largest` goes by magnitudes.
+    for column in range(count):
+        trials.utilities[column] += float32(1) - lowest
+    hits = 0.0
+    for place in range(keep_largest(trials.columns[:count], trials.utilities[:count], 0.0, length)):
+        hits += choice.chances[trials.columns[place]]
+    return hits

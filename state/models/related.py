@@ -1,0 +1,175 @@
+"""The default item lists: what people liked just before and after an item, and what resembles it.
+
+score(j) = (nearby × (1 + 2 c) + 0.2 c² ln(|L(j)| + 2)) ÷ (|L(j)| + 5)^0.3 ÷ (1 + staleness⁴)
+
+`nearby` is Σ 1 ÷ (distance + 2) over the histories in which j is within 20 likes of the item, and
+c is the cosine of their content. Likes that are far apart in a history share little but a user,
+and counting them makes every list one of bestsellers.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from antrail.state.arrays.jit import Array, fixed_kernel, float32, float64, int64, step, uint64
+from antrail.state.arrays.ragged import details_of, index_of, keys_of, prefetch_ahead
+from antrail.state.arrays.simd_math import log
+from antrail.state.core.freshness import STALE, age_of, staleness, usual_hours
+from antrail.state.core.history import History, expected_place
+from antrail.state.models.content import similarity
+from antrail.state.models.embedding.vectors import RECENT_LIKES, list_recent
+from antrail.state.models.trending import YEAR
+from antrail.state.scoring.item_filter import LEAST_SUPPORT
+from antrail.state.scoring.model import Attribution, Model
+from antrail.state.scoring.request import Request
+from antrail.state.scoring.top_n import offer
+
+_WINDOW = 20
+_BY_DISTANCE = (1 / (np.abs(np.arange(-_WINDOW, _WINDOW + 1)) + 2)).astype(np.float32)
+_MOST_LIKERS = 1024
+_LIKES_PRIOR, _POPULARITY_POWER = 5, 0.3
+_CONTENT_GAIN, _CONTENT_ALONE = 2, 0.2
+_MOST_SHARING = 256
+_ANY_TERM = 1 << 31
+# With fewer likers, an item's neighbours are also sought by content among well-liked items.
+_FEW_LIKERS = 16
+
+
+class Neighbours(NamedTuple):
+    # By item, and all zeros between uses.
+    nearby: Array
+    is_found: Array
+    found: Array
+    listed: Array
+
+
+@step
+def _find(around: Neighbours, item: int, count: int) -> int:
+    around.found[uint64(count)] = item
+    count += 1 - int64(around.is_found[item])
+    around.is_found[item] = 1
+    return count
+
+
+@step
+def _find_all(around: Neighbours, items: Array, count: int) -> int:
+    for item in items:
+        count = _find(around, item, count)
+    return count
+
+
+@step
+def _add_nearby(history: History, around: Neighbours, source: int) -> int:
+    likers, count = keys_of(history.likers, source)[-_MOST_LIKERS:], 0
+    hints = details_of(history.likers, source)[-_MOST_LIKERS:]
+    for index, liker in enumerate(likers):
+        prefetch_ahead(history.liked, likers, index)
+        items, place = keys_of(history.liked, liker), expected_place(history, liker, hints[index])
+        if place >= len(items) or items[uint64(place)] != source:
+            place = index_of(items, source)
+        for other in range(max(place - _WINDOW, 0), min(place + _WINDOW + 1, len(items))):
+            item = items[uint64(other)]
+            around.nearby[item] += _BY_DISTANCE[uint64(other - place + _WINDOW)]
+            count = _find(around, item, count)
+    return count
+
+
+@step
+def _begin(request: Request, around: Neighbours, source: int) -> int:
+    """Find the candidates, and spread the source's content. Returns how many there are."""
+    models, taste = request.tables.models, request.scratch.content
+    count = _add_nearby(request.tables.history, around, source)
+    if models.content.terms.spans[source].size:
+        if request.tables.history.likes[source] < _FEW_LIKERS:
+            recent = list_recent(models.embedding, RECENT_LIKES, around.listed)
+            count = _find_all(around, around.listed[:recent], count)
+            leaders = models.trending.leaders[YEAR][: models.trending.leader_counts[YEAR]]
+            count = _find_all(around, leaders, count)
+        around.listed[0] = source
+        found = similarity.find_sharing(
+            models.content, taste, around.listed[:1], _MOST_SHARING, _ANY_TERM
+        )
+        count = _find_all(around, taste.found[:found], count)
+    around.listed[0] = source
+    similarity.spread(models.content, taste, around.listed[:1])
+    return count
+
+
+@step
+def _end(request: Request, around: Neighbours, count: int) -> None:
+    similarity.wipe(request.tables.models.content, request.scratch.content, around.listed[:1])
+    for item in around.found[:count]:
+        around.nearby[item], around.is_found[item] = 0, 0
+
+
+@step
+def _parts(request: Request, item: int, nearby: float, usual: float) -> tuple[float, float]:
+    """What co-likes and content each add to the score."""
+    tables = request.tables
+    stale, likes = staleness(tables, item, usual), tables.history.likes[item]
+    if stale > STALE or age_of(tables, item) < 0:
+        return 0.0, 0.0
+    cosine = similarity.cosines(tables.models.content, request.scratch.content, item)[0]
+    scale = 1 / (float64(likes + _LIKES_PRIOR) ** _POPULARITY_POWER * (1 + stale**4))
+    alone = _CONTENT_ALONE * cosine**2 * log(float32(likes + 2))
+    return nearby * (1 + _CONTENT_GAIN * cosine) * scale, alone * scale
+
+
+@step
+def _trusted(request: Request, around: Neighbours, item: int, least_support: int) -> float:
+    """Too few votes say nothing, but an item's content still can."""
+    return float(around.nearby[item] * (request.tables.support.votes[item] >= least_support))
+
+
+@step
+def _score_for_item(state: Any, around: Neighbours, request: Request, source: int) -> None:
+    tables, limits = request.tables, request.shared.limits
+    count, usual, bar = _begin(request, around, source), usual_hours(tables.freshness), 0.0
+    least_support, limits[LEAST_SUPPORT] = limits[LEAST_SUPPORT], 0
+    has_content = tables.models.content.terms.spans[source].size > 0
+    for item in around.found[:count]:
+        nearby = _trusted(request, around, item, least_support)
+        # No score is higher than this, which spares most items the work.
+        most = nearby * (1 + _CONTENT_GAIN * has_content) + _CONTENT_ALONE * 2 * has_content
+        if most > 0 and most >= bar * _LIKES_PRIOR**_POPULARITY_POWER:
+            co_likes, content = _parts(request, int64(item), nearby, usual)
+            if co_likes + content > 0 and co_likes + content >= bar:
+                bar = offer(request.top, int64(item), co_likes + content)
+    limits[LEAST_SUPPORT] = least_support
+    _end(request, around, count)
+
+
+@fixed_kernel
+def _measure(request: Request, source: int, items: Array, parts: Array) -> None:
+    """parts[k] = what co-likes and content add to the score of items[k]"""
+    around, usual = request.scratch.related, usual_hours(request.tables.freshness)
+    count = _begin(request, around, source)
+    for place, item in enumerate(items):
+        nearby = _trusted(request, around, item, request.shared.limits[LEAST_SUPPORT])
+        parts[place, 0], parts[place, 1] = _parts(request, item, nearby, usual)
+    _end(request, around, count)
+
+
+class Related(Model):
+    name = "related"
+    position = 9
+    score_for_item = staticmethod(_score_for_item)
+
+    def new_scratch(self, users: int, items: int) -> Neighbours:
+        found, listed = np.zeros((2, items + 1), np.uint32)
+        return Neighbours(np.zeros(items, np.float32), np.zeros(items, np.uint8), found, listed)
+
+    def explain_for_item(
+        self, request: Request, source: int, items: Array
+    ) -> list[Attribution | None]:
+        parts, sources = np.zeros((len(items), 2)), np.array([source])
+        _measure(request, source, items.astype(np.int64), parts)
+        return [
+            Attribution({"co_likes": co_likes, "content": content}, sources, np.ones(1))
+            if co_likes + content > 0
+            else None
+            for co_likes, content in parts.tolist()
+        ]
+
+
+MODEL = Related()
