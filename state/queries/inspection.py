@@ -1,5 +1,6 @@
 """Plain views of one user or item, for people who explore the state."""
 
+import hashlib
 from datetime import datetime
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -12,10 +13,13 @@ from antrail.state.arrays import ragged
 from antrail.state.arrays.jit import Array
 from antrail.state.core.catalogue import Listing
 from antrail.state.core.history import is_disliked
+from antrail.state.core.query import Query
 from antrail.state.core.settings import MINUTE
+from antrail.state.live.scratch import parameters_of
 from antrail.state.live.store import Store
 from antrail.state.models.blend.contexts import Context
 from antrail.state.models.blend.signal_registry import SIGNALS
+from antrail.state.models.blend.weights import weights_for
 from antrail.state.queries.owners import Side
 
 Stance = Literal["liked", "disliked", "unliked", "shown"]
@@ -39,12 +43,18 @@ class Pheromone(msgspec.Struct):
 
 
 class Description(msgspec.Struct):
+    """A vector is too long to show. `vector_hash` changes when it does."""
+
     item: str
     title: str | None
     categories: tuple[str, ...]
     available: bool
     likes: int
     exposures: int
+    text: str | None
+    published: datetime | None
+    vector_size: int
+    vector_hash: str | None
 
 
 def history(store: Store, user: int, n: int | None) -> list[Interaction]:
@@ -90,10 +100,22 @@ def pheromones(store: Store, side: Side, row: int) -> list[Pheromone]:
 def describe(store: Store, row: int) -> Description:
     listing, counts = store.catalogue.listings.get(row, Listing()), store.tables.history
     likes, passes = int(counts.likes[row]), int(counts.passes[row])
-    name = store.items.name(row)
     return Description(
-        name, listing.title, listing.categories, listing.available, likes, likes + passes
+        item=store.items.name(row),
+        title=listing.title,
+        categories=listing.categories,
+        available=listing.available,
+        likes=likes,
+        exposures=likes + passes,
+        text=listing.text,
+        published=None if listing.published is None else as_datetime(listing.published),
+        vector_size=len(listing.vector or b"") // np.float32().itemsize,
+        vector_hash=vector_hash(listing.vector),
     )
+
+
+def vector_hash(vector: bytes | None) -> str | None:
+    return None if vector is None else hashlib.blake2b(vector, digest_size=8).hexdigest()
 
 
 def likers(store: Store, item: int, n: int) -> list[str]:
@@ -102,7 +124,9 @@ def likers(store: Store, item: int, n: int) -> list[str]:
 
 
 def blend_weights(store: Store) -> dict[str, dict[str, float]]:
-    table = store.tables.models.blend.weights.values.reshape(len(SIGNALS), len(Context))
+    """Those that lists use now."""
+    logged = parameters_of(store, Query()).logged
+    table = weights_for(store.tables.models.blend, logged).values.reshape(len(SIGNALS), -1)
     contexts = [context.name.lower() for context in Context]
     rows = zip(SIGNALS, table.tolist(), strict=True)
     return {signal.name: dict(zip(contexts, row, strict=True)) for signal, row in rows}
