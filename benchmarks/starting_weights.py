@@ -1,66 +1,131 @@
-"""Fits the blend's starting weights and prints them, for the signals' declarations.
+"""Fits the blend's starting weights, and prints them for the signals' declarations.
 
-Engines that share one set of weights take turns on the first 80% of each log, so no test span is
-seen. A simulated shop teaches the click rate, and a log with repeats allowed the `own` signal.
+With --left-out it fits them without each log in turn, and measures that log with the result. That
+is what a log of another kind can expect.
 """
+
+import argparse
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 
-from antrail.eventlog.common.settings_base import override
+from antrail.evaluation.experiment import Experiment
+from antrail.evaluation.plan import make_plan
 from antrail.producers.shop import Shop, ShopPlan
-from antrail.state.core.settings import ModelSettings
-from antrail.state.learning.learner import Learner
-from antrail.state.live.store import Store
+from antrail.settings import Settings
 from antrail.state.models.blend.signal_registry import SIGNALS
-from antrail.state.models.blend.weights import Weights, new_weights
-from benchmarks import logs
+from benchmarks import logs, markdown, weight_examples
+from benchmarks.weight_examples import Examples
 
-TURNS = 400
-EXAMPLES_PER_LOG = 8000
-# Small, so that signals which stand in for each other do not get large opposite weights.
-SPREAD = 0.03
-
-Training = dict[str, tuple[pa.Table, dict[str, object]]]
-
-
-def training_logs() -> Training:
-    def early(log: pa.Table, share: float, **settings: object) -> tuple[pa.Table, dict]:
-        log = log[: len(log) * 4 // 5]
-        likes = np.count_nonzero(log["kind"].to_numpy() == 0)
-        every = max(int(likes / (EXAMPLES_PER_LOG * share)), 1)
-        return log, {"blend.sample_every": every, **settings}
-
-    shop = pa.Table.from_batches(Shop(ShopPlan(users=5000, items=1500, likes=60_000)).season())
-    return {name: early(logs.first_likes(name), 1) for name in logs.TIMESTAMPED} | {
-        "shop": early(shop, 0.15),
-        "repeats": early(logs.load("online-retail"), 0.2, **{"lists.repeats": True}),
-    }
+# Keeps signals that stand in for each other from getting large opposite weights.
+PENALTY = 0.03
+# Lasting taste takes no notice of the moment, except that it leaves stale items out. No log has
+# both stale items and a random split that would teach that.
+SET_BY_HAND = {signal.name: 0.0 for signal in SIGNALS if signal.group == "trend"} | {"stale": -1.0}
+del SET_BY_HAND["likes"]
 
 
-def fit(training: Training) -> np.ndarray:
-    shared = new_weights()
-    shared.values[:] = 0
-    shared.starting_variance[:] = 0
-    shared.covariance[:] = np.eye(len(shared.values)) * SPREAD**2
-    stores = [(_store(shared, settings), log) for log, settings in training.values()]
-    learners = [(Learner(store), store.tables.models.blend.sampler, log) for store, log in stores]
-    for turn in range(TURNS):
-        for learner, sampler, log in learners:
-            sampler.examples[0] %= len(sampler.accounts)  # Keeps the examples evenly spaced.
-            start, stop = len(log) * turn // TURNS, len(log) * (turn + 1) // TURNS
-            learner.apply(log[start:stop].to_batches(), from_the_past=True)
-    return shared.values.reshape(len(SIGNALS), -1)
+class Training(NamedTuple):
+    """Examples by the name of their log."""
+
+    next_likes: dict[str, Examples]
+    pages: dict[str, Examples]
+    held_out_likes: dict[str, Examples]
+
+    def without(self, log: str) -> "Training":
+        return Training(
+            *({n: e for n, e in kind.items() if not n.startswith(log)} for kind in self)
+        )
 
 
-def _store(shared: Weights, overrides: dict[str, object]) -> Store:
-    store = Store(override(ModelSettings(), overrides))
-    models = store.tables.models
-    models = models._replace(blend=models.blend._replace(weights=shared))
-    store.tables = store.tables._replace(models=models)
-    return store
+def training() -> Training:
+    shop = pa.Table.from_batches(
+        Shop(ShopPlan(users=5000, items=1500, likes=60_000, seed=1)).season()
+    )
+    repeats = weight_examples.next_likes(logs.with_catalogue("online-retail"), 1500, repeats=True)
+    return Training(
+        {name: weight_examples.next_likes(logs.first_likes(name)) for name in logs.TIMESTAMPED}
+        | {"online-retail, with repeats": repeats},
+        {"ranklens": weight_examples.pages(logs.ranklens()), "shop": weight_examples.pages(shop)},
+        {name: weight_examples.held_out_likes(logs.first_likes(name)) for name in logs.TIMESTAMPED},
+    )
+
+
+def fit(sets: Mapping[str, Examples], contexts: int, left_out: Mapping[str, float]) -> np.ndarray:
+    """The weights, by signal and context, under which what was liked is likeliest."""
+    is_free = np.array([[signal.name not in left_out] for signal in SIGNALS])
+    count = sum(len(examples.liked) for examples in sets.values())
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(-1, contexts)
+        total, gradient = PENALTY * (flat**2).sum() / 2, PENALTY * weights
+        for values, is_candidate, in_contexts, liked in sets.values():
+            own = (in_contexts[:, :contexts] @ weights.T).astype(np.float32)
+            chances = log_softmax(np.where(is_candidate, (own[:, None] @ values)[:, 0], -1e4), 1)
+            total -= (chances * liked).sum(dtype=np.float64) / count
+            errors = (values @ (np.exp(chances) - liked)[..., None])[..., 0]
+            gradient = gradient + errors.T @ in_contexts[:, :contexts] / count
+        return total, (gradient * is_free).ravel()
+
+    start = np.zeros(len(SIGNALS) * contexts)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
+    set_by_hand = [[left_out.get(signal.name, 0)] for signal in SIGNALS]
+    return np.round(found.reshape(-1, contexts) + set_by_hand, 2) + 0.0
+
+
+def fitted_signals(examples: Training) -> list:
+    weights = zip(
+        fit(examples.next_likes, 4, {}).tolist(),
+        fit(examples.pages, 1, {}).ravel().tolist(),
+        fit(examples.held_out_likes, 1, SET_BY_HAND).ravel().tolist(),
+        strict=True,
+    )
+    return [
+        signal._replace(starting_weights=tuple(start), when_shown=shown, lasting=lasting)
+        for signal, (start, shown, lasting) in zip(SIGNALS, weights, strict=True)
+    ]
+
+
+@contextmanager
+def declared(signals: list) -> Iterator[None]:
+    """New engines start from these signals' weights."""
+    before, SIGNALS[:] = SIGNALS.copy(), signals
+    try:
+        yield
+    finally:
+        SIGNALS[:] = before
+
+
+def left_out_table(examples: Training) -> str:
+    def measured(name: str) -> str:
+        if name == "ranklens":
+            plan = make_plan(protocol="pages", models="blend")
+            return (
+                f"{Experiment(logs.ranklens(), Settings(), plan).results().pages[0].ndcg.value:.3f}"
+            )
+        results = Experiment(
+            logs.first_likes(name), Settings(), make_plan(models="blend")
+        ).results()
+        return f"{results.lists[0].hit_rate.value:.3f}"
+
+    names, left_out = [*logs.TIMESTAMPED, "ranklens"], []
+    for name in names:
+        with declared(fitted_signals(examples.without(name))):
+            left_out.append(measured(name))
+    rows = [["As shipped", *map(measured, names)], ["Fitted without this log", *left_out]]
+    return markdown.table(["", *names], rows)
 
 
 if __name__ == "__main__":
-    for signal, row in zip(SIGNALS, fit(training_logs()), strict=True):
-        print(f"{signal.name}: ({', '.join(f'{weight:.2f}' for weight in row)})")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--left-out", action="store_true")
+    if parser.parse_args().left_out:
+        print(left_out_table(training()))
+    else:
+        for signal in fitted_signals(training()):
+            print(signal.name, *signal[2:], sep=", ")
