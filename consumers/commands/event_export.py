@@ -37,8 +37,9 @@ EXPORT_SCHEMA = pa.schema(
         ("vector", VECTOR),
     ]
 )
-# Rows that are written at once. Those with vectors take up to 130 kB each as Python objects.
-_ROWS_AT_ONCE = 1 << 11
+_ROWS_AT_ONCE = 1 << 16
+# A vector takes up to 130 kB as Python objects.
+_VECTORS_AT_ONCE = 1 << 11
 _KIND_NAMES = pa.array([kind.name.lower() for kind in Kind])
 
 logger = logging.getLogger(__name__)
@@ -143,7 +144,10 @@ def _replaced(table: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Table:
 def _in_parts(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for table in tables:
         for start in range(0, len(table), _ROWS_AT_ONCE):
-            yield table.slice(start, _ROWS_AT_ONCE)
+            part = table.slice(start, _ROWS_AT_ONCE)
+            has_many = len(part) - part["vector"].null_count > _VECTORS_AT_ONCE
+            step = _VECTORS_AT_ONCE if has_many else _ROWS_AT_ONCE
+            yield from (part.slice(first, step) for first in range(0, len(part), step))
 
 
 def _write_parquet(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
