@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
+from antrail.consumers.monitoring.compared_models import USER_MODELS
 from antrail.eventlog.formats.batch import Kind
 from antrail.state.core.query import Query
 from antrail.state.engine import Engine
-from antrail.state.live.registry import MODELS
 
 _LIST_LENGTH = 10
 _RECENT_TRIALS = 500
@@ -45,7 +45,7 @@ class HitRates:
             ["model"],
             registry=registry,
         )
-        self._recent = {model: deque[bool](maxlen=_RECENT_TRIALS) for model in MODELS}
+        self._recent = {model: deque[bool](maxlen=_RECENT_TRIALS) for model in USER_MODELS}
         self._due = 0.0
         self._trial: _Trial | None = None
         self.latest: dict[str, float] = {}
@@ -66,7 +66,7 @@ class HitRates:
 
     def _try(self, engine: Engine, user: str, item: str) -> dict[str, bool]:
         started = time.thread_time()
-        lists = {model: engine.recommend(user, Query(_LIST_LENGTH, model)) for model in MODELS}
+        lists = {model: engine.recommend(user, Query(_LIST_LENGTH, model)) for model in USER_MODELS}
         pause = (time.thread_time() - started) / _SHARE_OF_TIME
         self._due = time.monotonic() + min(pause, _LONGEST_PAUSE)
         return {model: item in dict(scored) for model, scored in lists.items()}

@@ -5,12 +5,12 @@ from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from antrail.consumers.monitoring.compared_models import ITEM_MODELS, USER_MODELS
 from antrail.consumers.monitoring.redaction import redacted
 from antrail.eventlog.logs.rejects import Reject
 from antrail.serving.backend.monitor import Sample
 from antrail.serving.routes.endpoints import Call, Endpoint, Options
 from antrail.serving.security.access import NO_RIGHTS, Right
-from antrail.state.live.registry import MODELS
 
 
 class Health(msgspec.Struct):
@@ -18,7 +18,8 @@ class Health(msgspec.Struct):
 
 
 class Overview(msgspec.Struct):
-    """`blend_weights` has each signal's weight in each context."""
+    """`models` make lists for users, and `item_models` for items. `blend_weights` has each signal's
+    weight in each context."""
 
     ready: bool
     reason: str
@@ -27,6 +28,7 @@ class Overview(msgspec.Struct):
     items: int
     state_bytes: int
     models: tuple[str, ...]
+    item_models: tuple[str, ...]
     blend_weights: dict[str, dict[str, float]]
     rejects: list[Reject]
     samples: list[Sample]
@@ -67,7 +69,8 @@ async def overview(call: Call, options: Options) -> Overview:
         engine.user_count,
         engine.item_count,
         call.monitor.state_bytes,
-        MODELS,
+        USER_MODELS,
+        ITEM_MODELS,
         await call.read(lambda engine: engine.blend_weights()),
         await call.read(lambda engine: redacted(engine, service.recent_rejects())),
         list(call.monitor.samples),
