@@ -35,7 +35,8 @@ class Recommender:
     ['cup']
 
     Ids are text, and an integer means its digits. Lists take `n` results after the first `offset`,
-    without the items in `exclude`, and only from `categories` if any are given.
+    without the items in `exclude`, and only from `categories` if any are given. `novelty`,
+    from 0 to 1, trades hit rate for variety in default lists, and None leaves that to the engine.
     """
 
     def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
@@ -84,9 +85,11 @@ class Recommender:
         offset: int = 0,
         exclude: Ids = (),
         categories: Ids = (),
+        novelty: float | None = None,
     ) -> list[Scored]:
         """Items for a user. An unknown user gets what is trending."""
-        return self._engine.recommend(_text(user), _query(n, model, offset, exclude, categories))
+        query = _query(n, model, offset, exclude, categories, novelty)
+        return self._engine.recommend(_text(user), query)
 
     def recommend_many(
         self,
@@ -97,8 +100,9 @@ class Recommender:
         offset: int = 0,
         exclude: Ids = (),
         categories: Ids = (),
+        novelty: float | None = None,
     ) -> list[list[Scored]]:
-        query = _query(n, model, offset, exclude, categories)
+        query = _query(n, model, offset, exclude, categories, novelty)
         return self._engine.recommend_many(_texts(users), query)
 
     def recommend_for(
@@ -110,10 +114,16 @@ class Recommender:
         offset: int = 0,
         exclude: Ids = (),
         categories: Ids = (),
+        novelty: float | None = None,
     ) -> list[Scored]:
         """Items for an anonymous visitor who liked `items`, oldest first."""
-        query = _query(n, model, offset, exclude, categories)
+        query = _query(n, model, offset, exclude, categories, novelty)
         return self._engine.recommend_for(_texts(items), query)
+
+    def rank(self, user: Id, items: Ids, model: str | None = None) -> list[Scored]:
+        """Exactly these items, each once and the best for the user first, such as the results of a
+        search. Unknown items and those that the user has liked are among them."""
+        return self._engine.rank(_text(user), _texts(items), model)
 
     def similar(
         self,
@@ -150,14 +160,14 @@ class Recommender:
         return self._engine.predict(_text(user), _text(item), model)
 
     def explain(self, user: Id, item: Id, model: str | None = None) -> Explanation:
-        """Which of the user's items, and which signals, give an item its place in their list."""
+        """The reason for an item's place in a user's list, and the signals behind it."""
         return self._engine.explain(_text(user), [_text(item)], model)[0]
 
     def explain_for(self, items: Ids, item: Id, model: str | None = None) -> Explanation:
         return self._engine.explain_for(_texts(items), [_text(item)], model)[0]
 
     def explain_similar(self, source: Id, item: Id, model: str | None = None) -> Explanation:
-        """Why `item` is in `source`'s list, with r, its sample size and its expected error."""
+        """Why `item` is in `source`'s list."""
         return self._engine.explain_similar(_text(source), [_text(item)], model)[0]
 
     def blend_weights(self) -> dict[str, dict[str, float]]:
@@ -207,5 +217,12 @@ def _texts(names: Ids) -> list[str]:
     return list(map(_text, names))
 
 
-def _query(n: int, model: str | None, offset: int, exclude: Ids, categories: Ids) -> Query:
-    return Query(n, model, offset, _texts(exclude), _texts(categories))
+def _query(
+    n: int,
+    model: str | None,
+    offset: int,
+    exclude: Ids,
+    categories: Ids,
+    novelty: float | None = None,
+) -> Query:
+    return Query(n, model, offset, _texts(exclude), _texts(categories), novelty=novelty)

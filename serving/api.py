@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from antrail.eventlog.formats.reasons import WORDINGS
 from antrail.serving.backend.monitor import Monitor
 from antrail.serving.backend.queues import Backend
 from antrail.serving.routes import explorer, health, ingest, queries
@@ -73,7 +74,11 @@ def _pages() -> list[Route]:
         if file.suffix in _MEDIA_TYPES
     ]
     schema = msgspec.json.encode(openapi_document(ENDPOINTS))
-    return [*pages, _page("/openapi.json", schema, "application/json")]
+    return [
+        *pages,
+        _page("/openapi.json", schema, "application/json"),
+        _page("/static/reasons.json", msgspec.json.encode(WORDINGS), "application/json"),
+    ]
 
 
 def _page(path: str, content: bytes, media_type: str) -> Route:

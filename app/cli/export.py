@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from antrail.cli.options import DEFAULT_STATE, SetOption, StateOption
-from antrail.cli.read import open_engine
+from antrail.cli.read import NoveltyOption, open_engine
+from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.escaping import printable
 
 
@@ -20,6 +21,7 @@ def export(
     events: Annotated[
         bool, typer.Option("--events", help="Write the archived events in place of the lists.")
     ] = False,
+    novelty: NoveltyOption = None,
     state: StateOption = DEFAULT_STATE,
     assignments: SetOption = None,
 ) -> None:
@@ -30,9 +32,12 @@ def export(
     from antrail.producers.files.summary import counted
     from antrail.state.storage.saved_state import SavedState
 
+    if events and novelty is not None:
+        raise AntrailError("--novelty is for lists, not with --events.")
     target = Export(file)
     if events:
         count = target.write_events(archived_events(SavedState(state)))
         typer.echo(printable(f"Wrote {counted(count, 'event')} to {file}"), err=True)
     else:
-        typer.echo(write_lists(target, current_lists(open_engine(state, assignments))), err=True)
+        lists = current_lists(open_engine(state, assignments), novelty)
+        typer.echo(write_lists(target, lists), err=True)

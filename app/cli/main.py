@@ -19,7 +19,8 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, replay.replay, serve.serve, evaluate.evaluate),
-    *(read.recommend, read.similar, read.trending, read.feed, read.predict, read.similarity),
+    *(read.recommend, read.rank, read.similar, read.trending, read.feed),
+    *(read.predict, read.similarity),
     *(export.export, upkeep.weights, upkeep.settings, upkeep.shrink),
     *(recover.rejects, recover.resend, recover.rebuild, recover.skip),
 ):

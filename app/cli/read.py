@@ -19,6 +19,18 @@ ModelOption = Annotated[
     str | None,
     typer.Option("--model", metavar="M", help="blend, lcf, acf, iacf, trending or popular."),
 ]
+ItemModelOption = Annotated[
+    str | None,
+    typer.Option("--model", metavar="M", help="related, lcf, acf or iacf; for users, acf or iacf."),
+]
+NoveltyOption = Annotated[
+    float | None,
+    typer.Option(
+        "--novelty",
+        metavar="X",
+        help="From 0 for the most hits to 1 for the most variety in users' default lists.",
+    ),
+]
 CountOption = Annotated[int, typer.Option("-n", min=0, metavar="N", help="How many results.")]
 OffsetOption = Annotated[
     int, typer.Option("--offset", min=0, metavar="N", help="Skip this many, for later pages.")
@@ -47,6 +59,7 @@ def recommend(
     offset: OffsetOption = 0,
     exclude: ExcludeOption = None,
     category: CategoryOption = None,
+    novelty: NoveltyOption = None,
     explain: ExplainOption = False,
     json: JsonOption = False,
     assignments: SetOption = None,
@@ -57,7 +70,7 @@ def recommend(
 
     if (user is None) == (item is None):
         raise AntrailError("Give either a USER or a visitor's items with --item.")
-    query = Query(n, model, offset, exclude or (), category or ())
+    query = Query(n, model, offset, exclude or (), category or (), novelty=novelty)
     engine = open_engine(state, assignments)
     for liked in item or ():
         _note_unknown_item(engine, liked)
@@ -69,13 +82,35 @@ def recommend(
     _show(engine.ranked_list(request, user or ""), json, offset, explain)
 
 
+def rank(
+    user: User,
+    items: Annotated[list[str], typer.Argument(metavar="ITEM...")],
+    state: StateOption = DEFAULT_STATE,
+    model: ModelOption = None,
+    explain: ExplainOption = False,
+    json: JsonOption = False,
+    assignments: SetOption = None,
+) -> None:
+    """Order exactly these items for a user, the best first."""
+    from antrail.state.core.query import Query
+    from antrail.state.queries.ranked_lists import ListRequest
+
+    request = ListRequest("user", Query(len(items), model, among=items), explain, not json)
+    engine = open_engine(state, assignments)
+    _note_unknown_user(engine, user)
+    if unknown := [item for item in dict.fromkeys(items) if not engine.has_item(item)]:
+        others = f" or {len(unknown) - 1:,} more of these items" if unknown[1:] else ""
+        _log.warning("Nothing is known of the item %r%s.", unknown[0], others)
+    _show(engine.ranked_list(request, user), json, explain=explain)
+
+
 def similar(
     item: Annotated[str | None, typer.Argument(metavar="[ITEM]")] = None,
     user: Annotated[
         str | None, typer.Option(metavar="USER", help="Instead of ITEM, list users like this one.")
     ] = None,
     state: StateOption = DEFAULT_STATE,
-    model: ModelOption = None,
+    model: ItemModelOption = None,
     n: CountOption = 10,
     offset: OffsetOption = 0,
     exclude: ExcludeOption = None,

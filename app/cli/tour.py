@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from antrail.eventlog.formats.batch import Kind, event_batch
+from antrail.eventlog.formats.reasons import in_words
 from antrail.producers.shop import DEMO_PLAN, Shop
 from antrail.state.core.query import Query, Scored
 from antrail.state.core.settings import ModelSettings
@@ -72,4 +73,5 @@ class Tour:
 
 
 def _reason(explanation: Explanation) -> str:
-    return f"because of {explanation.because[0].title}" if explanation.because else "popular now"
+    source = explanation.because[0].title if explanation.because else None
+    return in_words(explanation.reason, source)

@@ -15,7 +15,7 @@ import pyarrow.parquet
 from antrail.consumers.commands import event_export
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.escaping import inert
-from antrail.eventlog.formats.lists import ListKind, RankedList
+from antrail.eventlog.formats.lists import RankedList
 from antrail.state.core.query import Query
 from antrail.state.engine import Engine
 from antrail.state.queries.ranked_lists import ListRequest
@@ -38,20 +38,23 @@ _GROUP_ROWS = 1 << 16
 _RANKED_AT_ONCE = 4096
 
 
-def current_lists(engine: Engine) -> Iterator[RankedList]:
-    """The lists that a service with this state would publish, in the order of their keys."""
-    query = Query(engine.settings.lists.length)
-    owners: dict[ListKind, list[str]] = {
-        "item": engine.items(),
-        "trending": [""],
-        "user": engine.users(),
-    }
-    for kind, ids in owners.items():
-        ids.sort()
-        for start in range(0, len(ids), _RANKED_AT_ONCE):
-            yield from engine.ranked_lists(
-                ListRequest(kind, query), ids[start : start + _RANKED_AT_ONCE]
-            )
+def current_lists(engine: Engine, novelty: float | None = None) -> Iterator[RankedList]:
+    """The lists that a service with this state would publish, in the order of their keys.
+
+    `novelty` is for the users' lists. It is checked at once, before a file is opened for them.
+    """
+    length = engine.settings.lists.length
+    owners = [
+        (ListRequest("item", Query(length)), sorted(engine.items())),
+        (ListRequest("trending", Query(length)), [""]),
+        (ListRequest("user", Query(length, novelty=novelty)), sorted(engine.users())),
+    ]
+    return (
+        ranked
+        for request, ids in owners
+        for start in range(0, len(ids), _RANKED_AT_ONCE)
+        for ranked in engine.ranked_lists(request, ids[start : start + _RANKED_AT_ONCE])
+    )
 
 
 class Export:

@@ -9,7 +9,7 @@ from msgspec import Meta
 from antrail.eventlog.formats.lists import RankedList
 from antrail.serving.routes.endpoints import Call, Endpoint, Options
 from antrail.state.core.model_names import ModelName
-from antrail.state.core.query import Query
+from antrail.state.core.query import MOST_RANKED, Query
 from antrail.state.queries.ranked_lists import ListRequest
 from antrail.state.queries.reader import StateReader
 
@@ -22,6 +22,16 @@ Exclude = Annotated[
 Categories = Annotated[
     list[str], Meta(max_length=1000, description="Keep only items in one of these.")
 ]
+Model = Annotated[ModelName | None, Meta(description="Leave it out for the default.")]
+Novelty = Annotated[
+    Annotated[float, Meta(ge=0, le=1)] | None,
+    Meta(
+        description="From 0 for the most hits to 1 for the most variety. Left out, it is automatic."
+    ),
+]
+
+# Ranking more items than this would hold up the event loop.
+_QUICKLY_RANKED = 200
 
 
 class Page(Options, kw_only=True):
@@ -42,15 +52,30 @@ class ItemPage(Page, kw_only=True):
 
 
 class ModelPage(ItemPage, kw_only=True):
-    model: Annotated[ModelName | None, Meta(description="Leave it out for the default.")] = None
+    model: Model = None
 
 
-class Visitor(ModelPage, kw_only=True):
+class PersonalPage(ModelPage, kw_only=True):
+    novelty: Novelty = None
+
+    def query(self, model: str | None = None) -> Query:
+        return replace(super().query(model), novelty=self.novelty)
+
+
+class Visitor(PersonalPage, kw_only=True):
     """An anonymous visitor. Nothing of them is stored."""
 
     items: Annotated[
         list[str | int], Meta(max_length=1000, description="What they liked, oldest first.")
     ] = []  # noqa: RUF012
+
+
+class ItemsToRank(Options, kw_only=True):
+    """Items to put in order, such as the results of a search. Nothing of them is stored."""
+
+    items: Annotated[list[str | int], Meta(max_length=MOST_RANKED, description="In any order.")]
+    model: Model = None
+    explain: Explain = False
 
 
 class UserPage(Page, kw_only=True):
@@ -90,10 +115,11 @@ async def _list(call: Call, request: ListRequest, id: str) -> RankedList:
     kind, engine = request.kind, call.backend.service.engine
     model = request.query.model or engine.default_model(kind)
     is_slow = kind == "similar_users" or (model == "lcf" and kind != "item")
+    is_slow |= len(request.query.among or ()) > _QUICKLY_RANKED
     return await call.backend.reads.run_together(_Lists(request), id, is_slow)
 
 
-async def recommend(call: Call, options: ModelPage) -> RankedList:
+async def recommend(call: Call, options: PersonalPage) -> RankedList:
     """Items for a user. An unknown user gets what is trending."""
     request = ListRequest("user", options.query(options.model), options.explain)
     return await _list(call, request, call.id())
@@ -103,6 +129,13 @@ async def recommend_to_visitor(call: Call, options: Visitor) -> RankedList:
     """Items for an anonymous visitor, from a few that they liked."""
     liked, query = [str(item) for item in options.items], options.query(options.model)
     return await _list(call, ListRequest("visitor", query, options.explain, liked=liked), "")
+
+
+async def rank(call: Call, options: ItemsToRank) -> RankedList:
+    """Exactly the items given, each once and the best for the user first."""
+    items = [str(item) for item in options.items]
+    query = Query(len(items), options.model, among=items)
+    return await _list(call, ListRequest("user", query, options.explain), call.id())
 
 
 async def similar_items(call: Call, options: ModelPage) -> RankedList:
@@ -139,6 +172,7 @@ ENDPOINTS = [
     Endpoint("GET", "/v1/users/{id}/ratings/{item}", predict),
     Endpoint("GET", "/v1/users/{id}/recommendations", recommend),
     Endpoint("POST", "/v1/recommendations", recommend_to_visitor, body=Visitor),
+    Endpoint("POST", "/v1/users/{id}/rank", rank, body=ItemsToRank),
     Endpoint("GET", "/v1/items/{id}/similar", similar_items),
     Endpoint("GET", "/v1/trending", trending),
     Endpoint("GET", "/v1/users/{id}/similar", similar_users),

@@ -1,7 +1,7 @@
 // Search for a user or an item, and see what the state holds about it. The address names the one
 // on show, as in #user=u1.
 
-import { get } from "./api.js";
+import { get, request } from "./api.js";
 import { barChart } from "./charts.js";
 import { block, byId, element, format, list, span, update, words } from "./dom.js";
 
@@ -9,9 +9,11 @@ const ROWS = 6;
 const TYPING_PAUSE = 200;
 // Explaining every model's list costs the service far more than the charts do.
 const REFRESH_PAUSE = 4000;
-const COUNT_REASONS = { trending: "much liked lately", popular: "much liked" };
+const TEXT_CHARACTERS = 300;
 
 let models = [];
+let itemModels = [];
+let wordings;
 let shownAt = 0;
 let typingTimer;
 
@@ -26,23 +28,26 @@ function interactionRow({ item, title, stance, time, rating }) {
   return [link("item", item, title), block("muted", `${stance}${rated}, ${format.time(time)}`)];
 }
 
-function reason({ model, signals, because: [evidence] }, ranked) {
-  const topUp = model === ranked.model ? "" : `${model}: `;
-  if (!evidence) return topUp + (COUNT_REASONS[model] ?? strongest(signals));
-  if (ranked.kind === "user") return `${topUp}because of ${evidence.title ?? evidence.item}`;
-  return `${topUp}r ${evidence.r.toFixed(2)} among ${evidence.sample} users`;
+function inWords({ reason, because: [evidence] }, kind) {
+  const [plain, sourced, forItem] = wordings[reason] ?? wordings[""];
+  const fitting = kind === "item" ? forItem : evidence && sourced;
+  const values = { reason: words(reason), source: evidence?.title ?? evidence?.item };
+  return (fitting ?? plain).replace(/{(\w+)}/, (_, name) => values[name]);
 }
 
-function strongest(signals) {
-  const [name] = Object.keys(signals).sort((a, b) => signals[b] - signals[a]);
-  return `mostly ${words(name)}`;
+function reasonLine(explanation, ranked) {
+  const { model, because: [evidence] } = explanation;
+  const topUp = model === ranked.model ? "" : `${model}: `;
+  const isCorrelation = ranked.kind === "item" && model === "lcf" && evidence;
+  const sample = isCorrelation ? `, r ${evidence.r.toFixed(2)} among ${evidence.sample} users` : "";
+  return topUp + inWords(explanation, ranked.kind) + sample;
 }
 
 async function listPanel(path, model) {
   const ranked = await get(path, { model, n: ROWS, explain: true });
   const rows = ranked.items.map(({ item, title, score, explanation }) => [
     block("row", link("item", item, title), span("number muted", format.number(score))),
-    block("muted", reason(explanation, ranked)),
+    block("muted", reasonLine(explanation, ranked)),
   ]);
   return panel(model, list(rows, "Nothing qualifies."));
 }
@@ -65,22 +70,29 @@ async function userView(user) {
   ];
 }
 
+function beginning(text) {
+  const characters = [...text];
+  if (characters.length <= TEXT_CHARACTERS) return text;
+  return `${characters.slice(0, TEXT_CHARACTERS).join("")}…`;
+}
+
 async function itemView(item) {
   const path = `items/${encodeURIComponent(item)}`;
-  const personal = models.filter((model) => !(model in COUNT_REASONS));
   const [profile, ...lists] = await Promise.all([
     get(path, { n: ROWS }),
-    ...personal.map((model) => listPanel(`${path}/similar`, model)),
+    ...itemModels.map((model) => listPanel(`${path}/similar`, model)),
   ]);
   const facts = [
     item, ...profile.categories, `${profile.likes} likes`, `seen by ${profile.exposures}`,
     profile.available ? "available" : "unavailable",
+    ...(profile.published ? [`published ${profile.published.slice(0, 10)}`] : []),
   ];
   const likers = profile.likers.map((user) => [link("user", user), block("muted", "liked it")]);
   const history = panel("History", list(likers, "No likes yet."));
   return [
     element("h3", {}, profile.title ?? item),
     block("muted", facts.join(" · ")),
+    ...(profile.text ? [block("muted", beginning(profile.text))] : []),
     block("panels", history, ...lists, pheromonePanel(profile.pheromones)),
   ];
 }
@@ -91,6 +103,7 @@ async function showSubject() {
   const named = new URLSearchParams(address.slice(1));
   let view = [];
   try {
+    wordings ??= await (await request("static/reasons.json")).json();
     if (named.has("user")) view = await userView(named.get("user"));
     else if (named.has("item")) view = await itemView(named.get("item"));
   } catch (error) {
@@ -112,6 +125,7 @@ async function showMatches() {
 
 export async function refreshExplorer(status) {
   models = status.models;
+  itemModels = status.item_models;
   const awaitsFirstEvents = !byId("search").value && !byId("matches").querySelector("a");
   if (awaitsFirstEvents) await showMatches();
   if (Date.now() - shownAt > REFRESH_PAUSE) await showSubject();

@@ -1,13 +1,16 @@
 import json
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from typer.testing import CliRunner
 
 from antrail import AntrailError, Recommender
 from antrail.cli.main import app
+from antrail.producers.shop import DEMO_PLAN, Shop
 
 DAY = 86_400
 
@@ -38,6 +41,8 @@ def model(run):
         ("recommend me --model lcf -n 1 --offset 1", lambda m: m.recommend("me", model="lcf")[1:]),
         ("recommend --item tea --exclude saw", lambda m: m.recommend_for("tea", exclude="saw")),
         ("similar tea --category kitchen", lambda m: m.similar("tea", categories="Kitchen")),
+        ("rank me saw new tea cup", lambda m: m.rank("me", ["saw", "new", "tea", "cup"])),
+        ("rank me saw cup --model lcf", lambda m: m.rank("me", ["saw", "cup"], "lcf")),
         ("similar --user u3 -n 3", lambda m: m.similar_users("u3", 3)),
         ("trending --exclude cup", lambda m: m.trending(exclude="cup")),
         ("feed me --seed 4", lambda m: m.feed("me", seed=4)),
@@ -59,8 +64,42 @@ def test_numbers_are_the_same_as_in_python(run, model):
 
 
 def test_people_see_titles_as_text_with_samples_and_reasons(run, model):
-    assert r"Cup\x1b[2J (cup)  [sample 21, error ±0.088]" in run("similar", "tea")
-    assert "because of tea" in run("recommend", "me", "--explain")
+    assert r"Cup\x1b[2J (cup)  [sample 21, error ±0.088]" in run("similar", "tea", "--model", "lcf")
+    assert "because of tea" in run("recommend", "me", "--model", "acf", "--explain")
+    for words in ("recommend nobody", "rank me cup new --model trending"):
+        printed = run(*words.split(), "--explain")
+        assert "trending now" in printed
+        assert "because" not in printed
+
+
+def test_novelty_is_the_same_in_python_on_the_command_line_and_in_an_export(run):
+    shop, model = Shop(DEMO_PLAN), Recommender()
+    model.learn(pa.Table.from_batches(islice(shop.season(), 3)).select(["user", "item", "time"]))
+    model.save("antrail-state")
+
+    def scored(line):
+        return [(entry["item"], entry["score"]) for entry in json.loads(line)["items"]]
+
+    option = ("--novelty", "1")
+    line = run("export", "-", *option).splitlines()[-1]
+    user, item = json.loads(line)["id"], model.trending()[0].item
+    varied = model.recommend(user, novelty=1)
+    assert varied != model.recommend(user, novelty=0)
+    assert scored(line)[:10] == scored(run("recommend", user, "--json", *option)) == varied
+    assert model.recommend_many([user], novelty=1) == [varied]
+    visitors = model.recommend_for(item, novelty=1)
+    assert visitors != model.recommend_for(item, novelty=0)
+    assert scored(run("recommend", "--item", item, "--json", *option)) == visitors
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["recommend me --novelty 2", "export l.csv --novelty nan", "export l.csv --events --novelty 1"],
+)
+def test_a_novelty_that_cannot_apply_is_refused(run, model, words):
+    with pytest.raises(AntrailError, match="novelty"):
+        run(*words.split())
+    assert not Path("l.csv").exists()
 
 
 def test_shrink_keeps_the_recent_days(run, model):

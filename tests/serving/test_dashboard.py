@@ -7,7 +7,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from antrail.state.live.registry import MODELS
+from antrail.consumers.monitoring.compared_models import USER_MODELS
+from antrail.eventlog.formats.reasons import WORDINGS, in_words
 from tests.servers import TOKENS, WITH_TOKENS, bearer, behind_nginx, program, serving
 from tests.sites import eventually
 
@@ -74,7 +75,7 @@ def test_charts_follow_the_service(page, shop_server):
     expect(page.locator("#charts h2")).to_have_text(
         ["Throughput", "Lag", "Freshness", "Live hit rate"]
     )
-    expect(page.locator("#charts .card").last.locator("path")).to_have_count(len(MODELS))
+    expect(page.locator("#charts .card").last.locator("path")).to_have_count(len(USER_MODELS))
     weights = shop_server.service.engine.blend_weights()
     expect(page.locator("#weights .bar")).to_have_count(len(weights))
     shop_server.learn({"user": "one more", "item": "p1"})
@@ -93,17 +94,37 @@ def test_the_explorer_leads_from_a_search_to_lists_with_reasons(page, shop_serve
     page.goto(str(shop_server.base_url))
     page.get_by_role("searchbox").fill("u17")
     page.get_by_role("link", name="User u17", exact=True).click()
-    for model in MODELS:
+    for model in USER_MODELS:
         [best] = shop_server.ids("/v1/users/u17/recommendations", n=1, model=model)
         title = shop_server.service.engine.title(best)
         expect(panel(page, model).get_by_role("link").first).to_have_text(title)
-    expect(panel(page, "lcf")).to_contain_text("because of")
+    expect(panel(page, "acf")).to_contain_text("because of")
+    expect(panel(page, "trending")).to_contain_text("trending now")
     expect(panel(page, "Strongest pheromones").locator(".bar").first).to_be_visible()
     liked = panel(page, "History").get_by_role("link").first
     title = liked.inner_text()
     liked.click()
     expect(page.locator("#subject h3")).to_have_text(title)
     expect(panel(page, "History").get_by_role("link").first).to_be_visible()
+    expect(panel(page, "related").get_by_role("link").first).to_be_visible()
+
+
+@pytest.mark.parametrize("kind", ["user", "item"])
+def test_every_reason_is_worded_as_on_the_command_line(page, shop_server, kind):
+    source = {"item": "x", "title": "$& {reason} <b>", "r": 0, "sample": 1, "error": 0}
+    reasons = [*filter(None, WORDINGS), "own_signal"]
+    whys = [{"model": "m", "reason": r, "because": b} for r in reasons for b in ([], [source])]
+    items = [{"item": "i", "score": 1, "explanation": why} for why in whys]
+    ranked = {"kind": kind, "model": "m", "items": items}
+    page.route(re.compile("model=acf"), lambda route: route.fulfill(json=ranked))
+    page.goto(f"{shop_server.base_url}#{kind}={'u17' if kind == 'user' else 'p1'}")
+    expect(panel(page, "acf").locator("li > .muted")).to_have_text(
+        [
+            in_words(reason, title, is_item_list=kind == "item")
+            for reason in reasons
+            for title in (None, source["title"])
+        ]
+    )
 
 
 def test_markup_shows_as_text_and_fits_a_phone(page, server):
@@ -111,6 +132,7 @@ def test_markup_shows_as_text_and_fits_a_phone(page, server):
     server.learn(
         [
             {"type": "item", "item": MARKUP, "title": title, "categories": [MARKUP]},
+            {"type": "item", "item": MARKUP, "text": title, "published": 1939},
             {"user": MARKUP, "item": MARKUP},
         ]
     )
@@ -125,6 +147,7 @@ def test_markup_shows_as_text_and_fits_a_phone(page, server):
             expect(page.locator(part)).to_contain_text(MARKUP)
             expect(page.locator(part).locator("img, b")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+    expect(page.locator("#subject")).to_contain_text(f"published 1939-01-01{title[:300]}…")
 
 
 def test_it_asks_for_a_token(page, locked):

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
-from antrail.state.core.query import Query
-from antrail.state.live.registry import MODELS
+from antrail.consumers.monitoring.compared_models import USER_MODELS
+from antrail.state.core.query import MOST_RANKED, Query
 
 USER_LIST = "/v1/users/u1/recommendations"
 ITEM_LISTS = [USER_LIST, "/v1/items/p1/similar", "/v1/trending"]
@@ -24,7 +24,7 @@ ODD_IDS = [
 ]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", USER_MODELS)
 def test_a_list_is_the_engines(shop_server, model):
     engine = shop_server.service.engine
     ranked = shop_server.get(USER_LIST, params={"model": model, "n": 5}).json()
@@ -66,6 +66,54 @@ def test_a_visitor_gets_a_list_and_leaves_no_trace(shop_server):
     assert engine.snapshot().differences(before) == []
 
 
+def test_novelty_reaches_the_lists_of_users_and_visitors(shop_server):
+    engine, lists = shop_server.service.engine, []
+    for novelty in (0, 1):
+        query = Query(novelty=novelty)
+        lists.append(shop_server.ids(USER_LIST, novelty=novelty))
+        assert lists[-1] == [item for item, _ in engine.recommend("u1", query)]
+        reply = shop_server.post("/v1/recommendations", json={"items": ["p1"], "novelty": novelty})
+        assert reply.json()["items"] == [s._asdict() for s in engine.recommend_for(["p1"], query)]
+    assert lists[0] != lists[1]
+
+
+def test_rank_gives_exactly_the_items_and_leaves_no_trace(shop_server):
+    engine = shop_server.service.engine
+    before, liked = engine.snapshot(), engine.history("u1")[0].item
+    items = ["p9", 404, liked, "p40", "p9"]
+    ranked = shop_server.post("/v1/users/u1/rank", json={"items": items, "explain": True}).json()
+    scored = [(entry["item"], entry["score"]) for entry in ranked["items"]]
+    assert scored == engine.rank("u1", list(map(str, items)))
+    assert sorted(dict(scored)) == sorted({"p9", "404", liked, "p40"})
+    assert {entry.get("title") for entry in ranked["items"]} > {engine.title("p9"), None}
+    assert engine.snapshot().differences(before) == []
+
+
+@pytest.mark.parametrize("count", [0, MOST_RANKED])
+def test_rank_takes_any_number_of_items_up_to_its_limit(shop_server, count):
+    items = [f"p{number}" for number in range(count)]
+    ranked = shop_server.post("/v1/users/nobody/rank", json={"items": items, "explain": True})
+    assert sorted(entry["item"] for entry in ranked.json()["items"]) == sorted(items)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [({}, "items"), ({"items": [1] * (MOST_RANKED + 1)}, "10000"), ({"items": [], "n": 1}, "`n`")],
+)
+def test_a_bad_ranking_request_is_told_why(shop_server, body, cause):
+    reply = shop_server.post("/v1/users/u1/rank", json=body)
+    assert reply.status_code == 422
+    assert cause in reply.json()["error"]
+
+
+def test_an_items_content_is_shown(server):
+    entry = {"type": "item", "item": "oz", "text": "A road", "published": 1939, "vector": [1, 2]}
+    server.learn(entry)
+    profile = server.get("/v1/items/oz").json()
+    assert (profile["text"], profile["vector_size"]) == ("A road", 2)
+    assert profile["published"] == "1939-01-01T00:00:00Z"
+
+
 def test_an_integer_means_its_digits_and_text_keeps_its_zeros(server):
     server.learn({"user": "ann", "items": [1, 2, "02"]})
     ranked = server.post("/v1/recommendations", json={"items": [1], "exclude": [2]}).json()
@@ -90,6 +138,10 @@ def test_search_finds_titles_and_users(shop_server):
         (f"{USER_LIST}?n=ten", 422, "Expected `int`"),
         (f"{USER_LIST}?model=svd", 422, "svd"),
         (f"{USER_LIST}?categories=Dogs", 422, "It takes n, offset, exclude, category"),
+        (f"{USER_LIST}?novelty=1.5", 422, "novelty"),
+        (f"{USER_LIST}?novelty=nan", 422, "novelty"),
+        (f"{USER_LIST}?model=related", 422, "no lists for users"),
+        ("/v1/items/p1/similar?novelty=1", 422, "no parameter 'novelty'"),
         ("/v1/users/%ff/recommendations", 422, "utf-8"),
         ("/v1/users/u1/ratings/p1", 422, "No ratings"),
         ("/v1/users/nobody", 404, "nobody"),
@@ -160,7 +212,11 @@ def test_the_docs_requests_give_lists(server):
         for path, body in commands
     )
     assert receipt["refused"] == []
-    assert [[entry["item"] for entry in each["items"]] for each in lists] == [["jam"], ["jam"]]
+    assert [[entry["item"] for entry in each["items"]] for each in lists] == [
+        ["jam"],
+        ["jam"],
+        ["jam", "saw"],
+    ]
 
 
 def test_any_text_is_an_id(server):
