@@ -69,7 +69,8 @@ def test_each_right_allows_only_its_own_requests(locked, right):
     }
     replies["read"] = locked.get("/v1/trending", headers=bearer(right))
     deletion = locked.delete("/v1/users/cy", headers=bearer(right))
-    for needed, reply in [*replies.items(), ("erase", deletion)]:
+    ranking = locked.post("/v1/users/ann/rank", json={"items": ["tea"]}, headers=bearer(right))
+    for needed, reply in [*replies.items(), ("erase", deletion), ("read", ranking)]:
         assert reply.status_code == (200 if right in (needed, "admin") else 403)
 
 
