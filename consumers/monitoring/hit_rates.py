@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from antrail.consumers.monitoring.compared_models import USER_MODELS
 from antrail.eventlog.formats.batch import Kind
 from antrail.state.core.query import Query
 from antrail.state.engine import Engine
+from antrail.state.live.registry import USER_MODELS
 
 _LIST_LENGTH = 10
 _RECENT_TRIALS = 500

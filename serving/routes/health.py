@@ -5,12 +5,15 @@ from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from antrail.consumers.monitoring.compared_models import ITEM_MODELS, USER_MODELS
 from antrail.consumers.monitoring.redaction import redacted
 from antrail.eventlog.logs.rejects import Reject
 from antrail.serving.backend.monitor import Sample
 from antrail.serving.routes.endpoints import Call, Endpoint, Options
 from antrail.serving.security.access import NO_RIGHTS, Right
+from antrail.state.live.registry import REGISTERED, USER_MODELS
+
+# A model that is not personal would give every item the same list.
+_ITEM_MODELS = tuple(m.name for m in REGISTERED if m.is_personal and m.score_for_item)
 
 
 class Health(msgspec.Struct):
@@ -70,7 +73,7 @@ async def overview(call: Call, options: Options) -> Overview:
         engine.item_count,
         call.monitor.state_bytes,
         USER_MODELS,
-        ITEM_MODELS,
+        _ITEM_MODELS,
         await call.read(lambda engine: engine.blend_weights()),
         await call.read(lambda engine: redacted(engine, service.recent_rejects())),
         list(call.monitor.samples),

@@ -7,8 +7,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from antrail.consumers.monitoring.compared_models import USER_MODELS
 from antrail.eventlog.formats.reasons import WORDINGS, in_words
+from antrail.state.live.registry import USER_MODELS
 from tests.servers import TOKENS, WITH_TOKENS, bearer, behind_nginx, program, serving
 from tests.sites import eventually
 

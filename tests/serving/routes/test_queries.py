@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
-from antrail.consumers.monitoring.compared_models import USER_MODELS
 from antrail.state.core.query import MOST_RANKED, Query
+from antrail.state.live.registry import USER_MODELS
 
 USER_LIST = "/v1/users/u1/recommendations"
 ITEM_LISTS = [USER_LIST, "/v1/items/p1/similar", "/v1/trending"]
