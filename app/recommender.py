@@ -36,7 +36,7 @@ class Recommender:
 
     Ids are text, and an integer means its digits. Lists take `n` results after the first `offset`,
     without the items in `exclude`, and only from `categories` if any are given. `novelty`,
-    from 0 to 1, trades hit rate for variety in default lists, and None leaves that to the engine.
+    from 0 to 1, trades hit rate for variety in default lists, and None is `lists.novelty`.
     """
 
     def __init__(self, settings: Mapping[str, Any] | None = None) -> None:

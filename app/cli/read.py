@@ -17,11 +17,19 @@ _log = logging.getLogger(__name__)
 
 ModelOption = Annotated[
     str | None,
-    typer.Option("--model", metavar="M", help="blend, lcf, acf, iacf, trending or popular."),
+    typer.Option(
+        "--model",
+        metavar="M",
+        help="blend, lcf, acf, iacf, embedding, content, new_items, trending or popular.",
+    ),
 ]
 ItemModelOption = Annotated[
     str | None,
-    typer.Option("--model", metavar="M", help="related, lcf, acf or iacf; for users, acf or iacf."),
+    typer.Option(
+        "--model",
+        metavar="M",
+        help="related, lcf, acf, iacf, embedding or content; with --user, acf or iacf.",
+    ),
 ]
 NoveltyOption = Annotated[
     float | None,

@@ -65,6 +65,7 @@ async def overview(call: Call, options: Options) -> Overview:
     """What the dashboard shows, with a sample for each second of the last five minutes."""
     service = call.backend.service
     engine, status = service.engine, service.status()
+    usual = engine.default_model("item")
     return Overview(
         status.ready,
         status.reason,
@@ -73,7 +74,7 @@ async def overview(call: Call, options: Options) -> Overview:
         engine.item_count,
         call.monitor.state_bytes,
         USER_MODELS,
-        _ITEM_MODELS,
+        tuple(sorted(_ITEM_MODELS, key=lambda name: name != usual)),
         await call.read(lambda engine: engine.blend_weights()),
         await call.read(lambda engine: redacted(engine, service.recent_rejects())),
         list(call.monitor.samples),

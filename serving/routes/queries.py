@@ -26,12 +26,13 @@ Model = Annotated[ModelName | None, Meta(description="Leave it out for the defau
 Novelty = Annotated[
     Annotated[float, Meta(ge=0, le=1)] | None,
     Meta(
-        description="From 0 for the most hits to 1 for the most variety. Left out, it is automatic."
+        description="From 0 for the most hits to 1 for the most variety. Leave it out for the default."
     ),
 ]
 
-# Ranking more items than this would hold up the event loop.
-_QUICKLY_RANKED = 200
+# So many given items take a few milliseconds. More would hold up the event loop.
+_QUICKLY_RANKED = 500
+_QUICKLY_EXPLAINED = 20
 
 
 class Page(Options, kw_only=True):
@@ -115,7 +116,8 @@ async def _list(call: Call, request: ListRequest, id: str) -> RankedList:
     kind, engine = request.kind, call.backend.service.engine
     model = request.query.model or engine.default_model(kind)
     is_slow = kind == "similar_users" or (model == "lcf" and kind != "item")
-    is_slow |= len(request.query.among or ()) > _QUICKLY_RANKED
+    most = _QUICKLY_EXPLAINED if request.explain else _QUICKLY_RANKED
+    is_slow |= len(request.query.among or ()) > most
     return await call.backend.reads.run_together(_Lists(request), id, is_slow)
 
 

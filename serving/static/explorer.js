@@ -37,7 +37,7 @@ function inWords({ reason, because: [evidence] }, kind) {
 
 function reasonLine(explanation, ranked) {
   const { model, because: [evidence] } = explanation;
-  const topUp = model === ranked.model ? "" : `${model}: `;
+  const topUp = model === ranked.model ? "" : `from ${model}: `;
   const isCorrelation = ranked.kind === "item" && model === "lcf" && evidence;
   const sample = isCorrelation ? `, r ${evidence.r.toFixed(2)} among ${evidence.sample} users` : "";
   return topUp + inWords(explanation, ranked.kind) + sample;

@@ -13,6 +13,7 @@ from tests.servers import TOKENS, WITH_TOKENS, bearer, behind_nginx, program, se
 from tests.sites import eventually
 
 MARKUP = "<img src=x onerror=alert(1)> <b>bold</b>"
+STROKES = "(paths) => paths.map((path) => getComputedStyle(path).stroke)"
 POST_AND_READ = """async (api) => {
     const body = JSON.stringify({user: "intruder", item: "tea"});
     await fetch(api + "v1/events", {method: "POST", mode: "no-cors", body}).catch(() => {});
@@ -76,6 +77,8 @@ def test_charts_follow_the_service(page, shop_server):
         ["Throughput", "Lag", "Freshness", "Live hit rate"]
     )
     expect(page.locator("#charts .card").last.locator("path")).to_have_count(len(USER_MODELS))
+    strokes = page.locator("#charts .card").last.locator("path").evaluate_all(STROKES)
+    assert len(set(strokes) - {"none"}) == len(USER_MODELS)
     weights = shop_server.service.engine.blend_weights()
     expect(page.locator("#weights .bar")).to_have_count(len(weights))
     shop_server.learn({"user": "one more", "item": "p1"})

@@ -51,7 +51,7 @@ def test_categories_filter_a_list(shop_server, path):
 
 def test_explanations_name_the_users_own_items(shop_server):
     liked = {entry["item"] for entry in shop_server.get("/v1/users/u1").json()["history"]}
-    best = shop_server.get(USER_LIST, params={"explain": "true", "model": "lcf"}).json()["items"][0]
+    best = shop_server.get(USER_LIST, params={"explain": "true", "model": "acf"}).json()["items"][0]
     assert best["title"] == shop_server.service.engine.title(best["item"])
     assert best["explanation"]["because"][0]["item"] in liked
 
