@@ -25,9 +25,7 @@ Categories = Annotated[
 Model = Annotated[ModelName | None, Meta(description="Leave it out for the default.")]
 Novelty = Annotated[
     Annotated[float, Meta(ge=0, le=1)] | None,
-    Meta(
-        description="From 0 for the most hits to 1 for the most variety. Leave it out for the default."
-    ),
+    Meta(description="From 0 for the most hits to 1 for the most variety."),
 ]
 
 # So many given items take a few milliseconds. More would hold up the event loop.
