@@ -10,7 +10,10 @@ from antrail.eventlog.logs.rejects import Reject
 from antrail.serving.backend.monitor import Sample
 from antrail.serving.routes.endpoints import Call, Endpoint, Options
 from antrail.serving.security.access import NO_RIGHTS, Right
-from antrail.state.live.registry import MODELS
+from antrail.state.live.registry import REGISTERED, USER_MODELS
+
+# A model that is not personal would give every item the same list.
+_ITEM_MODELS = tuple(m.name for m in REGISTERED if m.is_personal and m.score_for_item)
 
 
 class Health(msgspec.Struct):
@@ -18,7 +21,8 @@ class Health(msgspec.Struct):
 
 
 class Overview(msgspec.Struct):
-    """`blend_weights` has each signal's weight in each context."""
+    """`models` make lists for users, and `item_models` for items. `blend_weights` has each signal's
+    weight in each context."""
 
     ready: bool
     reason: str
@@ -27,6 +31,7 @@ class Overview(msgspec.Struct):
     items: int
     state_bytes: int
     models: tuple[str, ...]
+    item_models: tuple[str, ...]
     blend_weights: dict[str, dict[str, float]]
     rejects: list[Reject]
     samples: list[Sample]
@@ -60,6 +65,7 @@ async def overview(call: Call, options: Options) -> Overview:
     """What the dashboard shows, with a sample for each second of the last five minutes."""
     service = call.backend.service
     engine, status = service.engine, service.status()
+    usual = engine.default_model("item")
     return Overview(
         status.ready,
         status.reason,
@@ -67,7 +73,8 @@ async def overview(call: Call, options: Options) -> Overview:
         engine.user_count,
         engine.item_count,
         call.monitor.state_bytes,
-        MODELS,
+        USER_MODELS,
+        tuple(sorted(_ITEM_MODELS, key=lambda name: name != usual)),
         await call.read(lambda engine: engine.blend_weights()),
         await call.read(lambda engine: redacted(engine, service.recent_rejects())),
         list(call.monitor.samples),
