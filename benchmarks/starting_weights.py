@@ -28,6 +28,11 @@ PENALTY = 0.03
 # both stale items and a random split that would teach that.
 SET_BY_HAND = {signal.name: 0.0 for signal in SIGNALS if signal.group == "trend"} | {"stale": -1.0}
 del SET_BY_HAND["likes"]
+# Candidates are chosen for being liked, so a fit among them undervalues likes.
+MORE_FOR_LIKES = np.array([0.3 * (signal.name == "likes") for signal in SIGNALS])
+# Only one real log has impressions, so the signals that depend most on the site start from nothing.
+NOT_WHEN_SHOWN = {s.name: 0.0 for s in SIGNALS if s.group == "trend" or s.name.endswith("mismatch")}
+NOT_WHEN_SHOWN["stale"] = -1.0
 
 
 class Training(NamedTuple):
@@ -44,27 +49,33 @@ class Training(NamedTuple):
 
 
 def training() -> Training:
-    shop = pa.Table.from_batches(
-        Shop(ShopPlan(users=5000, items=1500, likes=60_000, seed=1)).season()
-    )
     repeats = weight_examples.next_likes(logs.with_catalogue("online-retail"), 1500, repeats=True)
     return Training(
         {name: weight_examples.next_likes(logs.first_likes(name)) for name in logs.TIMESTAMPED}
         | {"online-retail, with repeats": repeats},
-        {"ranklens": weight_examples.pages(logs.ranklens()), "shop": weight_examples.pages(shop)},
+        {"ranklens": weight_examples.pages(logs.ranklens())},
         {name: weight_examples.held_out_likes(logs.first_likes(name)) for name in logs.TIMESTAMPED},
     )
 
 
-def fit(sets: Mapping[str, Examples], contexts: int, left_out: Mapping[str, float]) -> np.ndarray:
+def _shop_pages() -> dict[str, Examples]:
+    """They stand in when the only real pages are left out."""
+    shop = Shop(ShopPlan(users=5000, items=1500, likes=60_000, seed=1))
+    return {"shop": weight_examples.pages(pa.Table.from_batches(shop.season()))}
+
+
+def fit(
+    sets: Mapping[str, Examples], contexts: int, penalty: float, left_out: Mapping[str, float]
+) -> np.ndarray:
     """The weights, by signal and context, under which what was liked is likeliest."""
     is_free = np.array([[signal.name not in left_out] for signal in SIGNALS])
-    count = sum(len(examples.liked) for examples in sets.values())
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(-1, contexts)
-        total, gradient = PENALTY * (flat**2).sum() / 2, PENALTY * weights
+        total, gradient = penalty * (flat**2).sum() / 2, penalty * weights
         for values, is_candidate, in_contexts, liked in sets.values():
+            # Each log counts the same.
+            count = len(liked) * len(sets)
             own = (in_contexts[:, :contexts] @ weights.T).astype(np.float32)
             chances = log_softmax(np.where(is_candidate, (own[:, None] @ values)[:, 0], -1e4), 1)
             total -= (chances * liked).sum(dtype=np.float64) / count
@@ -80,9 +91,11 @@ def fit(sets: Mapping[str, Examples], contexts: int, left_out: Mapping[str, floa
 
 def fitted_signals(examples: Training) -> list:
     weights = zip(
-        fit(examples.next_likes, 4, {}).tolist(),
-        fit(examples.pages, 1, {}).ravel().tolist(),
-        fit(examples.held_out_likes, 1, SET_BY_HAND).ravel().tolist(),
+        fit(examples.next_likes, 4, PENALTY, {}).tolist(),
+        fit(examples.pages or _shop_pages(), 1, PENALTY / 10, NOT_WHEN_SHOWN).ravel().tolist(),
+        (fit(examples.held_out_likes, 1, PENALTY, SET_BY_HAND).ravel() + MORE_FOR_LIKES)
+        .round(2)
+        .tolist(),
         strict=True,
     )
     return [

@@ -85,6 +85,12 @@ def step(function: FunctionT) -> FunctionT:
     return cast(FunctionT, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def subroutine(function: FunctionT) -> FunctionT:
+    """A step that stays a call. That compiles faster where it is large or has many callers, and
+    costs tens of nanoseconds."""
+    return cast(FunctionT, register_jitable(**_OPTIONS)(function))
+
+
 def inline(function: FunctionT) -> FunctionT:
     """Paste a tiny function into its callers. Only such a function may return a slice.
 

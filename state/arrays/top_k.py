@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float32, int64, step
+from antrail.state.arrays.jit import Array, float32, int64, step, subroutine
 from antrail.state.arrays.simd import (
     WIDTH,
     compressed,
@@ -56,7 +56,7 @@ def _bound(values: Array, lowest: float, most: int) -> tuple[float, int]:
     return _magnitude(low), count
 
 
-@step
+@subroutine
 def keep_largest(keys: Array, values: Array, lowest: float, most: int) -> int:
     """Move to the front, in order, the `most` largest values of at least `lowest` and their keys.
 

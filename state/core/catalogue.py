@@ -13,6 +13,8 @@ import pyarrow as pa
 from antrail.eventlog.formats.batch import CATALOGUE_FIELDS, vector_bytes
 from antrail.state.arrays.jit import Array
 
+_BYTES_PER_LISTING, _BYTES_PER_PART = 300, 50
+
 
 class Availability(IntEnum):
     UNLISTED = 0
@@ -44,6 +46,11 @@ def listing_columns(events: pa.RecordBatch, *others: str) -> pa.RecordBatch:
     return pa.record_batch(columns | {"vector": vector_bytes(events["vector"])})
 
 
+def _nbytes(listing: Listing) -> int:
+    parts = (listing.title, listing.text, listing.vector, *listing.categories)
+    return _BYTES_PER_LISTING + sum(len(part) + _BYTES_PER_PART for part in parts if part)
+
+
 class Catalogue:
     """Listings by item row. Categories match whatever their letter case.
 
@@ -54,6 +61,8 @@ class Catalogue:
     def __init__(self, listings: dict[int, Listing], retired: dict[str, Listing]) -> None:
         self.retired = retired
         self.listings = listings
+        # An estimate of the memory that the listings take.
+        self.nbytes = sum(map(_nbytes, listings.values()))
         # The members of categories that were asked for and have not changed since.
         self._rows: dict[str, Array] = {}
 
@@ -102,6 +111,8 @@ class Catalogue:
             self._rows.pop(category, None)
             if not self._members[category]:
                 del self._members[category]
+        if row in self.listings:
+            self.nbytes -= _nbytes(self.listings[row])
         return self.listings.pop(row, None)
 
     def title(self, row: int) -> str | None:
@@ -115,6 +126,7 @@ class Catalogue:
 
     def _put(self, row: int, listing: Listing) -> None:
         self.listings[row] = listing
+        self.nbytes += _nbytes(listing)
         for category in map(str.casefold, listing.categories):
             self._members[category].add(row)
             self._rows.pop(category, None)

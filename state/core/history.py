@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antrail.state.arrays.array_tree import ItemLists, PerItem, PerUser, UserLists
-from antrail.state.arrays.jit import Array, int64, step
+from antrail.state.arrays.jit import Array, inline, int64, step
 from antrail.state.arrays.keylog import NEVER
-from antrail.state.arrays.ragged import append, can_append, find, new_ragged, remove
+from antrail.state.arrays.ragged import append, can_append, find, keys_of, new_ragged, remove
 from antrail.state.core.settings import LcfSettings
 
 # A `grade` says on which scales the rating behind an entry is a like: see `rating_scale`.
@@ -31,6 +31,7 @@ LIKE_FIELDS = [
 DECLINE = np.dtype(
     [("time", np.int64), ("liked", np.int64), ("disliked", np.int64), ("grade", np.uint8)]
 )
+LONGEST_PAGE = 64
 SHOWING = np.dtype([("minute", np.int32), ("impressions", np.int32)])
 # `accounts` counts every user who ever joined, and `users` those who are still there.
 TOTALS = np.dtype(
@@ -51,6 +52,10 @@ USER = np.dtype(
         # How many likes have left their list. It may wrap around: see `expected_place`.
         ("withdrawn", np.uint16),
         ("scale_votes", np.uint8),
+        # How many of their newest shown items came with no like between them, and whether one has
+        # come since.
+        ("page_size", np.uint8),
+        ("is_page_liked", np.bool_),
     ]
 )
 
@@ -118,6 +123,25 @@ def count_user(history: History, user: int, now: int) -> None:
         totals.users += 1
         totals.accounts += 1
         account.number, account.joined_at = totals.accounts, now
+
+
+@step
+def note_shown(account: Any) -> None:
+    size = 0 if account.is_page_liked else account.page_size
+    account.page_size, account.is_page_liked = min(size + 1, LONGEST_PAGE), False
+
+
+@step
+def note_page_liked(account: Any, was_shown: bool) -> None:
+    """A like takes its item out of the shown ones."""
+    account.page_size, account.is_page_liked = max(account.page_size - was_shown, 0), True
+
+
+@inline
+def page_of(history: History, user: int) -> Array:
+    """What the user was last shown together, and has not liked."""
+    shown = keys_of(history.shown, user)
+    return shown[max(len(shown) - history.users[user].page_size, 0) :]
 
 
 @step

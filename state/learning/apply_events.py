@@ -3,7 +3,7 @@
 import numpy as np
 
 from antrail.eventlog.formats.batch import Kind
-from antrail.state.arrays.jit import Array, fixed_kernel, int64, prefetch, step
+from antrail.state.arrays.jit import Array, fixed_kernel, int64, prefetch, step, subroutine
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.arrays.ragged import ABSENT, find, prefetch_end
 from antrail.state.core import rating_scale
@@ -16,7 +16,7 @@ from antrail.state.learning.listings import Listings, apply_listing
 from antrail.state.learning.passes import decline, show
 from antrail.state.live import registry
 from antrail.state.live.tables import Tables
-from antrail.state.scoring.request import Request
+from antrail.state.scoring.request import Request, by_reference
 
 # How many events ahead each link of a chain of addresses is loaded: where a list is, the list, and
 # what the models keep for its items.
@@ -25,13 +25,14 @@ _SPANS_AHEAD, _LISTS_AHEAD, _MODELS_AHEAD = 6, 4, 2
 
 @fixed_kernel
 def apply_rows(
-    request: Request, rows: EventRows, listings: Listings, start: int, midpoint: float, due: Array
+    sent: Request, rows: EventRows, listings: Listings, start: int, midpoint: float, due: Array
 ) -> int:
     """tables ← apply(tables, rows[r]), for r from `start` on
 
     Returns where it stopped: early if a list needs more room, the rating scale has changed or a
     model has work that is `due`. `midpoint` is that of `rating.scale`, or NaN if that is unset.
     """
+    request = by_reference(sent)
     tables = request.tables
     history, clock, scale = tables.history, tables.dating.clock[0], tables.rating_scale.chosen[0]
     for row in range(start, len(rows.kinds)):
@@ -107,7 +108,7 @@ def _judge(
     return Kind.LIKE.value if is_like else Kind.DISLIKE.value, grade
 
 
-@step
+@subroutine
 def _decline(tables: Tables, user: int, item: int, time: int, disliked: bool, grade: int) -> None:
     """A dislike or an unlike, which a newer like outlasts."""
     position = find(tables.history.liked, user, item)

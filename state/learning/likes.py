@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from antrail.state.arrays.jit import float64, int64, step
+from antrail.state.arrays.jit import float64, int64, step, subroutine
 from antrail.state.arrays.ragged import ABSENT, find, move_to_end
 from antrail.state.core.activity import reading_at
 from antrail.state.core.dating import date_item, date_like, renews
 from antrail.state.core.event_rows import EventRows
 from antrail.state.core.freshness import note_age, settle
-from antrail.state.core.history import append_like, remove_like
+from antrail.state.core.history import append_like, note_page_liked, remove_like
 from antrail.state.core.support import (
     ENOUGH_SUPPORT,
     FIRST_ACCOUNTS,
@@ -41,6 +41,7 @@ def apply_like(tables: Tables, rows: EventRows, row: int, grade: int) -> None:
         remove_pass(tables, history.declined, user, declined)
     if shown != ABSENT:
         remove_pass(tables, history.shown, user, shown)
+    note_page_liked(history.users[user], shown != ABSENT)
     _add(tables, rows, row, grade, shown != ABSENT)
     if history.liked.spans[user].size > history.window:
         withdraw_like(tables, user, history.liked.spans[user].start)
@@ -63,7 +64,7 @@ def _add(tables: Tables, rows: EventRows, row: int, grade: int, was_shown: bool)
     registry.add_like((tables.models, history, change))
 
 
-@step
+@subroutine
 def _repeat(tables: Tables, rows: EventRows, row: int, grade: int, position: int) -> None:
     liked, user, item, time = (
         tables.history.liked,
@@ -86,7 +87,7 @@ def _repeat(tables: Tables, rows: EventRows, row: int, grade: int, position: int
     registry.repeat_like((tables.models, tables.history, change))
 
 
-@step
+@subroutine
 def withdraw_like(tables: Tables, user: int, position: int) -> None:
     history = tables.history
     item, like = int64(history.liked.keys[position]), history.liked.details[position]

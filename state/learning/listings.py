@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from antrail.eventlog.formats.batch import Kind
-from antrail.state.arrays.jit import Array, step
+from antrail.state.arrays.jit import Array, subroutine
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.core.catalogue import Availability, Listing, listing_columns
 from antrail.state.core.event_rows import EventRows
@@ -63,7 +63,7 @@ def _encoded(listings: Sequence[Listing]) -> Listings:
     )
 
 
-@step
+@subroutine
 def apply_listing(tables: Tables, listings: Listings, item: int, index: int) -> None:
     is_unheard_of = tables.availability[item] + tables.history.likes[item] == 0
     date, clock = tables.freshness.dates[item], tables.dating.clock[0]

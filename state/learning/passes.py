@@ -4,7 +4,7 @@ from antrail.state.arrays.array_tree import UserLists
 from antrail.state.arrays.jit import int64, step
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.arrays.ragged import ABSENT, append, details_of, find, move_to_end, remove
-from antrail.state.core.history import History, count_pass, is_disliked
+from antrail.state.core.history import History, count_pass, is_disliked, note_shown
 from antrail.state.core.settings import MINUTE
 from antrail.state.live import registry
 from antrail.state.live.tables import Tables
@@ -69,6 +69,7 @@ def show(tables: Tables, user: int, item: int, time: int) -> None:
         return
     if find(history.declined, user, item) != ABSENT:
         return
+    note_shown(history.users[user])
     position = find(shown, user, item)
     if position == ABSENT:
         _count(tables, user, item, 1)

@@ -14,6 +14,7 @@ from antrail.state.arrays.array_tree import Mark
 from antrail.state.arrays.jit import Array, fixed_kernel
 from antrail.state.arrays.keylog import NEVER
 from antrail.state.arrays.ragged import details_of
+from antrail.state.arrays.reference import reference_to
 from antrail.state.core import untimed
 from antrail.state.core.catalogue import Availability
 from antrail.state.core.settings import MINUTE
@@ -132,8 +133,9 @@ def release_items(store: Store, rows: Array) -> None:
 
 
 @fixed_kernel
-def _expire(tables: Tables, users: Array, oldest: int, spared: int) -> None:
+def _expire(sent: Tables, users: Array, oldest: int, spared: int) -> None:
     """Subtract each entry of these users whose time t has t < `oldest` and t ≠ `spared`."""
+    tables = reference_to(sent)
     history, by_user = tables.history, tables.ratings.by_user
     liked, declined, shown = history.liked, history.declined, history.shown
     # Newest first, so that removing an entry leaves the places still to be visited as they are.

@@ -14,7 +14,7 @@ from antrail.state.core.query import Query
 from antrail.state.core.settings import ListSettings
 from antrail.state.live.registry import REGISTERED, ModelScratch
 from antrail.state.live.store import Store
-from antrail.state.scoring.item_filter import BY_QUERY, ItemFilter
+from antrail.state.scoring.item_filter import BY_QUERY, ONCE_SCORED, ItemFilter
 from antrail.state.scoring.request import (
     AUTOMATIC,
     Catalogued,
@@ -26,6 +26,9 @@ from antrail.state.scoring.request import (
     visitor_likes,
 )
 from antrail.state.scoring.top_n import TopN
+
+# More excluded items than this would crowd the others out of the blend's candidates.
+_FEW_EXCLUDED = 20
 
 
 class _Scratch(NamedTuple):
@@ -80,7 +83,8 @@ class ScratchPool:
         barred = np.full(store.capacity[Mark.ITEM], BY_QUERY if query.categories else 0, np.uint8)
         for category in query.categories:
             barred[store.catalogue.members(category)] = 0
-        barred[store.items.known_rows(query.exclude)] = BY_QUERY
+        excluded = store.items.known_rows(query.exclude)
+        barred[excluded] |= ONCE_SCORED if len(excluded) <= _FEW_EXCLUDED else BY_QUERY
         return barred
 
     def _take(self) -> _Scratch:

@@ -93,7 +93,7 @@ class Store:
         caches = sum(model.cache_bytes(state) for model, state in owned)
         tables = array_tree.nbytes(self.tables, self._rows())
         ids = len(self.users.rows) + len(self.items.rows)
-        return tables + caches + self.admission.nbytes + ids * _BYTES_PER_ID
+        return tables + caches + self.admission.nbytes + self.catalogue.nbytes + ids * _BYTES_PER_ID
 
     @property
     def snapshot_bytes(self) -> int:

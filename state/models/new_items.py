@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antrail.state.arrays.hashing import mix
-from antrail.state.arrays.jit import Array, float32, float64, int64, step, uint64
+from antrail.state.arrays.jit import Array, float32, float64, int64, step, subroutine, uint64
 from antrail.state.arrays.ragged import ABSENT, index_of
 from antrail.state.arrays.simd_math import log
 from antrail.state.core.catalogue import Availability
@@ -85,7 +85,7 @@ def _need(tables: Any, item: int, usual: float) -> float:
     return float(1 / ((1 + expected) * (1 + in_hours(age_of(tables, item)) / usual)))
 
 
-@step
+@subroutine
 def _score_for_user(newest: Newest, scratch: Any, request: Request, user: int) -> None:
     """score(j) = need × fit. In a default list, an item takes part with the chance `fit`, and is
     then the best with a chance that is proportional to its need."""

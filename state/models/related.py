@@ -1,6 +1,6 @@
 """The default item lists: what people liked just before and after an item, and what resembles it.
 
-score(j) = (nearby × (1 + 2 c) + 0.2 c² ln(|L(j)| + 2)) ÷ (|L(j)| + 5)^0.3 ÷ (1 + staleness⁴)
+score(j) = (nearby × (1 + 2 c) + 0.2 c² ln(|L(j)| + 2)) ÷ (|L(j)| + 5)^0.25 ÷ (1 + staleness⁴)
 
 `nearby` is Σ 1 ÷ (distance + 2) over the histories in which j is within 20 likes of the item, and
 c is the cosine of their content. Likes that are far apart in a history share little but a user,
@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, fixed_kernel, float32, float64, int64, step, uint64
+from antrail.state.arrays.jit import (
+    Array,
+    fixed_kernel,
+    float32,
+    float64,
+    int64,
+    step,
+    subroutine,
+    uint64,
+)
 from antrail.state.arrays.ragged import details_of, index_of, keys_of, prefetch_ahead
 from antrail.state.arrays.simd_math import log
 from antrail.state.core.freshness import STALE, age_of, staleness, usual_hours
@@ -21,47 +30,54 @@ from antrail.state.models.embedding.vectors import RECENT_LIKES, list_recent
 from antrail.state.models.trending import YEAR
 from antrail.state.scoring.item_filter import LEAST_SUPPORT
 from antrail.state.scoring.model import Attribution, Model
-from antrail.state.scoring.request import Request
+from antrail.state.scoring.request import Request, by_reference
 from antrail.state.scoring.top_n import offer
 
 _WINDOW = 20
 _BY_DISTANCE = (1 / (np.abs(np.arange(-_WINDOW, _WINDOW + 1)) + 2)).astype(np.float32)
 _MOST_LIKERS = 1024
-_LIKES_PRIOR, _POPULARITY_POWER = 5, 0.3
+_LIKES_PRIOR, _POPULARITY_POWER = 5, 0.25
 _CONTENT_GAIN, _CONTENT_ALONE = 2, 0.2
+# ln(likes + 2) × (5 ÷ (likes + 5))^0.25 is never more than 2.3.
+_MOST_BY_CONTENT = 2.3 * _CONTENT_ALONE
 _MOST_SHARING = 256
 _ANY_TERM = 1 << 31
 # With fewer likers, an item's neighbours are also sought by content among well-liked items.
 _FEW_LIKERS = 16
+# With fewer neighbours, theirs follow, which are closer to the item than what is trending.
+_FEW_NEIGHBOURS, _SECOND_HAND = 20, 1e-4
 
 
 class Neighbours(NamedTuple):
     # By item, and all zeros between uses.
     nearby: Array
-    is_found: Array
+    steps: Array
     found: Array
     listed: Array
 
 
 @step
-def _find(around: Neighbours, item: int, count: int) -> int:
-    around.found[uint64(count)] = item
-    count += 1 - int64(around.is_found[item])
-    around.is_found[item] = 1
-    return count
+def _find(around: Neighbours, item: int, count: int, steps: int) -> int:
+    around.found[uint64(count)], is_new = item, around.steps[item] == 0
+    around.steps[item] += steps * is_new
+    return count + int64(is_new)
 
 
 @step
 def _find_all(around: Neighbours, items: Array, count: int) -> int:
     for item in items:
-        count = _find(around, item, count)
+        count = _find(around, item, count, 1)
     return count
 
 
-@step
-def _add_nearby(history: History, around: Neighbours, source: int) -> int:
-    likers, count = keys_of(history.likers, source)[-_MOST_LIKERS:], 0
-    hints = details_of(history.likers, source)[-_MOST_LIKERS:]
+@subroutine
+def _add_nearby(history: History, around: Neighbours, source: int, count: int, steps: int) -> int:
+    """`steps` is 1 for the item itself, and 2 for one of its neighbours."""
+    most, weight = (_MOST_LIKERS, 1.0) if steps == 1 else (_FEW_LIKERS, _SECOND_HAND)
+    likers, hints = (
+        keys_of(history.likers, source)[-most:],
+        details_of(history.likers, source)[-most:],
+    )
     for index, liker in enumerate(likers):
         prefetch_ahead(history.liked, likers, index)
         items, place = keys_of(history.liked, liker), expected_place(history, liker, hints[index])
@@ -69,16 +85,19 @@ def _add_nearby(history: History, around: Neighbours, source: int) -> int:
             place = index_of(items, source)
         for other in range(max(place - _WINDOW, 0), min(place + _WINDOW + 1, len(items))):
             item = items[uint64(other)]
-            around.nearby[item] += _BY_DISTANCE[uint64(other - place + _WINDOW)]
-            count = _find(around, item, count)
+            count = _find(around, item, count, steps)
+            share = float32(weight) * float32(around.steps[item] == steps)
+            around.nearby[item] += _BY_DISTANCE[uint64(other - place + _WINDOW)] * share
     return count
 
 
-@step
+@subroutine
 def _begin(request: Request, around: Neighbours, source: int) -> int:
     """Find the candidates, and spread the source's content. Returns how many there are."""
     models, taste = request.tables.models, request.scratch.content
-    count = _add_nearby(request.tables.history, around, source)
+    count = _add_nearby(request.tables.history, around, source, 0, 1)
+    for neighbour in around.found[: count * (count < _FEW_NEIGHBOURS)]:
+        count = _add_nearby(request.tables.history, around, int64(neighbour), count, 2)
     if models.content.terms.spans[source].size:
         if request.tables.history.likes[source] < _FEW_LIKERS:
             recent = list_recent(models.embedding, RECENT_LIKES, around.listed)
@@ -99,7 +118,7 @@ def _begin(request: Request, around: Neighbours, source: int) -> int:
 def _end(request: Request, around: Neighbours, count: int) -> None:
     similarity.wipe(request.tables.models.content, request.scratch.content, around.listed[:1])
     for item in around.found[:count]:
-        around.nearby[item], around.is_found[item] = 0, 0
+        around.nearby[item], around.steps[item] = 0, 0
 
 
 @step
@@ -117,11 +136,13 @@ def _parts(request: Request, item: int, nearby: float, usual: float) -> tuple[fl
 
 @step
 def _trusted(request: Request, around: Neighbours, item: int, least_support: int) -> float:
-    """Too few votes say nothing, but an item's content still can."""
-    return float(around.nearby[item] * (request.tables.support.votes[item] >= least_support))
+    """`nearby`: in part for an item with too few votes, and not at all if it has one liker."""
+    votes, likes = request.tables.support.votes[item], request.tables.history.likes[item]
+    trust = min(votes / least_support, 1.0) * (likes > 1) if least_support else 1.0
+    return float(around.nearby[item] * trust)
 
 
-@step
+@subroutine
 def _score_for_item(state: Any, around: Neighbours, request: Request, source: int) -> None:
     tables, limits = request.tables, request.shared.limits
     count, usual, bar = _begin(request, around, source), usual_hours(tables.freshness), 0.0
@@ -130,7 +151,7 @@ def _score_for_item(state: Any, around: Neighbours, request: Request, source: in
     for item in around.found[:count]:
         nearby = _trusted(request, around, item, least_support)
         # No score is higher than this, which spares most items the work.
-        most = nearby * (1 + _CONTENT_GAIN * has_content) + _CONTENT_ALONE * 2 * has_content
+        most = nearby * (1 + _CONTENT_GAIN * has_content) + _MOST_BY_CONTENT * has_content
         if most > 0 and most >= bar * _LIKES_PRIOR**_POPULARITY_POWER:
             co_likes, content = _parts(request, int64(item), nearby, usual)
             if co_likes + content > 0 and co_likes + content >= bar:
@@ -140,8 +161,9 @@ def _score_for_item(state: Any, around: Neighbours, request: Request, source: in
 
 
 @fixed_kernel
-def _measure(request: Request, source: int, items: Array, parts: Array) -> None:
+def _measure(sent: Request, source: int, items: Array, parts: Array) -> None:
     """parts[k] = what co-likes and content add to the score of items[k]"""
+    request = by_reference(sent)
     around, usual = request.scratch.related, usual_hours(request.tables.freshness)
     count = _begin(request, around, source)
     for place, item in enumerate(items):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antrail.state.arrays.array_tree import PerItem, Unsaved
-from antrail.state.arrays.jit import Array, float64, int64, prefetch, step, uint64
+from antrail.state.arrays.jit import Array, float64, int64, prefetch, step, subroutine, uint64
 from antrail.state.arrays.ragged import ABSENT, index_of
 from antrail.state.core.history import History
 from antrail.state.core.settings import DAY, HOUR, ModelSettings
@@ -118,7 +118,7 @@ def _change(trends: Trends, item: int, time: int, amount: float) -> None:
         _add(trends, item, scale, time, amount)
 
 
-@step
+@subroutine
 def _take_back(trends: Trends, history: History, item: int, time: int, amount: float) -> None:
     """An item's only like leaves exactly nothing, whatever was rounded."""
     if history.likes[item] > 1:
@@ -156,7 +156,7 @@ def _trend(heat: float, fade: float, likes: int) -> float:
     return heat * fade + likes * _TRACE_OF_A_LIKE
 
 
-@step
+@subroutine
 def _score(trends: Trends, scratch: Any, request: Request, owner: int) -> None:
     """score(j) = Σ amount × 2^(−age / half-life), over the likes of j
 

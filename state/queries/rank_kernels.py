@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, fixed_kernel, int64, step
+from antrail.state.arrays.jit import Array, fixed_kernel, int64, step, subroutine
 from antrail.state.arrays.ragged import details_of, keys_of
 from antrail.state.core.catalogue import Availability
 from antrail.state.core.support import USERS_OF_A_CROWD
@@ -18,7 +18,7 @@ from antrail.state.scoring.item_filter import (
     admits,
     bar_all,
 )
-from antrail.state.scoring.request import Request, bar_known, liked_by
+from antrail.state.scoring.request import Request, bar_known, by_reference, liked_by
 from antrail.state.scoring.top_n import TopN, finish, offer_all
 
 # With items for this many lists, a short one is the exception.
@@ -35,10 +35,9 @@ class Lists(NamedTuple):
 
 
 @fixed_kernel
-def rank_for_users(
-    request: Request, plan: Array, users: Array, places: Array, lists: Lists
-) -> None:
+def rank_for_users(sent: Request, plan: Array, users: Array, places: Array, lists: Lists) -> None:
     """lists[p] = the best items for users[p] of each stage in turn, for p in `places`"""
+    request = by_reference(sent)
     for place in places:
         user = users[place]
         _mark_user(request, user, True)
@@ -54,8 +53,9 @@ def rank_for_users(
 
 
 @fixed_kernel
-def rank_for_items(request: Request, plan: Array, items: Array, lists: Lists) -> None:
+def rank_for_items(sent: Request, plan: Array, items: Array, lists: Lists) -> None:
     """lists[p] = the best items for items[p] of each stage in turn. A negative row is unknown."""
+    request = by_reference(sent)
     barred = request.shared.barred
     for place, item in enumerate(items):
         if item >= 0:
@@ -70,8 +70,9 @@ def rank_for_items(request: Request, plan: Array, items: Array, lists: Lists) ->
 
 
 @fixed_kernel
-def find_listable(request: Request, user: int, listable: Array) -> None:
+def find_listable(sent: Request, user: int, listable: Array) -> None:
     """listable[j] = whether the item filter admits j for this user"""
+    request = by_reference(sent)
     _mark_user(request, user, True)
     for item in range(len(listable)):
         listable[item] = admits(request.top.item_filter, item)
@@ -89,7 +90,7 @@ def _is_asked(request: Request, stage: Any, lists: Lists, place: int, has_start:
     return bool(is_able and size < (1 if stage.only_if_empty else length))
 
 
-@step
+@subroutine
 def _mark_user(request: Request, user: int, on: bool) -> None:
     """Bar the items that this user must not get and note their impressions, or undo both."""
     shown = request.tables.history.shown
@@ -101,7 +102,7 @@ def _mark_user(request: Request, user: int, on: bool) -> None:
         request.shared.impressions[item] = showings[index].impressions * on
 
 
-@step
+@subroutine
 def _extend(top: TopN, lists: Lists, place: int, model: int, highest: float) -> None:
     """Move the offered items to the end of a list, with scores that never rise along it."""
     size = lists.sizes[place]
@@ -115,7 +116,7 @@ def _extend(top: TopN, lists: Lists, place: int, model: int, highest: float) -> 
         lists.sizes[place] += 1
 
 
-@step
+@subroutine
 def _insert(top: TopN, lists: Lists, place: int, model: int, rank: int) -> None:
     """Put the best offered item in at `rank`, with the score of the one that it follows."""
     if finish(top):
@@ -139,7 +140,7 @@ def _close(request: Request, lists: Lists, place: int) -> None:
         request.shared.barred[int64(item)] &= ~ALREADY_LISTED
 
 
-@step
+@subroutine
 def _fill_with_unsupported(request: Request, lists: Lists, place: int) -> None:
     """They go by their likes of the last year, where they have more than one.
 

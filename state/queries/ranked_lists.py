@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 from antrail.eventlog.formats.lists import ListEntry, ListKind, RankedList, as_datetime, entries
 from antrail.state.core.ids import UNKNOWN
@@ -121,7 +120,8 @@ class RankedLists:
                 owner = whose._replace(rows=whose.rows[index : index + 1])
                 reasons = self._explainer.explain(owner, placed.items, query, placed.models)
             named = self._named(placed)
-            details = zip_longest(named + self._unplaced(query, named), reasons)
+            rest = self._unplaced(query, named)
+            details = zip(named + rest, [*reasons, *[None] * len(rest)], strict=True)
             lists.append([ExplainedEntry(*one, self._title(one.item), why) for one, why in details])
         return lists
 

@@ -9,6 +9,8 @@ from antrail.state.core.history import History, is_disliked
 
 # Bits of `ItemFilter.barred`.
 BY_QUERY, BY_OWNER, ALREADY_LISTED = 1, 2, 4
+# With this one an item is still scored, so that leaving it out does not reorder the others.
+ONCE_SCORED = 8
 # Places in `ItemFilter.limits`.
 LEAST_SUPPORT, CATALOGUE_ONLY = range(2)
 
@@ -27,19 +29,19 @@ class ItemFilter(NamedTuple):
 
 @step
 def admits_liked(item_filter: ItemFilter, item: int) -> bool:
-    """For an item that is known to have a like."""
+    """Whether an item that is known to have a like is worth scoring."""
     availability, limits = item_filter.availability[item], item_filter.limits
     is_offered = (availability != Availability.UNAVAILABLE) & (
         availability >= limits[CATALOGUE_ONLY]
     )
     is_supported = item_filter.votes[item] >= limits[LEAST_SUPPORT]
-    return bool((item_filter.barred[item] == 0) & is_offered & is_supported)
+    return bool((item_filter.barred[item] & ~ONCE_SCORED == 0) & is_offered & is_supported)
 
 
 @step
 def admits(item_filter: ItemFilter, item: int) -> bool:
     signs = item_filter.availability[item] + item_filter.likes[item] + item_filter.passes[item]
-    return bool((signs > 0) & admits_liked(item_filter, item))
+    return bool((signs > 0) & (item_filter.barred[item] == 0) & admits_liked(item_filter, item))
 
 
 @step

@@ -8,6 +8,7 @@ import numpy as np
 from antrail.state.arrays import ragged
 from antrail.state.arrays.jit import Array, inline, step
 from antrail.state.arrays.ragged import Ragged, keys_of
+from antrail.state.arrays.reference import reference_to
 from antrail.state.core.history import History, is_logged
 from antrail.state.core.support import is_covered, least_support
 from antrail.state.scoring.item_filter import CATALOGUE_ONLY, LEAST_SUPPORT, bar_all, bar_disliked
@@ -93,6 +94,13 @@ def visitor_likes(history: History, items: Array) -> Ragged:
     records = np.zeros(len(items), history.liked.details.dtype)
     records["weight"] = 1
     return ragged.unpack(np.array([len(items)], np.int32), items.astype(np.uint32), records)
+
+
+@inline
+def by_reference(sent: Request) -> Request:
+    """What a kernel passes on in place of the request that Python has sent it."""
+    tables, scratch = reference_to(sent.tables), reference_to(sent.scratch)
+    return Request(tables, sent.shared, scratch, sent.parameters, sent.top)
 
 
 @step

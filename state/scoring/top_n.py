@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, int64, step
+from antrail.state.arrays.jit import Array, int64, step, subroutine
 from antrail.state.arrays.ragged import Ragged, keys_of
 from antrail.state.arrays.simd import WIDTH, count_true, load
 from antrail.state.scoring.item_filter import ItemFilter, admits
@@ -37,7 +37,7 @@ def _is_worse(top: TopN, item: int, score: float, place: int) -> bool:
     return len(own) > len(other)
 
 
-@step
+@subroutine
 def _sift_down(top: TopN, size: int, item: int, score: float) -> None:
     place = 0
     while 2 * place + 1 < size:
@@ -51,7 +51,7 @@ def _sift_down(top: TopN, size: int, item: int, score: float) -> None:
     top.items[place], top.scores[place] = item, score
 
 
-@step
+@subroutine
 def _push(top: TopN, item: int, score: float) -> None:
     place = top.size[0]
     top.size[0] += 1
@@ -75,7 +75,7 @@ def offer(top: TopN, item: int, score: float) -> float:
     return float(top.scores[0]) if top.size[0] == len(top.items) else -np.inf
 
 
-@step
+@subroutine
 def offer_all(top: TopN, scores: Array) -> None:
     """Offer every item whose score is not NaN."""
     bar = -np.inf
@@ -86,7 +86,7 @@ def offer_all(top: TopN, scores: Array) -> None:
                     bar = offer(top, item, scores[item])
 
 
-@step
+@subroutine
 def finish(top: TopN) -> int:
     """Sort the items from best to worst, empty the heap and return how many there are."""
     size, top.size[0] = top.size[0], 0

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, kernel, step
+from antrail.state.arrays.jit import Array, kernel, step, subroutine
 from antrail.state.core.history import History
 from antrail.state.core.settings import ModelSettings
 from antrail.state.models.acf import similarity, update
@@ -43,7 +43,7 @@ def user_vectors(state: Pheromones, scratch: CosineScratch, user: int) -> Vector
     return scratch.visitor if user == VISITOR else state.users
 
 
-@step
+@subroutine
 def offer_similar(
     state: Pheromones,
     scratch: CosineScratch,

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float32, step, uint64
+from antrail.state.arrays.jit import Array, float32, step, subroutine, uint64
 from antrail.state.arrays.simd import row_of, total
 from antrail.state.arrays.top_k import keep_largest
+from antrail.state.core.history import LONGEST_PAGE
 from antrail.state.models.blend.co_occurrence import RELATIONS, SOURCES, Surroundings
 from antrail.state.models.content.index import MOST_POSTINGS
 from antrail.state.models.content.similarity import find_sharing
@@ -25,7 +26,7 @@ _BY_CONTENT, _CONTENT_SOURCES = 12, 2
 MOST_CANDIDATES = _PERSONAL + SOURCES + _BY_EMBEDDING + _BY_CONTENT
 MOST_CANDIDATES += (HALF_LIFE_COUNT - 1) * _PER_HALF_LIFE + _BY_SCAN
 # Room for other items, which are measured beside the candidates to be learned from or explained.
-MOST_EXTRAS = 64
+MOST_EXTRAS = LONGEST_PAGE
 # The least that a float64 and a float32 can safely hold, to keep a zero from dividing or dropping.
 _TINY_HEAT, _TINY_STRENGTH = 1e-300, 1e-30
 
@@ -122,7 +123,7 @@ def _shortlist_by_scan(
     return keep_largest(chosen.shortlist[:found], chosen.strengths[:found], 0.0, _BY_SCAN)
 
 
-@step
+@subroutine
 def choose(
     chosen: Candidates, request: Request, around: Surroundings, touched: int, sources: Array
 ) -> int:

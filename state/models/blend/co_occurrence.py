@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float32, inline, int64, prefetch, step, uint64
+from antrail.state.arrays.jit import (
+    Array,
+    float32,
+    inline,
+    int64,
+    prefetch,
+    step,
+    subroutine,
+    uint64,
+)
 from antrail.state.arrays.ragged import details_of, index_of, keys_of
 from antrail.state.arrays.simd import Vector, aligned_zeros, filled, row_of, set_row
 from antrail.state.arrays.top_k import keep_largest
@@ -289,7 +298,7 @@ def _add_peer(history: History, around: Surroundings, index: int, now: int, touc
     return touched
 
 
-@step
+@subroutine
 def gather(history: History, around: Surroundings, own: Profile, now: int) -> int:
     """Fill in a user's surroundings. Returns how many items are touched."""
     peers, touched = _find_peers(history, around, own), 0

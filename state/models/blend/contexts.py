@@ -8,8 +8,7 @@ from antrail.state.core.settings import DAY, MINUTE
 SESSION = 30 * MINUTE
 _WEEK = 7 * DAY
 _SHORT_HISTORY = 8
-# After this long away, lasting taste counts as much as the next like.
-_LONG_ABSENCE = 21 * DAY
+_LONG_ABSENCE, _LIKES_FOR_A_TASTE = 21 * DAY, 20
 
 
 class Context(IntEnum):
@@ -35,7 +34,10 @@ def measure_contexts(contexts: Array, away: int, likes: int) -> None:
 
 
 @step
-def lasting_share(away: int) -> float:
-    """a² ÷ (a² + 1), where a is the time away in long absences"""
-    absences = away / _LONG_ABSENCE
+def lasting_share(away: int, likes: int) -> float:
+    """a² ÷ (a² + 1), where a = away ÷ 21 days × likes ÷ (likes + 20)
+
+    Few likes show little taste, and those who give few are often away, so their time counts less.
+    """
+    absences = away / _LONG_ABSENCE * likes / (likes + _LIKES_FOR_A_TASTE)
     return absences**2 / (absences**2 + 1)

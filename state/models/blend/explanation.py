@@ -16,7 +16,7 @@ from antrail.state.models.content.similarity import TASTE_ITEMS
 from antrail.state.models.embedding.model import products
 from antrail.state.models.lcf.correlation import correlations
 from antrail.state.scoring.model import Attribution
-from antrail.state.scoring.request import Request, bar_known, liked_items
+from antrail.state.scoring.request import Request, bar_known, by_reference, liked_items
 
 
 def explain(request: Request, user: int, items: Array) -> list[Attribution | None]:
@@ -73,11 +73,12 @@ def _by_group(added: Array) -> dict[str, float]:
 
 
 @fixed_kernel
-def measure(request: Request, user: int, items: Array, sums: Array) -> int:
+def measure(sent: Request, user: int, items: Array, sums: Array) -> int:
     """sums[b, k, relation] = that relation's sum for items[k], from the b + 1 newest sources
 
     Also scores the candidates and, after them, `items`. Returns the number of candidates.
     """
+    request = by_reference(sent)
     scratch, own, touched = request.scratch.blend, profile_of(request, user), 0
     around = scratch.surroundings
     for back in range(len(sums)):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float64, int64, step
-from antrail.state.arrays.ragged import ABSENT, index_of, keys_of
+from antrail.state.arrays.jit import Array, float64, int64, step, subroutine
+from antrail.state.arrays.ragged import ABSENT, index_of
+from antrail.state.core.history import page_of
 from antrail.state.core.settings import ModelSettings
 from antrail.state.models.blend import co_occurrence, explanation
 from antrail.state.models.blend.candidates import MOST_CANDIDATES, MOST_EXTRAS
@@ -16,11 +17,12 @@ from antrail.state.models.blend.utilities import (
     gather,
     new_blend_scratch,
     score_candidates,
-    set_weights,
+    set_contexts,
 )
 from antrail.state.models.blend.weights import (
     Learned,
     by_name,
+    choose_weights,
     learn_choice,
     new_learned,
     softmax,
@@ -30,11 +32,8 @@ from antrail.state.scoring.model import Attribution, Model
 from antrail.state.scoring.request import Request, at_present, bar_known, set_limits
 from antrail.state.scoring.top_n import offer
 
-# A like is compared with this many of the items last shown to its user.
-SHOWN_WITH = 32
 
-
-@step
+@subroutine
 def _score_for_user(state: Learned, scratch: BlendScratch, request: Request, user: int) -> None:
     """Offer the candidates, each with its chance of being the one that the user likes."""
     own, choice, items = profile_of(request, user), scratch.choice, scratch.candidates.items
@@ -83,7 +82,7 @@ def _train(
         return
     request = at_present(earlier)
     set_limits(request, True)
-    own, shown = profile_of(request, user), keys_of(history.shown, user)[-SHOWN_WITH:]
+    own, shown = profile_of(request, user), page_of(history, user)
     touched, liked = gather(scratch, request, own), index_of(shown, item)
     when_shown, count = liked != ABSENT and request.parameters.logged, 0
     if not when_shown:
@@ -92,8 +91,9 @@ def _train(
         bar_known(request, user, False)
         liked = index_of(scratch.candidates.items[:count], item)
     if liked != ABSENT:
-        set_weights(state, scratch.choice, request, user, when_shown, False)
-        find_utilities(scratch, request, own, count, shown)
+        set_contexts(scratch.choice, request, user)
+        choose_weights(state, scratch.choice, when_shown, 0.0)
+        find_utilities(scratch, request, own, count, shown, when_shown)
         learn_choice(weights_for(state, when_shown), scratch.choice, count + len(shown), liked)
     co_occurrence.clear(scratch.surroundings, touched)
 

@@ -4,20 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.jit import Array, float32, step, subroutine
 from antrail.state.arrays.simd import WIDTH, filled, load, store
 from antrail.state.arrays.top_k import keep_largest
 from antrail.state.models.blend.signal_registry import SIGNAL_COUNT, SIGNALS
 from antrail.state.models.blend.weights import Choice, softmax, weigh
-from antrail.state.scoring.request import AUTOMATIC
 
-# At a novelty of 1 these count for nothing, and likes count against an item by so much. Stale items
-# stay out at any novelty.
-_IS_SHARED = np.array(
-    [signal.group in ("trend", "click_rate") and signal.name != "stale" for signal in SIGNALS],
-    np.float32,
-)
-_AGAINST_LIKES = np.array([0.3 * (signal.name == "likes") for signal in SIGNALS], np.float32)
+# At a novelty of 1 these count for nothing. Likes then count against an item, and so does being
+# stale, since the trends no longer keep such items out.
+_IS_SHARED = np.array([signal.group in ("trend", "click_rate") for signal in SIGNALS], np.float32)
+_AGAINST = np.array([{"likes": 0.3, "stale": 1}.get(s.name, 0) for s in SIGNALS], np.float32)
 # The share of a list's expected hits that automatic novelty may give up.
 _MOST_LOST = 0.03
 _HALVINGS = 4
@@ -32,14 +28,13 @@ class Trials(NamedTuple):
 
 
 def new_trials(columns: int) -> Trials:
-    return Trials(*np.zeros((2, columns), np.float32), np.zeros(columns, np.uint32))
+    shared, utilities = np.zeros((2, columns), np.float32)
+    return Trials(shared, utilities, np.zeros(columns, np.uint32))
 
 
 @step
-def add_novelty(choice: Choice, trials: Trials, count: int, novelty: float, length: int) -> None:
+def add_novelty(choice: Choice, count: int, novelty: float) -> None:
     """Change the choice's weights, and its `count` utilities to match."""
-    if novelty == AUTOMATIC:
-        novelty = _affordable(choice, trials, count, length) if count > length else 0.0
     if novelty:
         for signal in range(SIGNAL_COUNT):
             choice.weights[signal] -= float32(novelty) * _shared_weight(choice, signal)
@@ -48,15 +43,17 @@ def add_novelty(choice: Choice, trials: Trials, count: int, novelty: float, leng
 
 @step
 def _shared_weight(choice: Choice, signal: int) -> float:
-    return float32(choice.weights[signal] * _IS_SHARED[signal] + _AGAINST_LIKES[signal])
+    return float32(choice.weights[signal] * _IS_SHARED[signal] + _AGAINST[signal])
 
 
-@step
-def _affordable(choice: Choice, trials: Trials, count: int, length: int) -> float:
+@subroutine
+def affordable_novelty(choice: Choice, trials: Trials, count: int, length: int) -> float:
     """The most novelty at which the first `length` items keep nearly all their expected hits.
 
     The blend's chances are learned from the stream, so this costs about the same on any.
     """
+    if count <= length:
+        return 0.0
     for start in range(0, count, WIDTH):
         shared = filled(float32(0), WIDTH)
         for signal in range(SIGNAL_COUNT):
@@ -73,7 +70,7 @@ def _affordable(choice: Choice, trials: Trials, count: int, length: int) -> floa
     return novelty
 
 
-@step
+@subroutine
 def _expected_hits(
     choice: Choice, trials: Trials, count: int, length: int, novelty: float
 ) -> float:

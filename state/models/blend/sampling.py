@@ -51,6 +51,8 @@ def takes(
         return False
     account = history.users[user].number
     if index_of(sampler.accounts, account) != ABSENT:
+        # If the turn went to the next like, nearly all examples would be from a session's start.
+        waits[returned] = 0
         return False
     waits[returned], sampler.accounts[examples % _RECENT_ACCOUNTS] = 0, account
     sampler.examples[0] += 1

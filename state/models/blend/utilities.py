@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, step
+from antrail.state.arrays.jit import Array, step, subroutine
 from antrail.state.arrays.top_k import keep_largest
 from antrail.state.models.blend import candidates, co_occurrence
 from antrail.state.models.blend.candidates import MOST_CANDIDATES, Candidates, new_candidates
 from antrail.state.models.blend.co_occurrence import Profile, Surroundings, new_surroundings
 from antrail.state.models.blend.contexts import lasting_share, measure_contexts
-from antrail.state.models.blend.novelty import Trials, add_novelty, new_trials
+from antrail.state.models.blend.novelty import Trials, add_novelty, affordable_novelty, new_trials
 from antrail.state.models.blend.signal_registry import (
     CHEAP_COUNT,
     SIGNAL_COUNT,
@@ -80,28 +80,29 @@ def find_candidates(
 
 
 @step
-def set_weights(
-    state: Learned, choice: Choice, request: Request, user: int, when_shown: bool, is_list: bool
-) -> None:
-    """A list follows lasting taste the more, the longer its user has been away. Training does not.
-    What is liked when shown is a matter of lasting taste already."""
+def set_contexts(choice: Choice, request: Request, user: int) -> float:
+    """Returns the share of lasting taste in this user's list."""
     likes = likes_lists(request, user).spans[user].size
     away = request.parameters.now - request.tables.history.users[user].last_liked
     away *= user != VISITOR and likes > 0
     measure_contexts(choice.contexts, away, likes)
-    lasting = lasting_share(away) if is_list and not when_shown else 0.0
-    choose_weights(state, choice, when_shown, lasting)
+    return lasting_share(away, likes)
 
 
-@step
+@subroutine
 def find_utilities(
-    scratch: BlendScratch, request: Request, own: Profile, count: int, extras: Array
+    scratch: BlendScratch,
+    request: Request,
+    own: Profile,
+    count: int,
+    extras: Array,
+    are_shown: bool,
 ) -> None:
     """For `count` candidates, and for the `extras` in the columns after them."""
     choice, best, items = scratch.choice, scratch.best, scratch.candidates.items
     for index, item in enumerate(extras):
         items[count + index] = item
-    inputs = Inputs(request, own, scratch.surroundings, scratch.by_item)
+    inputs = Inputs(request, own, scratch.surroundings, scratch.by_item, are_shown)
     measure_cheap((inputs, items[: count + len(extras)], choice.values))
     weigh(choice, count, CHEAP_COUNT)
     # With logged exposure LCF knows what the cheap signals cannot: what is liked when it is shown.
@@ -126,13 +127,19 @@ def score_candidates(
     count: int,
     extras: Array,
 ) -> None:
-    """`find_utilities`, with the weights of a list. Someone with no likes has no taste that novelty
-    could bring out."""
+    """`find_utilities`, with the weights of a list."""
     parameters, choice = request.parameters, scratch.choice
-    set_weights(state, choice, request, own.user, parameters.logged, True)
-    find_utilities(scratch, request, own, count, extras)
-    if len(own.sources) or parameters.novelty != AUTOMATIC:
-        add_novelty(choice, scratch.trials, count, parameters.novelty, parameters.length)
+    # What is liked when it is shown is a matter of lasting taste already.
+    lasting = set_contexts(choice, request, own.user) * (not parameters.logged)
+    choose_weights(state, choice, parameters.logged, lasting)
+    find_utilities(scratch, request, own, count, extras, False)
+    novelty = max(parameters.novelty, 0.0)
+    # Someone with no likes has no taste to bring out, and lasting taste is varied as it is.
+    if parameters.novelty == AUTOMATIC and len(own.sources):
+        novelty = affordable_novelty(choice, scratch.trials, count, parameters.length) * (
+            1 - lasting
+        )
+    add_novelty(choice, count, novelty)
 
 
 @step

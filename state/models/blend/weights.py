@@ -11,7 +11,7 @@ import numpy as np
 
 from antrail.eventlog.common.errors import AntrailError
 from antrail.state.arrays.array_tree import Unsaved
-from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.jit import Array, float32, step, subroutine
 from antrail.state.arrays.simd import WIDTH, aligned_zeros, filled, load, store, total
 from antrail.state.arrays.simd_math import odds_of
 from antrail.state.models.blend.contexts import CONTEXTS
@@ -118,7 +118,7 @@ def choose_weights(state: Learned, choice: Choice, when_shown: bool, lasting: fl
         choice.weights[signal] = weight + (state.lasting[signal] - weight) * lasting
 
 
-@step
+@subroutine
 def weigh(choice: Choice, count: int, signals: int) -> None:
     """Find the utilities of `count` candidates from the first few signals."""
     for start in range(0, count, WIDTH):
@@ -128,7 +128,7 @@ def weigh(choice: Choice, count: int, signals: int) -> None:
         store(choice.utilities, start, utilities)
 
 
-@step
+@subroutine
 def softmax(choice: Choice, count: int) -> None:
     """chance = e^utility ÷ Σ e^utility, among the first `count` candidates"""
     utilities, chances = choice.utilities[:count], choice.chances[:count]
@@ -143,7 +143,7 @@ def softmax(choice: Choice, count: int) -> None:
         chances[column] /= whole
 
 
-@step
+@subroutine
 def learn_choice(weights: Weights, choice: Choice, count: int, liked: int) -> None:
     """Learn that the candidate `liked` was chosen from among the first `count`.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, kernel, step
+from antrail.state.arrays.jit import Array, kernel, step, subroutine
 from antrail.state.core.catalogue import Listing
 from antrail.state.core.settings import ModelSettings
 from antrail.state.models.content import index, similarity, terms
@@ -24,7 +24,7 @@ def _describe_item(
     index.describe(content, encoded, item, listing)
 
 
-@step
+@subroutine
 def _offer_alike(content: Content, taste: Taste, request: Request, sources: Array) -> None:
     """score(j) = the cosine of j's content and the sources'"""
     scores = request.shared.scores[: request.parameters.items]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float32, int64, step, uint64
+from antrail.state.arrays.jit import Array, float32, int64, step, subroutine, uint64
 from antrail.state.arrays.ragged import details_of, keys_of
 from antrail.state.arrays.simd import WIDTH, Vector, filled, load, store, total
 from antrail.state.arrays.simd_math import log
@@ -94,7 +94,7 @@ def _length_of(content: Content, item: int) -> int:
     return int64(lengths[0]) if len(lengths) else 0
 
 
-@step
+@subroutine
 def spread(content: Content, taste: Taste, items: Array) -> None:
     """Make the taste of someone who liked these items, oldest first. `wipe` undoes it."""
     count, log_of_all = min(len(items), TASTE_ITEMS), _log_of_all(content)
@@ -148,7 +148,7 @@ def cosines(content: Content, taste: Taste, item: int) -> tuple[float, float]:
     return max(whole * scale, float32(0)), categories * category_scale
 
 
-@step
+@subroutine
 def find_sharing(content: Content, taste: Taste, items: Array, most: int, longest: int) -> int:
     """Fill `taste.found` with up to `most` items that share the rarest terms with these. Terms that
     over `longest` items have are passed over. Returns how many are found."""

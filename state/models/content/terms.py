@@ -61,7 +61,7 @@ def encode(listings: Sequence[Listing]) -> Encoded:
 
 
 def words(text: str) -> list[str]:
-    found = []
+    found: list[str] = []
     for unspaced, word in _RUNS.findall(unicodedata.normalize("NFKC", text).casefold()):
         pairs = (unspaced[start : start + 2] for start in range(max(len(unspaced) - 1, 1)))
         found += [word] if word else pairs
@@ -89,11 +89,10 @@ def _shortened(sent: Array) -> Array:
     """At unit length. A long one is folded with random signs, which roughly keeps its cosines."""
     if not len(sent) or not sent.any():
         return sent[:0]
-    vector = sent.astype(np.float64)
+    vector: Array = sent.astype(np.float64)
     if len(vector) > MOST_NUMBERS:
         vector = np.bincount(np.arange(len(vector)) % MOST_NUMBERS, vector * _signs(len(vector)))
-    unit: Array = vector / (math.sqrt(np.square(vector).sum()) or 1)
-    return unit.astype(np.float32)
+    return np.asarray(vector / (math.sqrt(np.square(vector).sum()) or 1), np.float32)
 
 
 def _bands(vector: Array, length: int) -> dict[int, float]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float32, prefetch, step
+from antrail.state.arrays.jit import Array, float32, prefetch, step, subroutine
 from antrail.state.arrays.simd import WIDTH, Vector, total
 from antrail.state.arrays.simd_math import log
 from antrail.state.core.history import History
@@ -42,7 +42,7 @@ def _prefetch(state: Embeddings, history: History, user: int, item: int) -> None
     prefetch(state.vectors[item], WIDTH)
 
 
-@step
+@subroutine
 def _offer_near(state: Embeddings, request: Request, taste: Vector) -> None:
     """score(j) = taste · vector(j) + ln |L(j)|"""
     scores, likes = request.shared.scores[: request.parameters.items], request.tables.history.likes
@@ -74,7 +74,12 @@ def _explain(request: Request, newest_first: Array, items: Array) -> list[Attrib
     count, likes = len(newest_first), request.tables.history.likes[items].tolist()
     shares = products(request, newest_first, items).T * DECAYS[:count] * SCALES[count]
     return [
-        Attribution({"embedding": float(own.sum()), "likes": math.log(liked)}, newest_first, own)
+        Attribution(
+            {"embedding": float(own.sum()), "likes": math.log(liked)},
+            newest_first,
+            own,
+            "embedding" if own.sum() > 0 else "likes",
+        )
         if liked
         else None
         for own, liked in zip(shares, likes, strict=True)

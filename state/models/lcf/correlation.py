@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float64, inline, int64, kernel, step
+from antrail.state.arrays.jit import Array, float64, inline, int64, kernel, step, subroutine
 from antrail.state.arrays.ragged import keys_of
 from antrail.state.arrays.simd import WIDTH, count_true, load
 from antrail.state.core.history import History
@@ -66,7 +66,7 @@ def _rows(counts: PairCounts, source: int) -> tuple[Array, Array]:
     return liked, cache.passed[slot] if slot and len(cache.passed) else counts.tallies.passed
 
 
-@step
+@subroutine
 def _tally(counts: PairCounts, source: int, change: int) -> None:
     """Count the rows that are not stored, or with a `change` of −1 clear them."""
     history, cache, tallies, parameters = counts

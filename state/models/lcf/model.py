@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, step
+from antrail.state.arrays.jit import Array, step, subroutine
 from antrail.state.arrays.simd import aligned_zeros
 from antrail.state.core.history import History
 from antrail.state.core.settings import ModelSettings
@@ -32,7 +32,7 @@ def _withdraw_like(cache: PairCache, history: History, like: LikeChange) -> None
     pair_cache.count_like(cache, history, like.user, like.item, -1)
 
 
-@step
+@subroutine
 def _score_for_user(cache: PairCache, scratch: LcfScratch, request: Request, user: int) -> None:
     counts, liked = counts_of(request), liked_by(request, user)
     scores = request.shared.scores[: request.parameters.items]
@@ -48,7 +48,7 @@ def _score_for_user(cache: PairCache, scratch: LcfScratch, request: Request, use
     offer_all(request.top, scores)
 
 
-@step
+@subroutine
 def _score_for_item(cache: PairCache, scratch: LcfScratch, request: Request, item: int) -> None:
     """A default list takes only positive correlations, and leaves the rest to other models."""
     if request.tables.history.likes[item] > request.parameters.theta1:
@@ -106,9 +106,16 @@ class Lcf(Model):
         terms = np.where(found[..., 1] > parameters.theta2, found[..., 0], 0)
         shares = (terms * parameters.p / len(liked)).T
         rates = (click_rate(request.tables.history, parameters, item) for item in items)
-        return [
+        reasons = (
             Attribution({"click_rate": float(rate), "co_likes": float(own.sum())}, liked, own)
             for rate, own in zip(rates, shares, strict=True)
+        )
+        # Where everyone counts as exposed, a click rate is plain popularity.
+        return [
+            one._replace(reason="likes")
+            if one.leading == "click_rate" and not parameters.logged
+            else one
+            for one in reasons
         ]
 
     def explain_for_item(

@@ -85,7 +85,7 @@ def _widen_records(arrays: Arrays) -> None:
         " grade:u1 followed_impression:? cluster:u1",
         "history.declined.details": "time:i8 liked:i8 disliked:i8 grade:u1",
         "history.users": "number:i8 joined_at:i8 last_liked:i8 burst:f4 withdrawn:u2"
-        " scale_votes:u1",
+        " scale_votes:u1 page_size:u1 is_page_liked:?",
         "history.totals": "users:i8 accounts:i8 liked_items:i8 likes:i8 passes:i8"
         " followed_impression:i8",
         "admission.totals": "events:i8 erasures:i8 clock:i8 retry_ids:i8 bare_retry_ids:i8",

@@ -14,7 +14,7 @@ from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY, MINUTE
 from antrail.state.engine import Engine
 from antrail.state.learning.shrinking import shrink
-from antrail.state.live.registry import MODELS, REGISTERED
+from antrail.state.live.registry import MODELS, REGISTERED, USER_MODELS
 from antrail.state.queries.ranked_lists import ListRequest
 from antrail.state.storage.saved_state import SavedState
 from tests.state.support import START, batch, engine_after, event, ids, save
@@ -29,6 +29,8 @@ pytestmark = pytest.mark.parametrize("model", MODELS)
 def site(prefix="", start=START):
     """Forty users in two camps, each with its own taste among thirty items."""
     rng, events = random.Random(0), []
+    for n in range(0 if prefix else 30):
+        events.append(event("item", item=f"i{n}", time=start, title=f"a{n % 2} b{n % 3} c{n % 5}"))
     for number in range(900):
         user, kind = rng.randrange(40), rng.choices(list(KINDS), KINDS.values())[0]
         item = (int(30 * rng.random() ** 2) + 15 * (user % 2)) % 30
@@ -37,6 +39,11 @@ def site(prefix="", start=START):
             event(kind, f"{prefix}u{user}", f"{prefix}i{item}", start + number * MINUTE, **fields)
         )
     return events
+
+
+def user_model(model):
+    """Itself, or the default for one that has no lists for users."""
+    return model if model in USER_MODELS else None
 
 
 def requests(model, **options):
@@ -102,7 +109,8 @@ def test_erasure_takes_away_what_only_that_user_liked(engine, model):
     engine.apply(batch([event("like", "gone", item) for item in ("i1", "secret", "i16")]))
     engine.apply(batch([event("forget", "gone")]))
     assert "secret" not in listed(engine, model)
-    assert engine.recommend("gone", Query(model=model)) == engine.recommend("", Query(model=model))
+    query = Query(model=user_model(model))
+    assert engine.recommend("gone", query) == engine.recommend("", query)
 
 
 def test_erasing_everyone_leaves_no_row_behind(engine, model):
@@ -110,8 +118,9 @@ def test_erasing_everyone_leaves_no_row_behind(engine, model):
     engine.apply(batch([event("forget", user) for user in engine.users()]))
     state = getattr(engine._store.tables.models, model)
     for path, value, marks in array_tree.leaves(state):
-        # Cluster pheromones name no user, and so stay with an item that is in the catalogue.
-        if marks & array_tree.AXES and Mark.UNSAVED not in marks and "pheromones.items" not in path:
+        # Content and cluster pheromones name no user, and so stay with an item that is in the catalogue.
+        is_of_catalogue = "pheromones.items" in path or Mark.PLAIN_KEYS in marks
+        if marks & array_tree.AXES and Mark.UNSAVED not in marks and not is_of_catalogue:
             rows = value.spans["size"] if isinstance(value, Ragged) else value
             assert not rows.view(np.uint8).any(), path
 
@@ -150,10 +159,21 @@ def test_filters_hold(engine, model):
 def test_nobody_gets_what_they_liked_or_disliked(engine, model):
     for user in engine.users():
         known = {one.item for one in engine.history(user) if one.stance in ("liked", "disliked")}
-        assert known.isdisjoint(ids(engine.recommend(user, Query(EVERYTHING, model))))
+        assert known.isdisjoint(ids(engine.recommend(user, Query(EVERYTHING, user_model(model)))))
+
+
+def test_it_ranks_exactly_the_items_given(engine, model):
+    engine.apply(batch([event("item", item="i3", available=False), event("dislike", "u0", "i4")]))
+    given = ["unknown", *(f"i{n}" for n in range(20)), "i0"]
+    for user in ("u0", "nobody"):
+        items, scores = zip(*engine.rank(user, given, user_model(model)), strict=True)
+        assert sorted(items) == sorted(set(given))
+        assert list(scores) == sorted(scores, reverse=True)
+        assert np.isfinite(scores).all()
 
 
 def test_each_item_is_explained_by_the_model_that_placed_it(engine, model):
+    engine.apply(batch([event("item", item="new", title="a0 a1")]))
     own = REGISTERED[MODELS.index(model)]
     for request, owners in requests(model):
         placing = own.item_models if request.kind == "item" and own.item_models else (model,)
@@ -161,8 +181,9 @@ def test_each_item_is_explained_by_the_model_that_placed_it(engine, model):
         for one in engine.ranked_lists(explained, owners):
             assert one.items[0].explanation.model in placing
             for entry in one.items:
-                assert entry.explanation.model in (*placing, "trending")
+                assert entry.explanation.model in (*placing, "trending", "new_items")
                 assert entry.explanation.signals
+                assert entry.explanation.reason
 
 
 def test_reads_write_nothing_shared(engine, model):

@@ -1,6 +1,6 @@
 """How often others liked an item around the user's own: see `co_occurrence`."""
 
-from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.jit import Array, float32, subroutine
 from antrail.state.arrays.simd import element, row_of
 from antrail.state.models.blend.co_occurrence import RELATIONS, Relation
 from antrail.state.models.blend.signals.declaration import (
@@ -12,22 +12,26 @@ from antrail.state.models.blend.signals.declaration import (
 
 SIGNALS = Signals(position=2)
 # ln(1 + the item's share of all items' sums, in percent), for the `Relation` of the same name.
-_AFTER_LATEST = SIGNALS.declare("after_latest", "follows", (0.06, 0.14, 0.06, -0.05))
-_AFTER_RECENT = SIGNALS.declare("after_recent", "follows", (0.09, 0.08, 0.02, -0.09))
-_NEAR_RECENT = SIGNALS.declare("near_recent", "co_likes", (0.10, 0.21, 0.08, -0.05))
-_NEAR_HISTORY = SIGNALS.declare("near_history", "co_likes", (0.00, 0.01, -0.05, -0.08))
-_PEERS = SIGNALS.declare("peers", "similar_users", (0.16, -0.07, -0.01, -0.05))
-_SESSIONS = SIGNALS.declare("like_sessions", "co_likes", (0.10, 0.04, 0.00, -0.04))
-_RECENT_MENTIONS = SIGNALS.declare("recent_mentions", "co_likes", (0.02, 0.09, -0.02, -0.07))
+_AFTER_LATEST = SIGNALS.declare("after_latest", "follows", (0.01, 0.10, 0.00, 0.03), 0.09, -0.09)
+_AFTER_RECENT = SIGNALS.declare("after_recent", "follows", (0.08, 0.08, 0.03, 0.00), -0.03, 0.03)
+_NEAR_RECENT = SIGNALS.declare("near_recent", "co_likes", (0.01, 0.14, 0.02, -0.01), -0.13, 0.05)
+_NEAR_HISTORY = SIGNALS.declare(
+    "near_history", "co_likes", (-0.04, -0.05, -0.09, -0.04), -0.11, 0.54
+)
+_PEERS = SIGNALS.declare("peers", "similar_users", (0.13, -0.15, -0.03, -0.01), 0.13, 0.17)
+_SESSIONS = SIGNALS.declare("like_sessions", "co_likes", (0.05, 0.25, 0.09, 0.00), -0.04, -0.10)
+_RECENT_MENTIONS = SIGNALS.declare(
+    "recent_mentions", "co_likes", (-0.15, -0.01, -0.13, -0.07), 0.00, -0.25
+)
 # ln(1 + mentions)
-_MENTIONS = SIGNALS.declare("mentions", "co_likes", (0.42, 0.22, 0.04, 0.03))
+_MENTIONS = SIGNALS.declare("mentions", "co_likes", (0.35, 0.11, 0.10, -0.02), 0.07, 0.76)
 # ln(per_like(percentage of near_history))
-_NEAR_PER_LIKE = SIGNALS.declare("near_per_like", "co_likes", (-0.08, -0.01, -0.10, -0.08))
+_NEAR_PER_LIKE = SIGNALS.declare("near_per_like", "co_likes", (0.07, 0.07, 0.05, 0.07), 0.09, 0.60)
 
 _PERCENT = 100.0
 
 
-@step
+@subroutine
 def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     sums, likes = inputs.surroundings.sums, inputs.request.tables.history.likes
     scales, one = row_of(inputs.surroundings.scales, 0, RELATIONS) * _PERCENT, float32(1)

@@ -1,18 +1,18 @@
 """How alike an item's content is to that of the user's recent items."""
 
-from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.jit import Array, float32, subroutine
 from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
 from antrail.state.models.content import similarity
 
 SIGNALS = Signals(position=7)
 # ln(1 + cosine ÷ `_SMALL_COSINE`), of all the content and of the categories alone.
-_CONTENT = SIGNALS.declare("content", "content", (0.1, 0.1, 0.0, 0.0))
-_CATEGORIES = SIGNALS.declare("categories", "content", (0.1, 0.1, 0.0, 0.0))
+_CONTENT = SIGNALS.declare("content", "content", (0.14, 0.12, 0.10, 0.08), 0.59, 0.64)
+_CATEGORIES = SIGNALS.declare("categories", "content", (0.17, 0.12, 0.15, -0.03), 0.25, 0.08)
 
 _SMALL_COSINE = 0.1
 
 
-@step
+@subroutine
 def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     content, taste = inputs.request.tables.models.content, inputs.request.scratch.content
     if not content.totals[0].described:

@@ -58,6 +58,8 @@ class Inputs(NamedTuple):
     surroundings: Surroundings
     # Scratch space by item, all zeros between uses.
     by_item: Array
+    # Whether the items are in front of the user now, by an impression that is counted already.
+    are_shown: bool
 
 
 @step

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.jit import Array, float32, subroutine
 from antrail.state.arrays.simd import filled, total
 from antrail.state.models.blend.signals.declaration import Inputs, Signals
 from antrail.state.models.embedding.vectors import DIMENSIONS, recent_taste, vector_of
@@ -10,12 +10,12 @@ from antrail.state.models.embedding.vectors import DIMENSIONS, recent_taste, vec
 SIGNALS = Signals(position=6)
 # Its product with the newest item's, with the recent items' decayed sum, and with the sum of all
 # the sources' ÷ √(their number).
-_LATEST = SIGNALS.declare("embedding_latest", "embedding", (0.0, 0.1, 0.0, 0.0))
-_RECENT = SIGNALS.declare("embedding_recent", "embedding", (0.1, 0.1, 0.0, 0.0))
-_HISTORY = SIGNALS.declare("embedding_history", "embedding", (0.1, 0.0, 0.0, 0.0))
+_LATEST = SIGNALS.declare("embedding_latest", "embedding", (-0.02, 0.20, 0.05, 0.10), -0.07, -0.09)
+_RECENT = SIGNALS.declare("embedding_recent", "embedding", (-0.02, 0.11, -0.01, 0.05), 0.01, 0.00)
+_HISTORY = SIGNALS.declare("embedding_history", "embedding", (0.30, -0.19, -0.03, 0.10), 0.04, 0.36)
 
 
-@step
+@subroutine
 def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     state, sources = inputs.request.tables.models.embedding, inputs.profile.sources
     latest = whole = filled(float32(0), DIMENSIONS)

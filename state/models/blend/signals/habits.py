@@ -1,6 +1,6 @@
 """How well an item fits what the user has liked lately."""
 
-from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.jit import Array, float32, step, subroutine
 from antrail.state.arrays.simd_math import log
 from antrail.state.core.freshness import age_of, in_hours
 from antrail.state.models.blend.co_occurrence import RECENCY
@@ -9,24 +9,12 @@ from antrail.state.models.blend.signals.popularity import FEW_LIKES
 from antrail.state.models.trending import MONTH, decay
 
 SIGNALS = Signals(position=3)
-# 0.8^k if the user liked the item itself k likes ago, and otherwise 0.
-_OWN = SIGNALS.declare("own", "habits", (0.04, -0.01, 0.00, 0.02))
 # |s(item) − the mean of s over the user's recent items|, for s = likes, age and trend_30_days.
-_LIKES = SIGNALS.declare("likes_mismatch", "habits", (-0.03, -0.07, 0.02, 0.04))
-_AGE = SIGNALS.declare("age_mismatch", "habits", (0.06, -0.17, -0.09, -0.01))
-_TREND = SIGNALS.declare("trend_mismatch", "habits", (-0.05, -0.03, 0.02, -0.09))
+_LIKES = SIGNALS.declare("likes_mismatch", "habits", (-0.01, -0.15, -0.02, 0.03), 0.00, 0.15)
+_AGE = SIGNALS.declare("age_mismatch", "habits", (0.07, -0.18, 0.08, 0.03), 0.00, -0.26)
+_TREND = SIGNALS.declare("trend_mismatch", "habits", (0.01, 0.00, 0.06, -0.03), 0.00, -0.19)
 
 _RECENT_ITEMS = 12
-
-
-@step
-def _measure_own(sources: Array, recency: Array, items: Array, values: Array) -> None:
-    for back, item in enumerate(sources[::-1]):
-        recency[item] = RECENCY[back]
-    for column, item in enumerate(items):
-        values[column] = recency[item]
-    for item in sources:
-        recency[item] = 0
 
 
 @step
@@ -35,7 +23,7 @@ def _distance_from(habit: float, values: Array, count: int) -> None:
         values[column] = abs(values[column] - float32(habit))
 
 
-@step
+@subroutine
 def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     tables, now = inputs.request.tables, inputs.request.parameters.now
     history, heat = tables.history, tables.models.trending.heat
@@ -47,7 +35,7 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
         rows[_LIKES, column] = history.likes[item] + FEW_LIKES
         rows[_AGE, column] = in_hours(age_of(tables, item))
         rows[_TREND, column] = heat[item, MONTH] * fade + FEW_LIKES
-    take_logarithms(rows[_LIKES:], len(items))
+    take_logarithms(rows, len(items))
     likes = age = trend = total = 0.0
     for back, item in enumerate(sources[-_RECENT_ITEMS:][::-1]):
         likes += RECENCY[back] * log(float32(history.likes[item] + FEW_LIKES))
@@ -57,4 +45,3 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     _distance_from(likes / total, rows[_LIKES], len(items))
     _distance_from(age / total, rows[_AGE], len(items))
     _distance_from(trend / total, rows[_TREND], len(items))
-    _measure_own(sources, inputs.by_item, items, rows[_OWN])

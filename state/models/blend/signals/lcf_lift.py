@@ -1,6 +1,6 @@
 """LCF's opinion: how much likelier a like is among those who liked the user's items."""
 
-from antrail.state.arrays.jit import Array, float32, int64, prefetch, step
+from antrail.state.arrays.jit import Array, float32, int64, prefetch, step, subroutine
 from antrail.state.arrays.simd_math import log
 from antrail.state.models.blend.signals.declaration import Inputs, Signals
 from antrail.state.models.lcf.correlation import (
@@ -13,7 +13,7 @@ from antrail.state.models.lcf.pair_cache import surely_stored_from
 
 SIGNALS = Signals(position=4, are_costly=True)
 # ln(1 + mean r_i(item) ÷ CTR(item)), over the user's newest popular items i.
-_LIFT = SIGNALS.declare("lcf_lift", "co_likes", (0.10, -0.03, -0.08, 0.05))
+_LIFT = SIGNALS.declare("lcf_lift", "co_likes", (0.10, -0.14, -0.01, -0.08), -0.04, 0.11)
 
 # Under logged exposure LCF is the best guide to what is liked when shown, and is worth more time.
 _MOST_SOURCES, _MOST_SOURCES_IF_LOGGED = 12, 32
@@ -29,7 +29,7 @@ def _prefetch_counts(counts: PairCounts, source: int, items: Array) -> None:
         prefetch(row, item)
 
 
-@step
+@subroutine
 def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     """Only sources whose counts are cached are read, which bounds the cost."""
     counts, sums = counts_of(inputs.request), rows[_LIFT]
@@ -43,8 +43,13 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
         reach += 1
     sums[: len(items)] = 0
     for source in newest_first[:reach]:
+        inputs.by_item[source] = 1
         if history.likes[source] >= fewest:
             add_correlations_of(counts, int64(source), items, sums)
     for column, item in enumerate(items):
         rate = click_rate(history, counts.parameters, item) + _SMALL_RATE
-        sums[column] = log(float32(1 + sums[column] / (max(used, 1) * rate)))
+        lift = log(float32(1 + sums[column] / (max(used, 1) * rate)))
+        # An item's correlation with itself says nothing.
+        sums[column] = lift * float32(inputs.by_item[item] == 0)
+    for source in newest_first[:reach]:
+        inputs.by_item[source] = 0

@@ -1,6 +1,6 @@
 """ACF's opinion: how alike the user's and the item's pheromones are."""
 
-from antrail.state.arrays.jit import Array, float32, int64, step
+from antrail.state.arrays.jit import Array, float32, int64, subroutine
 from antrail.state.arrays.simd_math import log
 from antrail.state.models.acf import similarity
 from antrail.state.models.acf.model import user_vectors
@@ -9,13 +9,13 @@ from antrail.state.models.blend.signals.declaration import Inputs, Signals, per_
 
 SIGNALS = Signals(position=5, are_costly=True)
 # ln(1 + c) and ln(per_like(c)), where c is the cosine in units of `_SMALL_COSINE`.
-_COSINE = SIGNALS.declare("acf_cosine", "pheromones", (0.07, 0.08, -0.05, 0.02))
-_PER_LIKE = SIGNALS.declare("acf_per_like", "pheromones", (0.12, 0.01, 0.04, 0.04))
+_COSINE = SIGNALS.declare("acf_cosine", "pheromones", (0.11, 0.09, 0.03, -0.01), -0.18, 0.02)
+_PER_LIKE = SIGNALS.declare("acf_per_like", "pheromones", (0.05, 0.10, 0.02, 0.09), 0.13, 0.03)
 
 _SMALL_COSINE = 0.02
 
 
-@step
+@subroutine
 def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     tables, scratch, user = (
         inputs.request.tables,

@@ -1,6 +1,6 @@
 """How much an item is liked, lately and in all, whoever the user is."""
 
-from antrail.state.arrays.jit import Array, float32, step
+from antrail.state.arrays.jit import Array, float32, subroutine
 from antrail.state.core.freshness import age_of, idle_time, in_hours, staleness, usual_hours
 from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
 from antrail.state.models.trending import HALF_LIFE_COUNT, decay
@@ -8,30 +8,30 @@ from antrail.state.models.trending import HALF_LIFE_COUNT, decay
 SIGNALS = Signals(position=1)
 # ln(decayed likes + ½), at each of trending's half-lives.
 _TRENDS = (
-    SIGNALS.declare("trend", "trend", (0.30, 0.00, 0.05, 0.10)),
-    SIGNALS.declare("trend_1_hour", "trend", (0.37, -0.13, 0.17, 0.00)),
-    SIGNALS.declare("trend_6_hours", "trend", (0.15, -0.11, -0.02, -0.06)),
-    SIGNALS.declare("trend_5_days", "trend", (0.10, -0.02, -0.13, 0.20)),
-    SIGNALS.declare("trend_30_days", "trend", (-0.27, -0.08, -0.34, 0.12)),
-    SIGNALS.declare("trend_1_year", "trend", (0.02, 0.01, -0.10, 0.15)),
+    SIGNALS.declare("trend", "trend", (0.18, -0.06, -0.11, 0.10), 0.00, 0.00),
+    SIGNALS.declare("trend_1_hour", "trend", (0.30, -0.16, 0.08, 0.12), 0.00, 0.00),
+    SIGNALS.declare("trend_6_hours", "trend", (0.06, -0.06, -0.08, 0.09), 0.00, 0.00),
+    SIGNALS.declare("trend_5_days", "trend", (0.18, -0.04, -0.13, 0.08), 0.00, 0.00),
+    SIGNALS.declare("trend_30_days", "trend", (0.01, 0.03, -0.13, -0.01), 0.00, 0.00),
+    SIGNALS.declare("trend_1_year", "trend", (0.01, 0.06, -0.06, -0.02), 0.00, 0.00),
 )
 # ln(likes + ½)
-_LIKES = SIGNALS.declare("likes", "trend", (0.18, 0.11, 0.07, 0.15))
+_LIKES = SIGNALS.declare("likes", "trend", (0.14, 0.05, -0.03, 0.06), 0.00, 0.74)
 # ln(1 + hours since it was published, or else first liked)
-_AGE = SIGNALS.declare("age", "trend", (-0.43, 0.15, -0.20, 0.08))
+_AGE = SIGNALS.declare("age", "trend", (-0.16, 0.04, -0.19, -0.01), 0.00, 0.00)
 # ln(1 + hours since the like before its newest)
-_IDLE = SIGNALS.declare("idle", "trend", (0.0, 0.0, 0.0, 0.0))
+_IDLE = SIGNALS.declare("idle", "trend", (-0.09, 0.16, -0.16, -0.07), 0.00, 0.00)
 # ln(1 + staleness⁴)
-_STALE = SIGNALS.declare("stale", "trend", (0.0, 0.0, 0.0, 0.0))
+_STALE = SIGNALS.declare("stale", "trend", (-0.11, 0.09, -0.03, 0.06), -1.00, -1.00)
 # ln((likes + 3) ÷ (the likes that its exposures would get at the overall rate + 3))
-_CLICK_RATE = SIGNALS.declare("click_rate", "click_rate", (0.14, 0.04, 0.12, 0.04))
+_CLICK_RATE = SIGNALS.declare("click_rate", "click_rate", (0.00, 0.00, 0.00, 0.00), 1.51, 0.00)
 
 # What is added before a logarithm, so that "none" is not infinitely worse than "a little".
 FEW_LIKES = 0.5
 _CLICK_PRIOR = 3
 
 
-@step
+@subroutine
 def measure(inputs: Inputs, items: Array, rows: Array) -> None:
     tables, now = inputs.request.tables, inputs.request.parameters.now
     history, trends, totals = tables.history, tables.models.trending, tables.history.totals[0]

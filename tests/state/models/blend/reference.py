@@ -1,7 +1,7 @@
 """The blend's signals and weight update in plain Python, as docs/models.md gives them."""
 
 from collections import Counter, defaultdict
-from math import exp, log, sqrt
+from math import exp, hypot, log, sqrt
 
 from antrail.state.arrays import ragged
 from antrail.state.core.settings import DAY, HOUR, MINUTE
@@ -14,11 +14,36 @@ TRENDS = {
     "trend_30_days": 30 * DAY,
     "trend_1_year": 365 * DAY,
 }
-SHARES = "after_latest after_recent near_recent near_history peers beside_history recent_mentions"
+SHARES = "after_latest after_recent near_recent near_history peers like_sessions recent_mentions"
+
+
+class Content:
+    """TF-IDF, for titles of plain words."""
+
+    def __init__(self, listings):
+        self.terms = {
+            row: {*listing.title.split(), *(f"#{name}" for name in listing.categories)}
+            for row, listing in listings.items()
+        }
+        self.holders = Counter(term for terms in self.terms.values() for term in terms)
+
+    def _weights(self, item, only_categories):
+        return Counter(
+            {
+                term: log((len(self.terms) + 1) / self.holders[term])
+                for term in self.terms[item]
+                if self.holders[term] > 1 and (term[0] == "#" or not only_categories)
+            }
+        )
+
+    def cosine(self, item, other, only_categories):
+        own, theirs = (self._weights(row, only_categories) for row in (item, other))
+        norms = hypot(*own.values()) * hypot(*theirs.values())
+        return sum(own[term] * theirs[term] for term in own) / norms if norms else 0
 
 
 class Signals:
-    """Starts from the histories and the pheromones, which other tests hold to their own readings.
+    """Starts from the histories, dates, pheromones and embeddings, which have tests of their own.
     Users and items are rows."""
 
     def __init__(self, store, user):
@@ -33,13 +58,24 @@ class Signals:
             for row in store.items.live().tolist()
         }
         self.sources = list(self.liked[user])[::-1][:64]
+        self.vectors = store.tables.models.embedding.vectors.tolist()
+        self.usual_age = exp(store.tables.freshness.usual_age["log_hours"][0])
+        self.newest = store.tables.dating.newest
+        self.content = Content(store.catalogue.listings)
         self.sums = defaultdict(Counter)
         self._add_sources()
         self._add_peers()
 
+    def _sample(self, back):
+        size = max(7, 96 // (back + 1), 192 // len(self.sources))
+        return self.likers[self.sources[back]][-size:]
+
     def _add_sources(self):
+        shared = Counter()
+        for back in range(min(len(self.sources), 10)):
+            shared.update(dict.fromkeys(self._sample(back), 0.8**back))
         for back, source in enumerate(self.sources):
-            likers = self.likers[source][-max(7, 96 // (back + 1), 192 // len(self.sources)) :]
+            likers = self._sample(back)
             weight, recency = (
                 float(self.liked[self.user][source]["weight"]) / (len(likers) + 6),
                 0.8**back,
@@ -53,7 +89,8 @@ class Signals:
                         self.sums["after_recent"][item] += weight * follows * recency
                         self.sums["near_recent"][item] += weight * near * recency
                         self.sums["near_history"][item] += weight * near
-                        self.sums["beside_history"][item] += weight * near**3
+                        alike = shared[liker] ** 2 / sqrt(len(items))
+                        self.sums["like_sessions"][item] += recency * alike / (abs(distance) + 2)
                         self.sums["recent_mentions"][item] += sqrt(recency)
                         self.sums["mentions"][item] += 1
 
@@ -86,16 +123,43 @@ class Signals:
             for name, half in TRENDS.items()
         }
         age = (self.now - self.history.first_liked[item]) / HOUR
+        idle = (self.now - self.newest["before"][item]) / HOUR if len(likes) > 1 else None
         overall = (self.history.likes.sum() + 1) / (
             self.history.likes.sum() + self.history.passes.sum() + 1
         )
         expected = (len(likes) + self.history.passes[item]) * overall
         click_rate = log((len(likes) + 3) / (expected + 3))
-        return found | {
-            "likes": log(len(likes) + 0.5),
-            "age": log(1 + age),
-            "click_rate": click_rate,
+        return (
+            found
+            | {
+                "likes": log(len(likes) + 0.5),
+                "age": log(1 + age),
+                "click_rate": click_rate,
+            }
+            | (
+                {}
+                if idle is None
+                else {
+                    "idle": log(1 + idle),
+                    "stale": log(1 + ((1 + min(age / 10, idle)) / self.usual_age) ** 4),
+                }
+            )
+        )
+
+    def _embeddings(self, item):
+        products = [dot(self.vectors[item], self.vectors[source]) for source in self.sources]
+        decays = [0.85**back for back in range(len(products[:12]))]
+        return {
+            "embedding_latest": products[0],
+            "embedding_recent": dot(decays, products[:12]) / sqrt(dot(decays, decays)),
+            "embedding_history": sum(products) / sqrt(len(products)),
         }
+
+    def _content(self, item, only_categories):
+        recent = self.sources[:12]
+        decays = [0.8**back for back in range(len(recent))]
+        cosines = [self.content.cosine(item, source, only_categories) for source in recent]
+        return log(1 + 10 * dot(decays, cosines) / sum(decays))
 
     def _mismatch(self, name, item):
         recent = list(enumerate(self.sources[:12]))
@@ -125,15 +189,19 @@ class Signals:
         return sum(amount * other[key] for key, amount in own.items()) / lengths if lengths else 0
 
     def of(self, item):
-        """Of the sources themselves, only `own` is given."""
+        """Of the sources themselves, only the user's own part is given."""
         if item in self.sources:
-            return {"own": 0.8 ** self.sources.index(item)}
+            return {"own": 0.8 ** self.sources.index(item), "liked_before": 1}
         per_like, cosine = 30 / (len(self.likers[item]) + 3), self._cosine(item) / 0.02
         return self._popularity(item) | {
             **{name: log(1 + self._percent(name, item)) for name in SHARES.split()},
             "mentions": log(1 + self.sums["mentions"][item]),
             "near_per_like": log(1 + per_like * self._percent("near_history", item)),
             "own": 0,
+            "liked_before": 0,
+            **self._embeddings(item),
+            "content": self._content(item, only_categories=False),
+            "categories": self._content(item, only_categories=True),
             "likes_mismatch": self._mismatch("likes", item),
             "age_mismatch": self._mismatch("age", item),
             "trend_mismatch": self._mismatch("trend_30_days", item),
@@ -170,5 +238,5 @@ def newton_step(weights, covariance, candidates, contexts, liked):
         for row, a in zip(covariance, direction, strict=True)
     ]
     for place, row in enumerate(covariance):
-        row[place] += 1e-4 * max(0.3**2 - row[place], 0)
+        row[place] += 1e-4 * max(0.17**2 - row[place], 0)
     return [w + share * d for w, d in zip(weights, direction, strict=True)], covariance

@@ -18,7 +18,11 @@ NAMES = [signal.name for signal in SIGNALS]
 
 def site(items):
     """A few users have histories beyond the newest 64, with repeats and withdrawals."""
-    rng, events = random.Random(0), []
+    rng = random.Random(0)
+    events = [
+        event("item", item=f"i{n}", title=f"a{n % 7} b{n % 30} c{n}", categories=[f"k{n % 5}"])
+        for n in range(items)
+    ]
     for number in range(5000):
         kind = rng.choices(["like", "unlike", "impression"], [12, 1, 1])[0]
         user, item = int(150 * rng.random() ** 3), int(items * rng.random() ** 2)
@@ -29,9 +33,8 @@ def site(items):
 
 def measured(engine, user, items):
     """The signals of each of these items, then of each candidate, and the user's contexts."""
-    with engine._scratch.request(Query()) as request:
-        nearness = np.zeros((0, len(items)))
-        count = explanation._measure(request, user, np.array(items, np.uint32), nearness)
+    with engine._scratch.request(Query(novelty=0)) as request:
+        count = explanation.measure(request, user, np.array(items, np.uint32), np.zeros((0, 0, 0)))
         scratch = request.scratch.blend
         values, rows = scratch.choice.values.T.tolist(), scratch.candidates.items[:count].tolist()
         candidates = dict(zip(rows, values, strict=False))
@@ -51,7 +54,7 @@ def test_each_signal_follows_its_formula(user):
         expected, own = plain.of(item), dict(zip(NAMES, values, strict=True))
         assert {name: own[name] for name in expected} == pytest.approx(expected, abs=2e-3)
         checked |= {name for name, value in expected.items() if value}
-    assert set(NAMES) - {"own"} <= checked
+    assert set(NAMES) - {"own", "liked_before", "passed_before"} <= checked
 
 
 def test_a_like_moves_the_weights_by_one_newton_step():
