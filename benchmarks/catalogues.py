@@ -1,7 +1,5 @@
-"""The titles, genres and descriptions that come with the public logs."""
+"""The titles and genres that come with the public logs."""
 
-import gzip
-import json
 from pathlib import Path
 
 import pandas as pd
@@ -21,15 +19,6 @@ def load(name: str, log: Path) -> pa.Table:
         lines = log.with_name("movies.dat").read_text("utf-8").strip().split("\n")
         return _films([line.split("::") for line in lines])
     return _products(log) if name == "online-retail" else EVENT_SCHEMA.empty_table()
-
-
-def ranklens_descriptions(log: Path) -> dict[str, str | None]:
-    with gzip.open(log, "rt", encoding="utf-8") as lines:
-        films = [event for event in map(json.loads, lines) if event["event"] == "item"]
-    return {
-        film["item"]: {field["name"]: field["value"] for field in film["fields"]}.get("description")
-        for film in films
-    }
 
 
 def _films(rows: list[list[str]]) -> pa.Table:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from antrail.evaluation.log import Log
-from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind, with_column
+from antrail.eventlog.formats.batch import Kind
 from antrail.eventlog.formats.event_types import EventSettings
 from antrail.producers.files.options import ReadOptions
 from antrail.producers.files.reader import read_events
@@ -78,12 +78,7 @@ def first_likes(name: str) -> pa.Table:
 @cache
 def ranklens() -> pa.Table:
     """Films as catalogue rows, pages as impressions that share a user and time, clicks as likes."""
-    events = load("ranklens")
-    if "text" not in EVENT_SCHEMA.names:
-        return events
-    texts = catalogues.ranklens_descriptions(path("ranklens"))
-    rows = zip(events["kind"].to_pylist(), events["item"].to_pylist(), strict=True)
-    return with_column(events, "text", [texts[i] if k == Kind.ITEM else None for k, i in rows])
+    return load("ranklens")
 
 
 def simulated_likes(count: int) -> pa.Table:

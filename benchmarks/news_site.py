@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from antrail.eventlog.formats.batch import EVENT_SCHEMA, Kind, event_batch
+from antrail.eventlog.formats.batch import Kind, event_batch
 from antrail.settings import build_settings
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY, HOUR
@@ -116,7 +116,7 @@ class _Site:
             item=[f"a{article}" for article in new],
             title=[self._titles[article] for article in new],
             categories=[[list(TOPICS)[topic]] for topic in self._topics[new]],
-            **({"published": self.published[new]} if "published" in EVENT_SCHEMA.names else {}),
+            published=self.published[new],
         )
 
     def visitors(self) -> np.ndarray:

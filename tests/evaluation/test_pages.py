@@ -71,7 +71,7 @@ def test_models_lift_the_item_that_is_shown_last_and_always_liked():
     found = results(rows)
     scores = {row.model: row for row in found.pages}
     assert found.counts.lists == 4
-    assert scores["blend"].ndcg.value == scores["popular"].ndcg.value == 1
+    assert scores["trending"].ndcg.value == scores["popular"].ndcg.value == 1
     assert scores["as shown"].ndcg.value == pytest.approx(1 / math.log2(4))
     assert scores["as shown"].mrr.value == pytest.approx(1 / 3)
     assert {row.model: row.hit_rate.value for row in results(rows, n=2).pages}["as shown"] == 0
