@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from antrail.evaluation.log import Log, Mask, Rows
+from antrail.eventlog.formats.batch import Kind
 
 
 class Question(NamedTuple):
@@ -93,8 +94,13 @@ def cut(log: Log, share: float) -> int:
 
 def _lots(log: Log, seed: int) -> NDArray[np.float64]:
     """A draw from [0, 1) for each row. A pair's rows share one, or a repeat would give it away."""
-    count = int(log.pairs.max()) + 1
-    return (np.random.default_rng(seed).permutation(count) / count)[log.pairs]
+    # The catalogue takes no part, so that adding one leaves the split as it was.
+    drawn = log.kinds != Kind.ITEM
+    pairs = log.pairs if drawn.all() else Log(log.events.filter(drawn)).pairs
+    count = int(pairs.max()) + 1
+    lots = np.ones(len(log))
+    lots[drawn] = (np.random.default_rng(seed).permutation(count) / count)[pairs]
+    return lots
 
 
 def _without(log: Log, drawn: Mask, limit: int) -> Trial:

@@ -1,6 +1,6 @@
 """What the tables share: running an evaluation, and spelling its figures."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +10,6 @@ from antrail.evaluation.metrics import Estimate
 from antrail.evaluation.plan import make_plan
 from antrail.evaluation.results import Results
 from antrail.settings import build_settings
-from benchmarks import markdown
 
 # One log's cells, by the labels of their rows.
 Column = dict[str, str]
@@ -44,8 +43,3 @@ def cells(rates: Mapping[str, Estimate]) -> Column:
 
 def spelled(estimate: Estimate | None, form: str) -> str:
     return format(estimate.value, form) if estimate else "-"
-
-
-def by_log(names: Sequence[str], column: Callable[[str], Column]) -> str:
-    columns = {name: column(name) for name in names}
-    return markdown.by_columns("", list(columns[names[0]]), columns)

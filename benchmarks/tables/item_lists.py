@@ -1,20 +1,14 @@
 """Item lists: the hit rate, and the share of bestsellers among the neighbours of niche items."""
 
-from collections.abc import Sequence
-
 from antrail.evaluation.plan import DEFAULT
 from benchmarks import logs
 from benchmarks.peers.formulas import window_lists
-from benchmarks.tables.common import Column, by_log, cells, experiment, spelled
+from benchmarks.tables.common import Column, cells, experiment, spelled
 
 LABELS = {DEFAULT: "Default", "lcf": "`lcf`", "acf": "`acf`"}
 
 
-def item_lists_table(names: Sequence[str]) -> str:
-    return by_log(names, _column)
-
-
-def _column(name: str) -> Column:
+def item_lists_column(name: str) -> Column:
     ours = experiment(logs.first_likes(name), protocol="items", models=list(LABELS))
     rows = {LABELS[row.model]: row for row in ours.results().item_lists if row.model in LABELS}
     peer = window_lists(ours.log, ours.answers.questions, ours.plan.n)

@@ -9,7 +9,7 @@ from benchmarks import markdown
 from benchmarks.news_site import STALE_DAYS, Outcome, simulate
 from benchmarks.tables.common import Column
 
-SEEDS = range(6)
+SEEDS = range(10)
 
 
 def news_table() -> str:

@@ -1,6 +1,5 @@
 """Users' lists under the protocol `next`: against the peers, and beyond the hit rate."""
 
-from collections.abc import Sequence
 from functools import cache
 
 from antrail.evaluation.experiment import Experiment, trials
@@ -13,15 +12,7 @@ from antrail.state.core.settings import model_settings
 from benchmarks import logs
 from benchmarks.peers.cache import cached
 from benchmarks.peers.lists import Tuned, tuned_peers
-from benchmarks.tables.common import (
-    Column,
-    by_log,
-    cells,
-    evaluated,
-    experiment,
-    hit_rates,
-    spelled,
-)
+from benchmarks.tables.common import Column, cells, evaluated, experiment, hit_rates, spelled
 
 HALF_LIVES = [1, 3, 6, 24, 72, 168, 720, 8760]
 BEST_TRENDING = "`trending`, best half-life"
@@ -34,28 +25,62 @@ WITHOUT = {
 }
 
 
-def next_table(names: Sequence[str]) -> str:
-    return by_log(names, lambda name: cells(hit_rates(_results(name)) | _rivals(name)))
+def next_column(name: str) -> Column:
+    return cells(hit_rates(_results(name)) | _rivals(name))
 
 
-def ratios_table(names: Sequence[str]) -> str:
-    return by_log(names, _ratios_column)
+def raw_column(name: str) -> Column:
+    return cells(hit_rates(evaluated(logs.with_catalogue(name))))
 
 
-def peers_table(names: Sequence[str]) -> str:
-    return by_log(names, _parameters_column)
+def ratios_column(name: str) -> Column:
+    ours = {label: rate.value for label, rate in hit_rates(_results(name)).items()}
+    rivals = {label: rate.value for label, rate in _rivals(name).items()}
+    blend, best = ours.pop("`blend`"), max(rivals, key=rivals.__getitem__)
+    return {
+        "`blend` ÷ the best of all peers": f"{blend / rivals[best]:.2f}",
+        "That peer": "`trending`" if best == BEST_TRENDING else best,
+        "`blend` ÷ our best other model": f"{blend / max(ours.values()):.2f}",
+        "`acf` ÷ `popular`": f"{ours['`acf`'] / ours['`popular`']:.2f}",
+    }
 
 
-def quality_table(names: Sequence[str]) -> str:
-    return by_log(names, _quality_column)
+def parameters_column(name: str) -> Column:
+    return {"`trending`": f"half_life_hours {_best_trending(name)[0]}"} | {
+        one.peer: ", ".join(f"{key} {value}" for key, value in one.parameters.items())
+        for one in _peers(name)
+    }
 
 
-def costs_table(names: Sequence[str]) -> str:
-    return by_log(names, _costs_column)
+def quality_column(name: str) -> Column:
+    usual, counts = _default_run(name), _results(name).counts
+    rows = {f"`{model}`": _row(name, model) for model in ("blend", "trending")} | {
+        one.peer: usual.list_result(one.peer, one.lists, {})
+        for one in _peers(name)
+        if one.peer in SHOWN_PEERS
+    }
+    column = {f"Overlap, {label}": spelled(row.overlap, ".1f") for label, row in rows.items()}
+    for label, row in rows.items():
+        column[f"Bestsellers, {label}"] = spelled(row.bestsellers, ".0%")
+    for title, field, likes in (
+        ("New users", "new_users", counts.new_user_likes),
+        ("Returning users", "returning_users", counts.returning_user_likes),
+        ("New items", "new_items", counts.new_item_likes),
+    ):
+        column[f"{title}, likes tested"] = f"{likes:,}"
+        for label, row in rows.items():
+            column[f"{title}, {label}"] = spelled(getattr(row, field), ".3f")
+    return column
 
 
-def raw_table(names: Sequence[str]) -> str:
-    return by_log(names, lambda name: cells(hit_rates(evaluated(logs.with_catalogue(name)))))
+def costs_column(name: str) -> Column:
+    default = _row(name, "blend")
+    column = {"Default": f"{default.hit_rate.value:.3f} / {spelled(default.overlap, '.1f')}"}
+    for label, settings in WITHOUT.items():
+        row = _variant(name, "blend", settings)
+        gain = row.hit_rate.value / default.hit_rate.value - 1
+        column[label] = f"{row.hit_rate.value:.3f} ({gain:+.1%}) / {spelled(row.overlap, '.1f')}"
+    return column
 
 
 @cache
@@ -100,53 +125,3 @@ def _best_trending(name: str) -> tuple[int, Estimate]:
 def _rivals(name: str) -> dict[str, Estimate]:
     peers = {one.peer: one.hit_rate for one in _peers(name)}
     return {BEST_TRENDING: _best_trending(name)[1]} | peers
-
-
-def _ratios_column(name: str) -> Column:
-    ours = {label: rate.value for label, rate in hit_rates(_results(name)).items()}
-    rivals = {label: rate.value for label, rate in _rivals(name).items()}
-    blend, best = ours.pop("`blend`"), max(rivals, key=rivals.__getitem__)
-    return {
-        "`blend` ÷ the best of all peers": f"{blend / rivals[best]:.2f}",
-        "That peer": "`trending`" if best == BEST_TRENDING else best,
-        "`blend` ÷ our best other model": f"{blend / max(ours.values()):.2f}",
-        "`acf` ÷ `popular`": f"{ours['`acf`'] / ours['`popular`']:.2f}",
-    }
-
-
-def _parameters_column(name: str) -> Column:
-    return {"`trending`": f"half_life_hours {_best_trending(name)[0]}"} | {
-        one.peer: ", ".join(f"{key} {value}" for key, value in one.parameters.items())
-        for one in _peers(name)
-    }
-
-
-def _quality_column(name: str) -> Column:
-    usual, counts = _default_run(name), _results(name).counts
-    rows = {f"`{model}`": _row(name, model) for model in ("blend", "trending")} | {
-        one.peer: usual.list_result(one.peer, one.lists, {})
-        for one in _peers(name)
-        if one.peer in SHOWN_PEERS
-    }
-    column = {f"Overlap, {label}": spelled(row.overlap, ".1f") for label, row in rows.items()}
-    for label, row in rows.items():
-        column[f"Bestsellers, {label}"] = spelled(row.bestsellers, ".0%")
-    for title, field, likes in (
-        ("New users", "new_users", counts.new_user_likes),
-        ("Returning users", "returning_users", counts.returning_user_likes),
-        ("New items", "new_items", counts.new_item_likes),
-    ):
-        column[f"{title}, likes tested"] = f"{likes:,}"
-        for label, row in rows.items():
-            column[f"{title}, {label}"] = spelled(getattr(row, field), ".3f")
-    return column
-
-
-def _costs_column(name: str) -> Column:
-    default = _row(name, "blend")
-    column = {"Default": f"{default.hit_rate.value:.3f} / {spelled(default.overlap, '.1f')}"}
-    for label, settings in WITHOUT.items():
-        row = _variant(name, "blend", settings)
-        gain = row.hit_rate.value / default.hit_rate.value - 1
-        column[label] = f"{row.hit_rate.value:.3f} ({gain:+.1%}) / {spelled(row.overlap, '.1f')}"
-    return column

@@ -1,6 +1,5 @@
 """The experiments of the LCF and ACF papers, which split a log at random."""
 
-from collections.abc import Sequence
 from statistics import fmean
 
 from antrail.evaluation.experiment import trials
@@ -8,7 +7,7 @@ from antrail.evaluation.log import Log
 from antrail.evaluation.studies import P_VALUES
 from benchmarks import logs, markdown
 from benchmarks.peers.ratings import PREDICTORS, peer_rmse
-from benchmarks.tables.common import Column, by_log, evaluated
+from benchmarks.tables.common import Column, evaluated
 
 SPLIT_SEEDS = (0, 1, 2)
 AS_PRINTED = {"acf.rule": "paper", "acf.support": 0}
@@ -20,15 +19,7 @@ def steam_table() -> str:
     return markdown.table(["p", *map(str, P_VALUES)], [["HR@10", *rates]])
 
 
-def holdout_table(names: Sequence[str]) -> str:
-    return by_log(names, _holdout_column)
-
-
-def ratings_table(names: Sequence[str]) -> str:
-    return by_log(names, _ratings_column)
-
-
-def _holdout_column(name: str) -> Column:
+def holdout_column(name: str) -> Column:
     likes, options = logs.first_likes(name), {"protocol": "holdout", "n": 20}
     rows = {f"`{row.model}`": row for row in evaluated(likes, **options).lists}
     rows["`acf` as printed"] = evaluated(likes, AS_PRINTED, models="acf", **options).lists[0]
@@ -38,7 +29,7 @@ def _holdout_column(name: str) -> Column:
     }
 
 
-def _ratings_column(name: str) -> Column:
+def ratings_column(name: str) -> Column:
     labels = {"default": "Default", "acf": "`acf` (Algorithm 2)", "mean": "The mean rating"}
     events, splits = logs.load(name), []
     for seed in SPLIT_SEEDS:

@@ -101,6 +101,15 @@ def test_the_seed_decides_a_holdout():
     assert wanted(first) == wanted(again) != wanted(other)
 
 
+def test_a_catalogue_leaves_a_random_split_as_it_was():
+    rows = mixed_rows(300, seed=4)
+    catalogue = [(None, None, f"i{item}", Kind.ITEM) for item in range(50)]
+    [bare], [listed] = (
+        protocols.random_holdout(Log(table(each)), 0.3, 0, 100) for each in (rows, catalogue + rows)
+    )
+    assert bare.questions == listed.questions != []
+
+
 def test_latest_likes_leave_each_user_a_history():
     rows = [(0, "u", "a"), (1, "v", "a"), (2, "u", "b"), (3, "u", "b"), (4, "u", "c")]
     step = protocols.latest_likes(Log(table(rows)), 4, 100)
