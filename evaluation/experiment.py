@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from antrail.evaluation import item_lists, pages, protocols
 from antrail.evaluation.groups import Groups, groups
 from antrail.evaluation.log import Log
-from antrail.evaluation.metrics import ListScores, compared_pairs, rmse
+from antrail.evaluation.metrics import ListScores, rmse
 from antrail.evaluation.plan import Contender, Plan, contenders
-from antrail.evaluation.protocols import Question, Trial
+from antrail.evaluation.protocols import Trial
 from antrail.evaluation.results import (
     Counts,
     ItemListResult,
@@ -73,7 +73,10 @@ class Experiment:
             everyone = [*self._answered(), *((name, lists, {}) for name, lists in plain.items())]
             results.pages = [self.page_result(*each) for each in everyone]
         else:
-            results.lists = [self.list_result(*each) for each in self._answered()]
+            results.lists = [
+                self.list_result(*each, self.answers.others[contender])
+                for contender, each in zip(self._contenders, self._answered(), strict=False)
+            ]
             results.ratings = [
                 RatingResult(
                     model=PREDICTORS[contender.model],
@@ -85,8 +88,13 @@ class Experiment:
             ]
         return results
 
-    def list_result(self, model: str, lists: Lists, swept: dict[str, Any]) -> ListResult:
-        """`lists` has an answer to each of `answers.questions`, here and in the next two."""
+    def list_result(
+        self, model: str, lists: Lists, swept: dict[str, Any], others: Lists
+    ) -> ListResult:
+        """`lists` has an answer to each of `answers.questions`, here and in the next two.
+
+        Without the lists of the questions' `others`, there is no overlap.
+        """
         n = self.plan.n
         scores = ListScores(self._tested, lists, n)
         return ListResult(
@@ -98,7 +106,7 @@ class Experiment:
             ndcg=scores.ndcg(),
             mrr=scores.mrr(),
             coverage=scores.coverage(self._counts.items),
-            overlap=scores.overlap(),
+            overlap=scores.overlap(others),
             bestsellers=scores.share_of(self._bestsellers),
             new_users=self._groups.new_users.hit_rate(lists, n),
             returning_users=self._groups.returning_users.hit_rate(lists, n),
@@ -133,13 +141,10 @@ class Experiment:
         for contender in self._contenders if self._tested else ():
             yield contender.model, self.answers.lists[contender], self._swept(contender)
 
-    @property
-    def _user_questions(self) -> list[Question]:
-        return [] if self.plan.protocol in ("items", "pages") else self._tested
-
     @cached_property
     def _groups(self) -> Groups:
-        return groups(self.log, self._user_questions, self.plan.away_days)
+        are_users_lists = self.plan.protocol not in ("items", "pages")
+        return groups(self.log, self._tested if are_users_lists else [], self.plan.away_days)
 
     @cached_property
     def _bestsellers(self) -> frozenset[str]:
@@ -156,7 +161,7 @@ class Experiment:
             lists=len(self._tested),
             likes=sum(len(question.wanted) for question in self._tested),
             ratings=len(self.answers.ratings),
-            list_pairs=len(compared_pairs([question.user for question in self._user_questions])),
+            list_pairs=sum(question.other is not None for question in self._tested),
             new_user_likes=self._groups.new_users.likes,
             returning_user_likes=self._groups.returning_users.likes,
             new_item_likes=self._groups.new_items.likes,
@@ -169,14 +174,18 @@ class Experiment:
 
 
 def trials(log: Log, plan: Plan) -> Iterable[Trial]:
-    if plan.protocol == "kfold":
-        return protocols.random_folds(log, plan.folds, plan.seed, plan.questions)
-    if plan.protocol == "next":
-        return [protocols.next_event(log, plan.test_share, plan.questions)]
     if plan.protocol == "items":
         return [item_lists.following_likes(log, plan.test_share, plan.questions)]
     if plan.protocol == "pages":
         return [pages.shown_pages(log, plan.test_share, plan.questions)]
+    return (protocols.with_comparisons(trial, plan.seed) for trial in _user_trials(log, plan))
+
+
+def _user_trials(log: Log, plan: Plan) -> Iterable[Trial]:
+    if plan.protocol == "kfold":
+        return protocols.random_folds(log, plan.folds, plan.seed, plan.questions)
+    if plan.protocol == "next":
+        return [protocols.next_event(log, plan.test_share, plan.questions)]
     if plan.split == "random":
         return [protocols.random_holdout(log, plan.test_share, plan.seed, plan.questions)]
     start = protocols.cut(log, 1 - plan.test_share)

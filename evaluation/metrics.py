@@ -5,7 +5,7 @@ One user's answers are not independent of each other, so every interval takes us
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Sequence, Set
 
 import msgspec
 import numpy as np
@@ -35,6 +35,7 @@ class ListScores:
         self._ranks = np.arange(1, n + 1)
         self._users = _number([question.user for question in questions])
         self._wanted = np.array([len(question.wanted) for question in questions])
+        self._compared = [row for row, one in enumerate(questions) if one.other is not None]
         self._hits = np.zeros((len(questions), n), bool)
         for row, (question, items) in enumerate(zip(questions, lists, strict=True)):
             self._hits[row, : len(items)] = [item in question.wanted for item in items]
@@ -75,15 +76,14 @@ class ListScores:
         value = len(audience) / catalogue_size
         return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))
 
-    def overlap(self) -> Estimate | None:
-        """How many items a list shares with the latest one that was made for another user."""
-        pairs = compared_pairs(self._users.tolist())
-        if not pairs:
+    def overlap(self, others: Sequence[Sequence[str]]) -> Estimate | None:
+        """How many items two lists share. `others` has a list for each question with an `other`."""
+        if not others:
             return None
-        shared = np.array([len(set(self._lists[a]).intersection(self._lists[b])) for a, b in pairs])
-        # A run of one user's lists is compared with a single list, so the run is the sample.
-        runs = np.unique([earlier for earlier, _ in pairs], return_inverse=True)[1]
-        share = _share(runs, shared, np.full(len(pairs), self._n))
+        pairs = zip(self._compared, others, strict=True)
+        shared = np.array([len(set(self._lists[row]).intersection(other)) for row, other in pairs])
+        users = np.unique(self._users[self._compared], return_inverse=True)[1]
+        share = _share(users, shared, np.full(len(shared), self._n))
         return Estimate(*(self._n * x for x in (share.value, share.low, share.high)))
 
     def share_of(self, items: Set[str]) -> Estimate | None:
@@ -94,17 +94,6 @@ class ListScores:
 
     def _mean(self, values: Floats) -> Estimate:
         return _share(self._users, values, np.ones(len(values)))
-
-
-def compared_pairs(users: Sequence[Hashable]) -> list[tuple[int, int]]:
-    """Each place in `users`, after the latest place before it that has another user."""
-    pairs, other = [], None
-    for place in range(1, len(users)):
-        if users[place] != users[place - 1]:
-            other = place - 1
-        if other is not None:
-            pairs.append((other, place))
-    return pairs
 
 
 def rmse(ratings: Sequence[Rating], predictions: Sequence[float]) -> Estimate:

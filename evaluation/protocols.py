@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from antrail.evaluation.log import Log, Mask, Rows
 from antrail.eventlog.formats.batch import Kind
 
+MOST_COMPARISONS = 500
+
 
 class Question(NamedTuple):
     """A request for `user`'s list, and the items that would be hits.
 
     `learned` counts the log's rows that come before it, unless the split is random. With an `item`
-    it asks for that item's list, and with a `page` for those items in order.
+    it asks for that item's list, and with a `page` for those items in order. The list of the
+    user `other` is made at the same moment, to see how alike the two are.
     """
 
     user: str
@@ -24,6 +27,7 @@ class Question(NamedTuple):
     learned: int | None = None
     item: str | None = None
     page: tuple[str, ...] = ()
+    other: str | None = None
 
 
 class Rating(NamedTuple):
@@ -84,6 +88,28 @@ def latest_likes(log: Log, stop: int, limit: int) -> Step:
     tested = np.isin(log.pairs, log.pairs[rows[latest[likes > 1]]])
     tested[stop:] = False
     return _held_out(log, log.events[:stop].filter(~tested[:stop]), None, tested, limit)
+
+
+def with_comparisons(trial: Trial, seed: int) -> Trial:
+    """Give evenly spaced questions an `other`, drawn from the users who were asked before.
+
+    The next user in the log would not do: on a quiet site, that list is made days later.
+    """
+    count = sum(len(step.questions) for step in trial)
+    compared = set(spaced(np.ones(count, bool), MOST_COMPARISONS).tolist())
+    random, places = np.random.default_rng(seed), iter(range(count))
+    users: list[str] = []
+    numbers: dict[str, int] = {}
+
+    def paired(question: Question) -> Question:
+        own = numbers.setdefault(question.user, len(users))
+        if own == len(users):
+            users.append(question.user)
+        if next(places) not in compared or len(users) == 1:
+            return question
+        return question._replace(other=users[(own + random.integers(1, len(users))) % len(users)])
+
+    return [step._replace(questions=list(map(paired, step.questions))) for step in trial]
 
 
 def cut(log: Log, share: float) -> int:

@@ -146,7 +146,7 @@ class Results(msgspec.Struct):
 
 def _variety_columns(counts: Counts) -> list[Column]:
     overlap = (
-        "the items that two users' lists share when they are asked for one after the other"
+        "the items that two users' lists share when they are made at the same moment"
         f" ({counts.list_pairs:,} pairs). Lower is more personal."
     )
     bestsellers = "the share of listed items that are among the most liked 1%."

@@ -31,6 +31,8 @@ class Answers:
     times: list[int | None] = field(default_factory=list)
     ratings: list[Rating] = field(default_factory=list)
     lists: dict[Contender, list[list[str]]] = field(default_factory=lambda: defaultdict(list))
+    # For the questions that have an `other`, that user's list.
+    others: dict[Contender, list[list[str]]] = field(default_factory=lambda: defaultdict(list))
     predictions: dict[Contender, list[float]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -97,11 +99,17 @@ class _Student:
 
     def take(self, step: Step) -> None:
         self._learn(step)
+        count = len(step.questions)
+        others = [
+            Question(one.other, frozenset()) for one in step.questions if one.other is not None
+        ]
         for settings, contenders in groupby(self._team, lambda contender: contender.settings):
             if settings != self._engine.settings:
                 self._engine.retune({setting.name: setting.value for setting in walk(settings)})
             for contender in contenders:
-                self._answers.lists[contender] += self._lists(contender.model, step.questions)
+                lists = self._lists(contender.model, step.questions + others)
+                self._answers.lists[contender] += lists[:count]
+                self._answers.others[contender] += lists[count:]
                 if step.ratings and contender.model in PREDICTORS:
                     self._answers.predictions[contender] += self._predict(contender, step.ratings)
 

@@ -16,7 +16,7 @@ from benchmarks.tables.common import Column, cells, evaluated, experiment, hit_r
 
 HALF_LIVES = [1, 3, 6, 24, 72, 168, 720, 8760]
 BEST_TRENDING = "`trending`, best half-life"
-# Whose variety and groups are shown beside the blend's.
+# Whose bestsellers and groups are shown beside the blend's.
 SHOWN_PEERS = ("Session kNN", "SASRec")
 WITHOUT = {
     "Without variety": {"lists.novelty": 0},
@@ -55,11 +55,15 @@ def parameters_column(name: str) -> Column:
 def quality_column(name: str) -> Column:
     usual, counts = _default_run(name), _results(name).counts
     rows = {f"`{model}`": _row(name, model) for model in ("blend", "trending")} | {
-        one.peer: usual.list_result(one.peer, one.lists, {})
+        one.peer: usual.list_result(one.peer, one.lists, {}, [])
         for one in _peers(name)
         if one.peer in SHOWN_PEERS
     }
-    column = {f"Overlap, {label}": spelled(row.overlap, ".1f") for label, row in rows.items()}
+    column = {
+        f"Overlap, {label}": spelled(row.overlap, ".1f")
+        for label, row in rows.items()
+        if row.overlap
+    }
     for label, row in rows.items():
         column[f"Bestsellers, {label}"] = spelled(row.bestsellers, ".0%")
     for title, field, likes in (
@@ -107,7 +111,7 @@ def _variant(name: str, model: str, settings: dict[str, float]) -> ListResult:
     usual = _default_run(name)
     contender = Contender(model, model_settings(build_settings(settings)))
     answers = run(trials(usual.log, usual.plan), [contender], usual.plan.n)
-    return usual.list_result(model, answers.lists[contender], {})
+    return usual.list_result(model, answers.lists[contender], {}, answers.others[contender])
 
 
 @cache

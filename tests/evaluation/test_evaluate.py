@@ -146,6 +146,19 @@ def test_json_table_and_report_show_variety_and_groups(command, tmp_path):
         assert "Returning users" not in text
 
 
+def test_overlap_is_whole_where_everyone_gets_one_list_however_it_changes():
+    # Each day has its own hit, and the list of the day before has another.
+    events = [
+        {"user": f"u{day}-{turn}", "item": f"i{day}", "time": day * 86400 + turn * 3600}
+        for day in range(10)
+        for turn in range(6)
+    ]
+    settings = {"trending.half_life_hours": 1, "lists.repeats": True}
+    results = evaluate(events, settings, models="trending", n=1, test_share=0.5)
+    assert results.lists[0].coverage.value > 0.3
+    assert results.lists[0].overlap.value == 1
+
+
 def test_the_command_tests_item_lists(command, tmp_path):
     options = "--protocol", "items", "--model", "default,acf", "-n", "5"
     rows = json.loads(command(*options, "--json"))["item_lists"]

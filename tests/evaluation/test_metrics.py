@@ -26,18 +26,17 @@ def test_each_metric_on_a_worked_example():
     assert scores.ndcg().value == pytest.approx(gain / ideal / 2)
 
 
-def test_overlap_compares_each_list_with_the_latest_of_another_user():
-    questions = [Question(user, frozenset("z")) for user in "uuvvu"]
-    scores = ListScores(questions, list(map(list, ["xyz", "abc", "abd", "a", "abd"])), 3)
-    overlap = scores.overlap()
-    assert overlap.low < overlap.value == pytest.approx((2 + 1 + 1) / 3)
-    assert overlap.value < overlap.high <= 3
-    assert scores.share_of({"a", "x"}).value == 5 / 13
+def test_overlap_and_shares_on_a_worked_example():
+    questions = [Question("u", frozenset("z"), other=other) for other in (None, "v", "w")]
+    scores = ListScores(questions, [list("xyz"), list("abc"), list("a")], 3)
+    overlap = scores.overlap([list("cbx"), list("bca")])
+    assert 0 < overlap.low < overlap.value == (2 + 1) / 2 < overlap.high < 3
+    assert scores.share_of({"a", "x"}).value == 3 / 7
 
 
 def test_one_user_has_no_overlap_and_empty_lists_no_shares():
     scores = ListScores([Question("u", frozenset("a"))] * 2, [[], []], 3)
-    assert (scores.overlap(), scores.share_of({"a"})) == (None, None)
+    assert (scores.overlap([]), scores.share_of({"a"})) == (None, None)
 
 
 def test_rmse_on_a_worked_example():

@@ -110,6 +110,14 @@ def test_a_catalogue_leaves_a_random_split_as_it_was():
     assert bare.questions == listed.questions != []
 
 
+def test_lists_are_compared_with_those_of_other_users_who_were_asked_before():
+    log = Log(table([(row, f"u{row // 2}", f"i{row}") for row in range(2000)]))
+    trial = protocols.with_comparisons(protocols.next_event(log, 0.5, 1000), seed=0)
+    pairs = [(one.user, one.other) for step in trial for one in step.questions if one.other]
+    assert len(pairs) == protocols.MOST_COMPARISONS - 1
+    assert all(500 <= int(other[1:]) < int(user[1:]) for user, other in pairs)
+
+
 def test_latest_likes_leave_each_user_a_history():
     rows = [(0, "u", "a"), (1, "v", "a"), (2, "u", "b"), (3, "u", "b"), (4, "u", "c")]
     step = protocols.latest_likes(Log(table(rows)), 4, 100)
