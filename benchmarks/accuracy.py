@@ -1,6 +1,6 @@
 """Makes the tables of docs/accuracy.md, or those that are named. --update writes them into it.
 
-The peers take about 45 minutes of one core the first time, and are then cached under build/.
+The peers take about 50 minutes of one core the first time, and are then cached under build/.
 """
 
 import argparse
