@@ -9,13 +9,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from antrail.evaluation.log import Log, Mask, Rows
+from antrail.eventlog.formats.batch import Kind
+
+MOST_COMPARISONS = 500
 
 
 class Question(NamedTuple):
     """A request for `user`'s list, and the items that would be hits.
 
     `learned` counts the log's rows that come before it, unless the split is random. With an `item`
-    it asks for that item's list, and with a `page` for those items in order.
+    it asks for that item's list, and with a `page` for those items in order. The list of the
+    user `other` is made at the same moment, to see how alike the two are.
     """
 
     user: str
@@ -23,6 +27,7 @@ class Question(NamedTuple):
     learned: int | None = None
     item: str | None = None
     page: tuple[str, ...] = ()
+    other: str | None = None
 
 
 class Rating(NamedTuple):
@@ -85,6 +90,28 @@ def latest_likes(log: Log, stop: int, limit: int) -> Step:
     return _held_out(log, log.events[:stop].filter(~tested[:stop]), None, tested, limit)
 
 
+def with_comparisons(trial: Trial, seed: int) -> Trial:
+    """Give evenly spaced questions an `other`, drawn from the users who were asked before.
+
+    The next user in the log would not do: on a quiet site, that list is made days later.
+    """
+    count = sum(len(step.questions) for step in trial)
+    compared = set(spaced(np.ones(count, bool), MOST_COMPARISONS).tolist())
+    random, places = np.random.default_rng(seed), iter(range(count))
+    users: list[str] = []
+    numbers: dict[str, int] = {}
+
+    def paired(question: Question) -> Question:
+        own = numbers.setdefault(question.user, len(users))
+        if own == len(users):
+            users.append(question.user)
+        if next(places) not in compared or len(users) == 1:
+            return question
+        return question._replace(other=users[(own + random.integers(1, len(users))) % len(users)])
+
+    return [step._replace(questions=list(map(paired, step.questions))) for step in trial]
+
+
 def cut(log: Log, share: float) -> int:
     """The row that has about `share` of the interactions before it, and splits no moment."""
     rows = np.flatnonzero(log.interactions)
@@ -93,8 +120,13 @@ def cut(log: Log, share: float) -> int:
 
 def _lots(log: Log, seed: int) -> NDArray[np.float64]:
     """A draw from [0, 1) for each row. A pair's rows share one, or a repeat would give it away."""
-    count = int(log.pairs.max()) + 1
-    return (np.random.default_rng(seed).permutation(count) / count)[log.pairs]
+    # The catalogue takes no part, so that adding one leaves the split as it was.
+    drawn = log.kinds != Kind.ITEM
+    pairs = log.pairs if drawn.all() else Log(log.events.filter(drawn)).pairs
+    count = int(pairs.max()) + 1
+    lots = np.ones(len(log))
+    lots[drawn] = (np.random.default_rng(seed).permutation(count) / count)[pairs]
+    return lots
 
 
 def _without(log: Log, drawn: Mask, limit: int) -> Trial:
