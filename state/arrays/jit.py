@@ -21,6 +21,7 @@ from numba.core import caching, cgutils, config
 from numba.extending import intrinsic, register_jitable
 
 from antrail.eventlog.common.errors import AntrailError
+from antrail.state.arrays.step_compiler import StepCompiler
 
 Array = npt.NDArray[Any]
 Call = Callable[[Any], None]
@@ -40,6 +41,7 @@ THREADS = min(os.cpu_count() or 1, 8)
 # The one folder of `state` that no kernel depends on.
 _NOT_COMPILED = "storage"
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_STEP_OPTIONS = _OPTIONS | {"pipeline_class": StepCompiler}
 
 
 def kernel(function: FunctionT) -> FunctionT:
@@ -82,13 +84,13 @@ def fixed_kernel(function: FunctionT) -> FunctionT:
 
 def step(function: FunctionT) -> FunctionT:
     """Let kernels call a function, inlined so that tuples are not copied. Python runs it as is."""
-    return cast(FunctionT, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(FunctionT, register_jitable(forceinline=True, **_STEP_OPTIONS)(function))
 
 
 def subroutine(function: FunctionT) -> FunctionT:
     """A step that stays a call. That compiles faster where it is large or has many callers, and
     costs tens of nanoseconds."""
-    return cast(FunctionT, register_jitable(**_OPTIONS)(function))
+    return cast(FunctionT, register_jitable(**_STEP_OPTIONS)(function))
 
 
 def inline(function: FunctionT) -> FunctionT:

@@ -23,7 +23,7 @@ def ensure_compiled() -> None:
     if done.exists() or _IN_CHILD in os.environ:
         return
     logging.getLogger(__name__).warning(
-        "Compiling for this machine. This takes about a minute and happens once."
+        "Compiling for this machine. This takes a minute or two and happens once."
     )
     with filelock.FileLock(cache_folder() / "lock"):
         if done.exists():
