@@ -1,4 +1,4 @@
-"""How old an item is, and whether it has gone stale by the standards of its stream.
+"""How old an item is, and how old the items that people like usually are.
 
 All times here are on the activity clock, except an item's `published` as it was sent.
 """
@@ -17,10 +17,6 @@ from antrail.state.core.settings import HOUR
 
 # The usual age is a geometric mean over about so many likes, and says nothing before a few.
 _MOST_LIKES, _FEWEST_LIKES = 2000, 50
-# An item's life is this many times the usual age of what is liked.
-_LIFE = 10
-# From this `staleness` on, item lists leave an item out.
-STALE = 3
 
 
 class Dated(IntEnum):
@@ -83,14 +79,6 @@ def in_hours(span: int) -> float:
 
 
 @step
-def idle_time(tables: Any, item: int) -> int:
-    """Since the like before its newest, which one account cannot renew. Without one, its age."""
-    newest = tables.dating.newest[item]
-    has_two = newest.account != 0 and newest.before != NEVER
-    return int64(tables.dating.clock[0].now - newest.before) if has_two else age_of(tables, item)
-
-
-@step
 def note_age(tables: Any, item: int, account: int, share: float) -> None:
     """Count a like toward the usual age, with its `share` of a full one, unless the same account
     gave the last."""
@@ -106,9 +94,3 @@ def usual_hours(freshness: Freshness) -> float:
     """The usual age of what is liked: hours on a news site, and years for films."""
     usual = freshness.usual_age[0]
     return float32(np.exp(usual.log_hours) if usual.likes >= _FEWEST_LIKES else np.inf)
-
-
-@step
-def staleness(tables: Any, item: int, usual: float) -> float:
-    """min(age ÷ 10, idle time) ÷ `usual_hours`. Above 1, it is both old and no longer liked."""
-    return in_hours(min(age_of(tables, item) // _LIFE, idle_time(tables, item))) / usual

@@ -14,11 +14,12 @@ from antrail.state.arrays.jit import Array, float32, float64, int64, step, subro
 from antrail.state.arrays.ragged import ABSENT, index_of
 from antrail.state.arrays.simd_math import log
 from antrail.state.core.catalogue import Availability
-from antrail.state.core.freshness import age_of, in_hours, staleness, usual_hours
+from antrail.state.core.freshness import age_of, in_hours
 from antrail.state.core.settings import DAY, ModelSettings
 from antrail.state.core.support import ENOUGH_SUPPORT
 from antrail.state.models.content import similarity
 from antrail.state.models.content.model import cosines_with
+from antrail.state.models.trending.staleness import Ageing, ageing_of, staleness
 from antrail.state.scoring.item_filter import LEAST_SUPPORT, admits
 from antrail.state.scoring.model import Attribution, Model
 from antrail.state.scoring.request import Request, liked_by, liked_items
@@ -74,15 +75,15 @@ def _lot(key: int, ticket: int) -> float:
 
 
 @step
-def _need(tables: Any, item: int, usual: float) -> float:
+def _need(tables: Any, item: int, ageing: Ageing) -> float:
     """From 1 for an item that has just come and was never shown, to 0 once its trial is over."""
     history, totals = tables.history, tables.history.totals[0]
     expected = history.passes[item] * totals.likes / max(totals.likes + totals.passes, 1)
     if not 0 <= _age_for_trial(tables, item) <= _LONGEST_TRIAL:
         return 0.0
-    if expected > _MOST_EXPECTED_LIKES or staleness(tables, item, usual) > 1:
+    if expected > _MOST_EXPECTED_LIKES or staleness(tables, item, ageing) > 1:
         return 0.0
-    return float(1 / ((1 + expected) * (1 + in_hours(age_of(tables, item)) / usual)))
+    return float(1 / ((1 + expected) * (1 + in_hours(age_of(tables, item)) / ageing.usual_hours)))
 
 
 @subroutine
@@ -101,10 +102,10 @@ def _score_for_user(newest: Newest, scratch: Any, request: Request, user: int) -
     similarity.spread(content, taste, liked)
     has_taste = len(liked) > 0 and content.terms.spans[liked[-1]].size > 0
     least_support, limits[LEAST_SUPPORT] = limits[LEAST_SUPPORT], 0
-    usual = usual_hours(tables.freshness)
+    ageing = ageing_of(tables)
     for place in range(newest.size[0]):
         item, ticket = int64(newest.items[place]), 2 * newest.tickets[place]
-        need, fit = _need(tables, item, usual), 1.0
+        need, fit = _need(tables, item, ageing), 1.0
         if need == 0 or not admits(request.top.item_filter, item):
             continue
         if has_taste and content.terms.spans[item].size:

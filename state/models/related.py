@@ -23,11 +23,12 @@ from antrail.state.arrays.jit import (
 )
 from antrail.state.arrays.ragged import details_of, index_of, keys_of, prefetch_ahead
 from antrail.state.arrays.simd_math import log
-from antrail.state.core.freshness import STALE, age_of, staleness, usual_hours
+from antrail.state.core.freshness import age_of
 from antrail.state.core.history import History, expected_place
 from antrail.state.models.content import similarity
 from antrail.state.models.embedding.vectors import RECENT_LIKES, list_recent
-from antrail.state.models.trending import YEAR
+from antrail.state.models.trending.model import YEAR
+from antrail.state.models.trending.staleness import STALE, Ageing, ageing_of, staleness
 from antrail.state.scoring.item_filter import LEAST_SUPPORT
 from antrail.state.scoring.model import Attribution, Model
 from antrail.state.scoring.request import Request, by_reference
@@ -122,10 +123,10 @@ def _end(request: Request, around: Neighbours, count: int) -> None:
 
 
 @step
-def _parts(request: Request, item: int, nearby: float, usual: float) -> tuple[float, float]:
+def _parts(request: Request, item: int, nearby: float, ageing: Ageing) -> tuple[float, float]:
     """What co-likes and content each add to the score."""
     tables = request.tables
-    stale, likes = staleness(tables, item, usual), tables.history.likes[item]
+    stale, likes = staleness(tables, item, ageing), tables.history.likes[item]
     if stale > STALE or age_of(tables, item) < 0:
         return 0.0, 0.0
     cosine = similarity.cosines(tables.models.content, request.scratch.content, item)[0]
@@ -145,7 +146,7 @@ def _trusted(request: Request, around: Neighbours, item: int, least_support: int
 @subroutine
 def _score_for_item(state: Any, around: Neighbours, request: Request, source: int) -> None:
     tables, limits = request.tables, request.shared.limits
-    count, usual, bar = _begin(request, around, source), usual_hours(tables.freshness), 0.0
+    count, ageing, bar = _begin(request, around, source), ageing_of(tables), 0.0
     least_support, limits[LEAST_SUPPORT] = limits[LEAST_SUPPORT], 0
     has_content = tables.models.content.terms.spans[source].size > 0
     for item in around.found[:count]:
@@ -153,7 +154,7 @@ def _score_for_item(state: Any, around: Neighbours, request: Request, source: in
         # No score is higher than this, which spares most items the work.
         most = nearby * (1 + _CONTENT_GAIN * has_content) + _MOST_BY_CONTENT * has_content
         if most > 0 and most >= bar * _LIKES_PRIOR**_POPULARITY_POWER:
-            co_likes, content = _parts(request, int64(item), nearby, usual)
+            co_likes, content = _parts(request, int64(item), nearby, ageing)
             if co_likes + content > 0 and co_likes + content >= bar:
                 bar = offer(request.top, int64(item), co_likes + content)
     limits[LEAST_SUPPORT] = least_support
@@ -164,11 +165,11 @@ def _score_for_item(state: Any, around: Neighbours, request: Request, source: in
 def _measure(sent: Request, source: int, items: Array, parts: Array) -> None:
     """parts[k] = what co-likes and content add to the score of items[k]"""
     request = by_reference(sent)
-    around, usual = request.scratch.related, usual_hours(request.tables.freshness)
+    around, ageing = request.scratch.related, ageing_of(request.tables)
     count = _begin(request, around, source)
     for place, item in enumerate(items):
         nearby = _trusted(request, around, item, request.shared.limits[LEAST_SUPPORT])
-        parts[place, 0], parts[place, 1] = _parts(request, item, nearby, usual)
+        parts[place, 0], parts[place, 1] = _parts(request, item, nearby, ageing)
     _end(request, around, count)
 
 

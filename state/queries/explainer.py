@@ -60,13 +60,14 @@ class Explainer:
         """Each item is explained by the model that it was `placed_by`. Items from no list go to
         the first model of that list's plan which has something to say of them."""
         row, plan = int(owner.rows[0]), plan_for(self._store, owner.side, query)
-        stages = dict(plan[["model", "is_personal"]].tolist())
-        # Trending has something to say of any item, so it goes last.
-        stages = {m: is_personal for m, is_personal in stages.items() if m != FALLBACK}
-        stages[FALLBACK] = False
         found: dict[int, tuple[str, Attribution]] = {}
         barred = self._scratch.barred_by(query)
         with self._scratch.request(query, visitor=owner.visitor, barred=barred) as request:
+            plan = plan[
+                (plan["model"] != FALLBACK) & (plan["only_if_logged"] <= request.parameters.logged)
+            ]
+            # Trending has something to say of any item, so it goes last.
+            stages = dict(plan[["model", "is_personal"]].tolist()) | {FALLBACK: False}
             is_item = owner.side == "item"
             has_start = row >= 0 if is_item else len(liked_items(request, row)) > 0
             for index, is_personal in stages.items():

@@ -57,6 +57,8 @@ def _stage(name: str, hook: str) -> Stage:
     index = MODELS.index(name)
     if getattr(REGISTERED[index], hook) is None:
         owners = f"{hook.removeprefix('score_for_')}s"
-        able = (m.name for m in REGISTERED if getattr(m, hook))
+        able = (
+            m.name for m in REGISTERED if getattr(m, hook) or (m.item_models and owners == "items")
+        )
         raise AntrailError(f"{name} makes no lists for {owners}. Choose {', '.join(able)}.")
     return Stage(index, is_personal=REGISTERED[index].is_personal)

@@ -9,7 +9,7 @@ from antrail.state.arrays.ragged import details_of, keys_of
 from antrail.state.core.catalogue import Availability
 from antrail.state.core.support import USERS_OF_A_CROWD
 from antrail.state.live import registry
-from antrail.state.models.trending import YEAR
+from antrail.state.models.trending.model import YEAR
 from antrail.state.queries.plans import AT_THE_END, FALLBACK
 from antrail.state.scoring.item_filter import (
     ALREADY_LISTED,

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from antrail.state import engine as engine_module
 from antrail.state.core.query import Query
 from antrail.state.core.settings import HOUR
-from antrail.state.live.registry import MODELS, REGISTERED
+from antrail.state.live.registry import MODELS, REGISTERED, USER_MODELS
 from antrail.state.models.lcf import pair_cache
 from antrail.state.storage.saved_state import SavedState
 from antrail.state.storage.writer import StateWriter
@@ -185,7 +185,8 @@ def test_the_state_depends_on_the_events_alone(events, retention, repeats, windo
     before = pieces.snapshot()
     for model in (None, *MODELS):
         query = Query(4, model)
-        assert pieces.recommend_many(USERS, query) == whole.recommend_many(USERS, query)
+        if model is None or model in USER_MODELS:
+            assert pieces.recommend_many(USERS, query) == whole.recommend_many(USERS, query)
         if model is None or REGISTERED[MODELS.index(model)].score_for_item:
             assert pieces.similar_many(ITEMS, query) == whole.similar_many(ITEMS, query)
         assert pieces.recommend_for(ITEMS[:3], query) == whole.recommend_for(ITEMS[:3], query)

@@ -12,7 +12,7 @@ from antrail.state.models.blend.co_occurrence import RELATIONS, SOURCES, Surroun
 from antrail.state.models.content.index import MOST_POSTINGS
 from antrail.state.models.content.similarity import find_sharing
 from antrail.state.models.embedding.vectors import Embeddings, list_recent, recent_taste, vector_of
-from antrail.state.models.trending import HALF_LIFE_COUNT, MONTH, Trends
+from antrail.state.models.trending.model import HALF_LIFE_COUNT, MONTH, Trends
 from antrail.state.scoring.item_filter import ItemFilter, admits_liked
 from antrail.state.scoring.request import Request
 

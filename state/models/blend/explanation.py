@@ -15,8 +15,12 @@ from antrail.state.models.content.model import pairwise_cosines
 from antrail.state.models.content.similarity import TASTE_ITEMS
 from antrail.state.models.embedding.model import products
 from antrail.state.models.lcf.correlation import correlations
-from antrail.state.scoring.model import Attribution
+from antrail.state.scoring.model import IMPERSONAL, Attribution
 from antrail.state.scoring.request import Request, bar_known, by_reference, liked_items
+
+# Personal signals are averaged as if there were so many more candidates with no tie to the user.
+# Otherwise, of two items that both suit them, the second would seem to have no personal reason.
+_UNRELATED = np.array([[16 * (signal.group not in IMPERSONAL)] for signal in SIGNALS])
 
 
 def explain(request: Request, user: int, items: Array) -> list[Attribution | None]:
@@ -24,7 +28,9 @@ def explain(request: Request, user: int, items: Array) -> list[Attribution | Non
     scratch, sources = request.scratch.blend, liked_items(request, user)[-SOURCES:][::-1].copy()
     choice, sums = scratch.choice, np.zeros((len(sources), len(items), len(Relation)))
     count = measure(request, user, items.astype(np.uint32), sums)
-    average = choice.values[:, : max(count, 1)].mean(axis=1, keepdims=True)
+    average = choice.values[:, :count].sum(axis=1, keepdims=True) / np.maximum(
+        count + _UNRELATED, 1
+    )
     # A candidate is explained as it was scored, even if some signals were only estimated.
     scored = {item: column for column, item in enumerate(scratch.candidates.items[:count].tolist())}
     columns = [scored.get(item, count + extra) for extra, item in enumerate(items.tolist())]

@@ -70,7 +70,8 @@ def words(text: str) -> list[str]:
 
 def _terms(listing: Listing) -> dict[int, float]:
     categories = listing.categories[:_MOST_CATEGORIES]
-    terms = {_hashed(category.casefold()) | IS_CATEGORY: 1.0 for category in categories}
+    # The space keeps a category out of the bucket of the word that is spelled the same.
+    terms = {_hashed(f" {name.casefold()}") | IS_CATEGORY: 1.0 for name in categories}
     terms |= dict.fromkeys(map(_hashed, words(listing.title or "")[:_MOST_TITLE_WORDS]), 1.0)
     if listing.text:
         counts = Counter(words(listing.text[:_READ_CHARACTERS]))

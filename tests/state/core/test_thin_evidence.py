@@ -11,7 +11,6 @@ from antrail.producers.files.reader import read_events
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY, HOUR, MINUTE, ModelSettings
 from antrail.state.engine import Engine
-from antrail.state.live.registry import MODELS
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
 YEARS_LATER = 900 * DAY
@@ -177,7 +176,7 @@ def test_an_id_outside_a_covering_catalogue_is_not_listed(catalogued, setting, i
     entries = [event("item", item=f"i{number}") for number in range(catalogued)]
     for events in (entries + site_events() + stray, site_events() + stray + entries):
         engine = engine_after(events, lists__catalogue_only=setting)
-        for model in (None, *MODELS):
+        for model in (None, "blend", "lcf", "acf", "iacf", "embedding", "trending", "popular"):
             query = Query(999, model)
             listed = ids(engine.recommend("u250", query) + engine.similar("i0", query))
             assert ("stray" in listed) == is_listed, model

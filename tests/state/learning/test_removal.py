@@ -6,7 +6,7 @@ from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY
 from antrail.state.engine import Engine
 from antrail.state.learning.shrinking import shrink
-from antrail.state.live.registry import MODELS
+from antrail.state.live.registry import USER_MODELS
 from tests.state.support import START, batch, engine_after, event, likes
 
 OLD = [
@@ -45,7 +45,7 @@ def test_shrinking_expires_and_gives_the_rows_back():
     assert {one.type for one in engine.pheromones("item", "new")} == {"stays", "other"}
     assert (engine.title("third"), engine.settings.retention.days) == ("Third", 10)
     engine.apply(batch(likes({"fresh": "new"})))
-    for model in MODELS:
+    for model in USER_MODELS:
         assert {item for item, _ in engine.recommend("fresh", Query(model=model))} <= {
             "shared",
             "third",

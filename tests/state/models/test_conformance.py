@@ -118,7 +118,7 @@ def test_erasing_everyone_leaves_no_row_behind(engine, model):
     engine.apply(batch([event("forget", user) for user in engine.users()]))
     state = getattr(engine._store.tables.models, model)
     for path, value, marks in array_tree.leaves(state):
-        # Content and cluster pheromones name no user, and so stay with an item that is in the catalogue.
+        # Content and cluster pheromones name no user, and so stay with a catalogued item.
         is_of_catalogue = "pheromones.items" in path or Mark.PLAIN_KEYS in marks
         if marks & array_tree.AXES and Mark.UNSAVED not in marks and not is_of_catalogue:
             rows = value.spans["size"] if isinstance(value, Ragged) else value

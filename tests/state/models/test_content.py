@@ -17,7 +17,7 @@ def catalogue(**titles):
     ("text", "expected"),
     [
         ("Toy Story (1995)", ["toy", "story", "1995"]),
-        ("STRASSE straße ＡＢＣ", ["strasse", "strasse", "abc"]),
+        ("STRASSE straße \uff21\uff22\uff23", ["strasse", "strasse", "abc"]),
         ("Jose\u0301_2", ["jos\u00e9", "2"]),
         ("हिन्दी फ़िल्म", ["हिन्दी", "फ़िल्म"]),
         ("東京タワー x2", ["東京", "京タ", "タワ", "ワー", "x2"]),
@@ -81,7 +81,7 @@ def test_vectors_find_their_cluster_though_all_point_the_same_way(length):
 
 
 def test_the_blend_follows_content_where_likes_say_nothing():
-    titles = {f"{kind}{n}": f"{kind} number{n}" for kind in ("tea", "saw") for n in range(30)}
+    titles = {f"{kind}{n}": f"{kind} {kind}{n}" for kind in ("tea", "saw") for n in range(30)}
     crowd = likes({f"u{n}": item for n, item in enumerate([*titles] * 8)})
     engine = engine_after(catalogue(**titles) + crowd)
     for kind in ("tea", "saw"):
@@ -101,3 +101,11 @@ def test_many_items_with_one_term_come_and_go():
     assert engine.items() == ["y"]
     assert not content.postings.spans["size"].any()
     assert not content.counts["holders"].any()
+
+
+def test_a_category_and_a_word_that_are_spelled_alike_both_count():
+    kinds = ("tea", "saw")
+    engine = engine_after(
+        [event("item", item=f"{k}{n}", title=k, categories=[k]) for k in kinds for n in range(3)]
+    )
+    assert ids(engine.similar("tea0", BY_CONTENT)) == ["tea1", "tea2"]

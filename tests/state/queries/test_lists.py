@@ -8,7 +8,7 @@ import pytest
 from antrail.eventlog.common.errors import AntrailError
 from antrail.state.core.query import Query
 from antrail.state.core.settings import DAY
-from antrail.state.live.registry import MODELS
+from antrail.state.live.registry import USER_MODELS
 from antrail.state.queries.ranked_lists import ListRequest
 from tests.state.support import START, batch, engine_after, event, ids, likes
 
@@ -17,7 +17,9 @@ TWO_CAMPS = likes(
     | {f"gardener{n}": "spade seeds hose" for n in range(30)}
     | {"ann": "novel"}
 )
-every_model = pytest.mark.parametrize("model", [None, *MODELS])
+every_model = pytest.mark.parametrize(
+    "model", [None, *(m for m in USER_MODELS if m != "new_items")]
+)
 
 
 @pytest.mark.parametrize("model", [None, "lcf", "acf", "iacf"])
@@ -29,12 +31,12 @@ def test_taste_beats_popularity(model):
     assert set(ids(engine.similar("novel", query))) == {"poem", "atlas"}
 
 
-@pytest.mark.parametrize("model", [None, "lcf", "acf", "iacf"])
+@pytest.mark.parametrize("model", ["lcf", "acf", "iacf"])
 def test_an_unknown_user_gets_trending(model):
     old, new = likes({"a": "old", "b": "old"}, START), likes({"c": "new", "d": "new"}, START + DAY)
     engine = engine_after(old + new)
     assert engine.recommend("nobody", Query(model=model)) == engine.trending()
-    assert ids(engine.trending()) == ["new", "old"]
+    assert ids(engine.trending()) == ids(engine.recommend("nobody")) == ["new", "old"]
 
 
 @every_model
@@ -144,7 +146,7 @@ def test_a_new_item_has_neighbours_after_two_likes():
     engine = engine_after(TWO_CAMPS + likes({"reader1": "fresh", "reader2": "fresh"}))
     assert engine.similar("fresh", Query(model="lcf")) == []
     assert set(ids(engine.similar("fresh", Query(3)))) == {"novel", "poem", "atlas"}
-    assert engine.explain_similar("fresh", ["poem"])[0].model == "acf"
+    assert engine.explain_similar("fresh", ["poem"])[0].model == "related"
 
 
 def test_a_heavier_like_counts_for_more():

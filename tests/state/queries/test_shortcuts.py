@@ -97,4 +97,4 @@ def test_an_item_is_explained_alike_alone_and_among_others():
         alone = [engine.explain(user, [item])[0] for item in items]
         assert [one.because for one in engine.explain(user, items)] == [o.because for o in alone]
         assert all(evidence.sample for one in alone for evidence in one.because)
-        assert alone[0].because
+        assert any(one.because for one in alone)

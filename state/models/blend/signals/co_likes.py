@@ -12,21 +12,21 @@ from antrail.state.models.blend.signals.declaration import (
 
 SIGNALS = Signals(position=2)
 # ln(1 + the item's share of all items' sums, in percent), for the `Relation` of the same name.
-_AFTER_LATEST = SIGNALS.declare("after_latest", "follows", (0.01, 0.10, 0.00, 0.03), 0.09, -0.09)
-_AFTER_RECENT = SIGNALS.declare("after_recent", "follows", (0.08, 0.08, 0.03, 0.00), -0.03, 0.03)
-_NEAR_RECENT = SIGNALS.declare("near_recent", "co_likes", (0.01, 0.14, 0.02, -0.01), -0.13, 0.05)
+_AFTER_LATEST = SIGNALS.declare("after_latest", "follows", (0.01, 0.10, 0.01, 0.03), 0.09, -0.11)
+_AFTER_RECENT = SIGNALS.declare("after_recent", "follows", (0.07, 0.08, 0.02, 0.01), -0.03, 0.02)
+_NEAR_RECENT = SIGNALS.declare("near_recent", "co_likes", (0.01, 0.14, 0.02, -0.01), -0.13, 0.06)
 _NEAR_HISTORY = SIGNALS.declare(
-    "near_history", "co_likes", (-0.04, -0.05, -0.09, -0.04), -0.11, 0.54
+    "near_history", "co_likes", (-0.04, -0.06, -0.09, -0.03), -0.11, 0.53
 )
-_PEERS = SIGNALS.declare("peers", "similar_users", (0.13, -0.15, -0.03, -0.01), 0.13, 0.17)
-_SESSIONS = SIGNALS.declare("like_sessions", "co_likes", (0.05, 0.25, 0.09, 0.00), -0.04, -0.10)
+_PEERS = SIGNALS.declare("peers", "similar_users", (0.12, -0.14, -0.03, 0.00), 0.13, 0.15)
+_SESSIONS = SIGNALS.declare("like_sessions", "co_likes", (0.04, 0.25, 0.08, 0.01), -0.03, -0.07)
 _RECENT_MENTIONS = SIGNALS.declare(
-    "recent_mentions", "co_likes", (-0.15, -0.01, -0.13, -0.07), 0.00, -0.25
+    "recent_mentions", "co_likes", (-0.15, -0.01, -0.14, -0.06), 0.00, -0.23
 )
 # ln(1 + mentions)
-_MENTIONS = SIGNALS.declare("mentions", "co_likes", (0.35, 0.11, 0.10, -0.02), 0.07, 0.76)
+_MENTIONS = SIGNALS.declare("mentions", "co_likes", (0.34, 0.14, 0.09, -0.03), 0.07, 0.75)
 # ln(per_like(percentage of near_history))
-_NEAR_PER_LIKE = SIGNALS.declare("near_per_like", "co_likes", (0.07, 0.07, 0.05, 0.07), 0.09, 0.60)
+_NEAR_PER_LIKE = SIGNALS.declare("near_per_like", "co_likes", (0.05, 0.08, 0.05, 0.06), 0.09, 0.58)
 
 _PERCENT = 100.0
 

@@ -6,8 +6,8 @@ from antrail.state.models.content import similarity
 
 SIGNALS = Signals(position=7)
 # ln(1 + cosine ÷ `_SMALL_COSINE`), of all the content and of the categories alone.
-_CONTENT = SIGNALS.declare("content", "content", (0.14, 0.12, 0.10, 0.08), 0.59, 0.64)
-_CATEGORIES = SIGNALS.declare("categories", "content", (0.17, 0.12, 0.15, -0.03), 0.25, 0.08)
+_CONTENT = SIGNALS.declare("content", "content", (0.14, 0.12, 0.10, 0.08), 0.59, 0.62)
+_CATEGORIES = SIGNALS.declare("categories", "content", (0.16, 0.12, 0.14, -0.02), 0.25, 0.12)
 
 _SMALL_COSINE = 0.1
 

@@ -10,9 +10,9 @@ from antrail.state.models.embedding.vectors import DIMENSIONS, recent_taste, vec
 SIGNALS = Signals(position=6)
 # Its product with the newest item's, with the recent items' decayed sum, and with the sum of all
 # the sources' ÷ √(their number).
-_LATEST = SIGNALS.declare("embedding_latest", "embedding", (-0.02, 0.20, 0.05, 0.10), -0.07, -0.09)
-_RECENT = SIGNALS.declare("embedding_recent", "embedding", (-0.02, 0.11, -0.01, 0.05), 0.01, 0.00)
-_HISTORY = SIGNALS.declare("embedding_history", "embedding", (0.30, -0.19, -0.03, 0.10), 0.04, 0.36)
+_LATEST = SIGNALS.declare("embedding_latest", "embedding", (-0.02, 0.19, 0.05, 0.10), -0.07, -0.08)
+_RECENT = SIGNALS.declare("embedding_recent", "embedding", (-0.02, 0.11, 0.01, 0.05), 0.01, -0.02)
+_HISTORY = SIGNALS.declare("embedding_history", "embedding", (0.30, -0.20, -0.02, 0.10), 0.04, 0.37)
 
 
 @subroutine

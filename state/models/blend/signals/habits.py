@@ -6,13 +6,13 @@ from antrail.state.core.freshness import age_of, in_hours
 from antrail.state.models.blend.co_occurrence import RECENCY
 from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
 from antrail.state.models.blend.signals.popularity import FEW_LIKES
-from antrail.state.models.trending import MONTH, decay
+from antrail.state.models.trending.model import MONTH, decay
 
 SIGNALS = Signals(position=3)
 # |s(item) − the mean of s over the user's recent items|, for s = likes, age and trend_30_days.
-_LIKES = SIGNALS.declare("likes_mismatch", "habits", (-0.01, -0.15, -0.02, 0.03), 0.00, 0.15)
-_AGE = SIGNALS.declare("age_mismatch", "habits", (0.07, -0.18, 0.08, 0.03), 0.00, -0.26)
-_TREND = SIGNALS.declare("trend_mismatch", "habits", (0.01, 0.00, 0.06, -0.03), 0.00, -0.19)
+_LIKES = SIGNALS.declare("likes_mismatch", "habits", (0.01, -0.15, 0.00, 0.04), 0.00, 0.11)
+_AGE = SIGNALS.declare("age_mismatch", "habits", (0.07, -0.20, 0.08, 0.06), 0.00, -0.26)
+_TREND = SIGNALS.declare("trend_mismatch", "habits", (-0.02, 0.01, 0.05, -0.04), 0.00, -0.17)
 
 _RECENT_ITEMS = 12
 

@@ -8,7 +8,7 @@ from antrail.state.models.blend.signals.declaration import Inputs, Signals
 SIGNALS = Signals(position=8)
 # 0.8^k if the user liked it k likes ago, and 1 if it is among the sources at all. Otherwise 0.
 _OWN = SIGNALS.declare("own", "habits", (-0.01, -0.02, -0.02, 0.02), 0.17, 0.00)
-_LIKED = SIGNALS.declare("liked_before", "habits", (0.51, -0.04, 0.20, 0.10), 0.37, 0.00)
+_LIKED = SIGNALS.declare("liked_before", "habits", (0.50, -0.04, 0.20, 0.10), 0.37, 0.00)
 # 1 if, under logged exposure, the user has lately passed it over.
 _PASSED = SIGNALS.declare("passed_before", "habits", (0.00, 0.00, 0.00, 0.00), -0.78, 0.00)
 

@@ -13,7 +13,7 @@ from antrail.state.models.lcf.pair_cache import surely_stored_from
 
 SIGNALS = Signals(position=4, are_costly=True)
 # ln(1 + mean r_i(item) ÷ CTR(item)), over the user's newest popular items i.
-_LIFT = SIGNALS.declare("lcf_lift", "co_likes", (0.10, -0.14, -0.01, -0.08), -0.04, 0.11)
+_LIFT = SIGNALS.declare("lcf_lift", "co_likes", (0.09, -0.15, -0.01, -0.05), -0.04, 0.13)
 
 # Under logged exposure LCF is the best guide to what is liked when shown, and is worth more time.
 _MOST_SOURCES, _MOST_SOURCES_IF_LOGGED = 12, 32

@@ -9,8 +9,8 @@ from antrail.state.models.blend.signals.declaration import Inputs, Signals, per_
 
 SIGNALS = Signals(position=5, are_costly=True)
 # ln(1 + c) and ln(per_like(c)), where c is the cosine in units of `_SMALL_COSINE`.
-_COSINE = SIGNALS.declare("acf_cosine", "pheromones", (0.11, 0.09, 0.03, -0.01), -0.18, 0.02)
-_PER_LIKE = SIGNALS.declare("acf_per_like", "pheromones", (0.05, 0.10, 0.02, 0.09), 0.13, 0.03)
+_COSINE = SIGNALS.declare("acf_cosine", "pheromones", (0.11, 0.11, 0.03, -0.02), -0.18, 0.02)
+_PER_LIKE = SIGNALS.declare("acf_per_like", "pheromones", (0.05, 0.10, 0.04, 0.09), 0.13, 0.05)
 
 _SMALL_COSINE = 0.02
 

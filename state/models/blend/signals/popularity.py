@@ -1,28 +1,27 @@
 """How much an item is liked, lately and in all, whoever the user is."""
 
 from antrail.state.arrays.jit import Array, float32, subroutine
-from antrail.state.core.freshness import age_of, idle_time, in_hours, staleness, usual_hours
+from antrail.state.core.freshness import age_of, in_hours
 from antrail.state.models.blend.signals.declaration import Inputs, Signals, take_logarithms
-from antrail.state.models.trending import HALF_LIFE_COUNT, decay
+from antrail.state.models.trending.model import HALF_LIFE_COUNT, decay
+from antrail.state.models.trending.staleness import ageing_of, staleness
 
 SIGNALS = Signals(position=1)
 # ln(decayed likes + ½), at each of trending's half-lives.
 _TRENDS = (
-    SIGNALS.declare("trend", "trend", (0.18, -0.06, -0.11, 0.10), 0.00, 0.00),
-    SIGNALS.declare("trend_1_hour", "trend", (0.30, -0.16, 0.08, 0.12), 0.00, 0.00),
-    SIGNALS.declare("trend_6_hours", "trend", (0.06, -0.06, -0.08, 0.09), 0.00, 0.00),
-    SIGNALS.declare("trend_5_days", "trend", (0.18, -0.04, -0.13, 0.08), 0.00, 0.00),
-    SIGNALS.declare("trend_30_days", "trend", (0.01, 0.03, -0.13, -0.01), 0.00, 0.00),
-    SIGNALS.declare("trend_1_year", "trend", (0.01, 0.06, -0.06, -0.02), 0.00, 0.00),
+    SIGNALS.declare("trend", "trend", (0.24, -0.10, -0.07, 0.09), 0.00, 0.00),
+    SIGNALS.declare("trend_1_hour", "trend", (0.33, -0.19, 0.10, 0.12), 0.00, 0.00),
+    SIGNALS.declare("trend_6_hours", "trend", (0.12, -0.10, -0.05, 0.10), 0.00, 0.00),
+    SIGNALS.declare("trend_5_days", "trend", (0.21, -0.06, -0.09, 0.07), 0.00, 0.00),
+    SIGNALS.declare("trend_30_days", "trend", (0.00, 0.02, -0.12, -0.02), 0.00, 0.00),
+    SIGNALS.declare("trend_1_year", "trend", (0.00, 0.05, -0.06, -0.03), 0.00, 0.00),
 )
 # ln(likes + ½)
-_LIKES = SIGNALS.declare("likes", "trend", (0.14, 0.05, -0.03, 0.06), 0.00, 0.74)
+_LIKES = SIGNALS.declare("likes", "trend", (0.17, 0.05, -0.01, 0.05), 0.00, 0.75)
 # ln(1 + hours since it was published, or else first liked)
-_AGE = SIGNALS.declare("age", "trend", (-0.16, 0.04, -0.19, -0.01), 0.00, 0.00)
-# ln(1 + hours since the like before its newest)
-_IDLE = SIGNALS.declare("idle", "trend", (-0.09, 0.16, -0.16, -0.07), 0.00, 0.00)
+_AGE = SIGNALS.declare("age", "trend", (-0.17, 0.06, -0.23, -0.01), 0.00, 0.00)
 # ln(1 + staleness⁴)
-_STALE = SIGNALS.declare("stale", "trend", (-0.11, 0.09, -0.03, 0.06), -1.00, -1.00)
+_STALE = SIGNALS.declare("stale", "trend", (-0.10, 0.11, -0.02, 0.04), -1.00, -1.00)
 # ln((likes + 3) ÷ (the likes that its exposures would get at the overall rate + 3))
 _CLICK_RATE = SIGNALS.declare("click_rate", "click_rate", (0.00, 0.00, 0.00, 0.00), 1.51, 0.00)
 
@@ -40,13 +39,12 @@ def measure(inputs: Inputs, items: Array, rows: Array) -> None:
         for column, item in enumerate(items):
             values[column] = trends.heat[item, scale] * fade + FEW_LIKES
     overall = (totals.likes + 1) / (totals.likes + totals.passes + 1)
-    usual = usual_hours(tables.freshness)
+    ageing = ageing_of(tables)
     for column, item in enumerate(items):
         likes = history.likes[item]
         expected = (likes + history.passes[item]) * overall
         rows[_LIKES, column] = likes + FEW_LIKES
         rows[_AGE, column] = in_hours(age_of(tables, item))
-        rows[_IDLE, column] = in_hours(idle_time(tables, item))
-        rows[_STALE, column] = float32(1) + staleness(tables, item, usual) ** 4
+        rows[_STALE, column] = float32(1) + staleness(tables, item, ageing) ** 4
         rows[_CLICK_RATE, column] = float32(likes + _CLICK_PRIOR) / float32(expected + _CLICK_PRIOR)
     take_logarithms(rows, len(items))

@@ -123,28 +123,23 @@ class Signals:
             for name, half in TRENDS.items()
         }
         age = (self.now - self.history.first_liked[item]) / HOUR
-        idle = (self.now - self.newest["before"][item]) / HOUR if len(likes) > 1 else None
+        idle = (int(self.now) - self.newest["before"][item].item()) / HOUR
         overall = (self.history.likes.sum() + 1) / (
             self.history.likes.sum() + self.history.passes.sum() + 1
         )
         expected = (len(likes) + self.history.passes[item]) * overall
         click_rate = log((len(likes) + 3) / (expected + 3))
-        return (
-            found
-            | {
-                "likes": log(len(likes) + 0.5),
-                "age": log(1 + age),
-                "click_rate": click_rate,
-            }
-            | (
-                {}
-                if idle is None
-                else {
-                    "idle": log(1 + idle),
-                    "stale": log(1 + ((1 + min(age / 10, idle)) / self.usual_age) ** 4),
-                }
-            )
+        days = next((days for days in (1 / 24, 1 / 4, 5, 30) if days * 6 >= self.usual_age), 365)
+        heat = sum(
+            float(k["amount"]) * 2 ** ((k["seconded"] - self.now) / (days * DAY)) for k in likes
         )
+        quiet = max(idle, 24 * days / log(2) / heat) if len(likes) > 1 else age
+        return found | {
+            "likes": log(len(likes) + 0.5),
+            "age": log(1 + age),
+            "click_rate": click_rate,
+            "stale": log(1 + ((1 + min(age / 10, quiet)) / self.usual_age) ** 4),
+        }
 
     def _embeddings(self, item):
         products = [dot(self.vectors[item], self.vectors[source]) for source in self.sources]

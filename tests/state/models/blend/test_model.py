@@ -50,10 +50,11 @@ def test_it_learns_from_what_was_shown_and_not_clicked():
 @pytest.mark.parametrize("model", [None, "lcf", "acf"])
 def test_an_explanation_names_the_item_that_led_there(model):
     histories = {f"a{n}": "tea cup" for n in range(20)} | {f"b{n}": "saw nail" for n in range(20)}
-    engine = engine_after(likes(histories | {"me": "tea saw"}))
+    others = {f"c{n}": f"other{n % 6}" for n in range(60)}
+    engine = engine_after(likes(others | histories | {"me": "tea saw"}))
     cup, nail = engine.explain("me", ["cup", "nail"], model)
     assert (cup.because[0].item, nail.because[0].item) == ("tea", "saw")
-    assert (cup.because[0].r, cup.because[0].sample) == (pytest.approx(20 / 21 - 20 / 41), 21)
+    assert (cup.because[0].r, cup.because[0].sample) == (pytest.approx(20 / 21 - 20 / 101), 21)
 
 
 def test_explained_signals_add_up_to_the_scores():

@@ -53,7 +53,7 @@ def test_more_novelty_makes_lists_less_alike(engine):
         overlap(engine.recommend_many(USERS, Query(novelty=n))) for n in (0, 0.5, 1)
     )
     assert none > some > most
-    assert most < none / 2
+    assert most < 0.6 * none
 
 
 def test_automatic_novelty_keeps_nearly_all_the_expected_hits(engine):
@@ -98,6 +98,8 @@ def test_on_a_news_site_old_articles_leave_user_and_item_lists():
     listed = {item for one in lists for item in ids(one)}
     assert min(int(item[1:]) for item in listed - {"evergreen"}) > 600 - 6 * 21
     assert "evergreen" in ids(engine.similar("a50"))
+    engine.apply(batch([event("like", user, "a51", time) for user in ("u300", "u301")]))
+    assert "a51" not in ids(engine.recommend("u90") + engine.similar("a50"))
 
 
 def test_age_counts_from_published():

@@ -211,6 +211,3 @@ class Trending(Model):
         leaders = state.leaders[OWN_HALF_LIFE, : state.leader_counts[OWN_HALF_LIFE]]
         state.ceiling[0] = np.delete(state.heat[:, OWN_HALF_LIFE], leaders).max(initial=0)
         return state
-
-
-MODEL = Trending()
