@@ -26,6 +26,8 @@ FIRST_ACCOUNTS = 10
 
 _BURST_HALF_LIFE = HOUR
 _LIKES_IN_FULL = 5
+# A longer burst is a script's, which could otherwise tip every item that is one vote short.
+LONGEST_BURST = 200
 
 # A state with fewer users or supported items is tiny and lists whatever it has, unless it is a
 # crowd.
@@ -53,6 +55,8 @@ def new_support() -> Support:
 @step
 def vote_of(account: Any, likes: int, accounts: int, now: int) -> int:
     """The vote of an account that has `likes` likes, when `accounts` have joined in all."""
+    if account.burst > LONGEST_BURST:
+        return 0
     has_stayed = (
         now - account.joined_at > _ESTABLISHED_AFTER
         or accounts - account.number >= _ESTABLISHED_JOINERS

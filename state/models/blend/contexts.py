@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+import numpy as np
+
 from antrail.state.arrays.jit import Array, step
 from antrail.state.core.settings import DAY, MINUTE
 
@@ -31,6 +33,10 @@ def measure_contexts(contexts: Array, away: int, likes: int) -> None:
     contexts[Context.IN_SESSION.value] = is_known / (1 + away / SESSION)
     contexts[Context.SEEN_THIS_WEEK.value] = is_known / (1 + away / _WEEK)
     contexts[Context.SHORT_HISTORY.value] = 1 / (1 + likes / _SHORT_HISTORY)
+
+
+OF_A_STRANGER = np.zeros(CONTEXTS)
+measure_contexts(OF_A_STRANGER, away=0, likes=0)
 
 
 @step

@@ -1,4 +1,5 @@
-"""Trades hits for variety, by turning down the signals that are the same for every user."""
+"""Trades hits for variety, by dividing an item's chance by its chance for a stranger, raised to the
+power of the novelty."""
 
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from antrail.state.arrays.top_k import keep_largest
 from antrail.state.models.blend.signal_registry import SIGNAL_COUNT, SIGNALS
 from antrail.state.models.blend.weights import Choice, softmax, weigh
 
-# At a novelty of 1 these count for nothing. Likes then count against an item, and so does being
+# The signals that a stranger has. With novelty, likes also count against an item, and so does being
 # stale, since the trends no longer keep such items out.
 _IS_SHARED = np.array([signal.group in ("trend", "click_rate") for signal in SIGNALS], np.float32)
 _AGAINST = np.array([{"likes": 0.3, "stale": 1}.get(s.name, 0) for s in SIGNALS], np.float32)
-# The share of a list's expected hits that automatic novelty may give up.
-_MOST_LOST = 0.03
+# The share of a list's expected hits that automatic novelty may give up. Real hits fall by up to
+# half as much again.
+_MOST_LOST = 0.02
 _HALVINGS = 4
 
 
@@ -43,7 +45,7 @@ def add_novelty(choice: Choice, count: int, novelty: float) -> None:
 
 @step
 def _shared_weight(choice: Choice, signal: int) -> float:
-    return float32(choice.weights[signal] * _IS_SHARED[signal] + _AGAINST[signal])
+    return float32(choice.strangers_weights[signal] * _IS_SHARED[signal] + _AGAINST[signal])
 
 
 @subroutine

@@ -10,8 +10,8 @@ from antrail.state.core.history import History
 from antrail.state.models.blend.contexts import SESSION
 
 # The likes between two examples, in units of `sample_every`: few while there is most to learn, and
-# then one more for each so many examples, up to a limit.
-_FASTEST, _EXAMPLES_PER_SLOWDOWN, _SLOWEST = 0.25, 2500, 10
+# then more with the square of the examples so far, up to a limit.
+_FASTEST, _EXAMPLES_TO_SLOW, _SLOWEST = 0.25, 1200, 10
 _RECENT_ACCOUNTS = 16
 
 
@@ -44,7 +44,7 @@ def takes(
     if timed and len(likes) and time <= likes[-1].time:
         return False
     returned = int64(len(likes) == 0 or time - likes[-1].time > SESSION)
-    spacing = min(_FASTEST + examples / _EXAMPLES_PER_SLOWDOWN, _SLOWEST)
+    spacing = min(_FASTEST + (examples / _EXAMPLES_TO_SLOW) ** 2, _SLOWEST)
     if waits[returned] < sampler.sample_every * spacing:
         return False
     if not repeats and find(history.liked, user, item) != ABSENT:

@@ -14,7 +14,7 @@ from antrail.state.arrays.array_tree import Unsaved
 from antrail.state.arrays.jit import Array, float32, step, subroutine
 from antrail.state.arrays.simd import WIDTH, aligned_zeros, filled, load, store, total
 from antrail.state.arrays.simd_math import odds_of
-from antrail.state.models.blend.contexts import CONTEXTS
+from antrail.state.models.blend.contexts import CONTEXTS, OF_A_STRANGER
 from antrail.state.models.blend.sampling import Sampler, new_sampler
 from antrail.state.models.blend.signal_registry import SIGNAL_COUNT, SIGNALS
 
@@ -53,6 +53,8 @@ class Choice(NamedTuple):
     # The user's contexts, and the weight that each signal has in them.
     contexts: Array
     weights: Array
+    # What each signal would weigh for someone with no likes.
+    strangers_weights: Array
 
 
 def new_learned(sample_every: int) -> Learned:
@@ -99,6 +101,7 @@ def new_choice(columns: int) -> Choice:
         chances=np.zeros(columns, np.float32),
         contexts=np.zeros(CONTEXTS),
         weights=np.zeros(SIGNAL_COUNT, np.float32),
+        strangers_weights=np.zeros(SIGNAL_COUNT, np.float32),
     )
 
 
@@ -112,10 +115,12 @@ def choose_weights(state: Learned, choice: Choice, when_shown: bool, lasting: fl
     """Set each signal's weight in the choice's contexts, with this share of lasting taste."""
     values = weights_for(state, when_shown).values
     for signal in range(SIGNAL_COUNT):
-        weight = 0.0
+        own = strangers = 0.0
         for context in range(CONTEXTS):
-            weight += values[signal * CONTEXTS + context] * choice.contexts[context]
-        choice.weights[signal] = weight + (state.lasting[signal] - weight) * lasting
+            own += values[signal * CONTEXTS + context] * choice.contexts[context]
+            strangers += values[signal * CONTEXTS + context] * OF_A_STRANGER[context]
+        choice.weights[signal] = own + (state.lasting[signal] - own) * lasting
+        choice.strangers_weights[signal] = strangers + (state.lasting[signal] - strangers) * lasting
 
 
 @subroutine

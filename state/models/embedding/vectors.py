@@ -27,6 +27,7 @@ from antrail.state.arrays.simd import (
 )
 from antrail.state.arrays.simd_math import odds_of
 from antrail.state.core.history import History
+from antrail.state.core.support import LONGEST_BURST
 
 # The figures below trade hit rate on the real logs against time.
 DIMENSIONS = 32
@@ -38,6 +39,8 @@ RECENT_LIKES = 2048
 _NEGATIVES = 7
 _RATE, _LEAST_SQUARES = 0.15, 1e-3
 _FIRST_SPREAD = 0.35
+# Past so many likes in a burst the steps get smaller, so that one account cannot reshape the space.
+_LIKES_IN_FULL = 20
 
 # `newest` is the number of the item's newest like, counted from 1. It is 0 for one with no vector.
 ROW = np.dtype([("squares", np.float32), ("newest", np.int64)])
@@ -90,9 +93,10 @@ def learn(state: Embeddings, history: History, user: int, item: int) -> None:
         for place in range(DIMENSIONS):
             draw = mix(uint64(number), uint64(place) << uint64(48)) >> uint64(48)
             state.vectors[item, place] = (float32(draw) / 2**16 - 0.5) * _FIRST_SPREAD
+    burst = history.users[user].burst
     # With more likes in an hour than it holds, an account is taking them back and giving them anew.
-    if len(earlier) and history.users[user].burst <= len(earlier) + 2:
-        _step(state, earlier, _draw(state, item, number))
+    if len(earlier) and burst <= min(len(earlier) + 2, LONGEST_BURST):
+        _step(state, earlier, _draw(state, item, number), float32(min(_LIKES_IN_FULL / burst, 1)))
     state.rows[item].newest = number
     state.recent[number % RECENT_LIKES], state.is_kept[number % RECENT_LIKES] = item, True
 
@@ -110,7 +114,7 @@ def _draw(state: Embeddings, item: int, number: int) -> int:
 
 
 @step
-def _step(state: Embeddings, earlier: Array, count: int) -> None:
+def _step(state: Embeddings, earlier: Array, count: int, weight: float) -> None:
     taste, odds = recent_taste(state, earlier), state.odds
     store(odds, 0, filled(float32(-np.inf), WIDTH))
     for place in range(count):
@@ -120,7 +124,7 @@ def _step(state: Embeddings, earlier: Array, count: int) -> None:
     scale, square = float32(1) / total(load(odds, 0, WIDTH)), total(taste * taste)
     gradient = filled(float32(0), DIMENSIONS)
     for place in range(count):
-        error = float32(place == 0) - odds[place] * scale
+        error = (float32(place == 0) - odds[place] * scale) * weight
         gradient += vector_of(state, state.compared[place]) * error
         _move(state, state.compared[place], taste, square, error)
     used, square = min(len(earlier), RECENT_ITEMS), total(gradient * gradient)

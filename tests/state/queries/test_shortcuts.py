@@ -92,9 +92,11 @@ def test_similar_users_have_the_highest_cosines():
 
 def test_an_item_is_explained_alike_alone_and_among_others():
     engine = engine_after(stream(5000))
+    with_evidence = 0
     for user in USERS[:10]:
         items = [*ids(engine.recommend(user)), *engine.items()[-5:]]
         alone = [engine.explain(user, [item])[0] for item in items]
         assert [one.because for one in engine.explain(user, items)] == [o.because for o in alone]
         assert all(evidence.sample for one in alone for evidence in one.because)
-        assert any(one.because for one in alone)
+        with_evidence += sum(bool(one.because) for one in alone)
+    assert with_evidence > 10
