@@ -87,7 +87,7 @@ class Recommender:
         categories: Ids = (),
         novelty: float | None = None,
     ) -> list[Scored]:
-        """Items for a user. An unknown user gets what is trending."""
+        """Items for a user. An unknown user gets what a newcomer is likeliest to like."""
         query = _query(n, model, offset, exclude, categories, novelty)
         return self._engine.recommend(_text(user), query)
 
