@@ -50,7 +50,7 @@ class Probe:
         assert any(len(self.run(1)[1]) == count for _ in range(120)), "a worker did not start"
 
 
-def start_worker(stack: ExitStack, address: str, folder: Path) -> "subprocess.Popen[bytes]":
+def start_worker(stack: ExitStack, address: str, folder: Path) -> subprocess.Popen[bytes]:
     command = [ANTRAIL, "serve", "--port", "0", "--kafka", address, "--state", folder]
     process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
     stack.callback(process.kill)

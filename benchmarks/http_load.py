@@ -62,7 +62,7 @@ class _Load:
             await asyncio.wait_for(self._done, patience)
         return self._latencies + [math.inf] * (len(self._requests) - len(self._latencies))
 
-    def answered(self, connection: "_Connection", status: int) -> None:
+    def answered(self, connection: _Connection, status: int) -> None:
         self._latencies.append(time.perf_counter() - connection.due)
         self._idle.append(connection)
         self._dispatch()

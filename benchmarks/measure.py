@@ -7,9 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
-
-ResultT = TypeVar("ResultT")
+from typing import Any
 
 
 def seconds(work: Callable[..., object], *arguments: Any) -> float:
@@ -28,7 +26,7 @@ def medians_in_turn(works: Sequence[Callable[[], object]], runs: int) -> list[fl
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def in_own_process(work: Callable[..., ResultT], *arguments: Any) -> ResultT:
+def in_own_process[ResultT](work: Callable[..., ResultT], *arguments: Any) -> ResultT:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 

@@ -67,7 +67,9 @@ def with_times(log: pa.Table, spell: Callable[[pa.Array], pa.Array]) -> pa.Table
 
 def write_json_lines(log: pa.Table, path: Path, line: str = USUAL_LINE) -> None:
     with path.open("w") as file:
-        file.writelines(map(line.format, *(column.to_pylist() for column in log.columns)))
+        file.writelines(
+            map(line.format, *(column.to_pylist() for column in log.columns), strict=True)
+        )
 
 
 FORMS: dict[str, Callable[[pa.Table, Path], None]] = {

@@ -42,7 +42,7 @@ class Training(NamedTuple):
     pages: dict[str, Examples]
     held_out_likes: dict[str, Examples]
 
-    def without(self, log: str) -> "Training":
+    def without(self, log: str) -> Training:
         return Training(
             *({n: e for n, e in kind.items() if not n.startswith(log)} for kind in self)
         )

@@ -1,9 +1,9 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t antrail .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 COPY . /source
 RUN python -m venv /opt/antrail && /opt/antrail/bin/pip install --no-cache-dir /source
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --create-home --uid 10001 antrail && install -d -o antrail -g antrail /data
 COPY --from=build --chown=antrail:antrail /opt/antrail /opt/antrail
 ENV PATH=/opt/antrail/bin:$PATH

@@ -39,13 +39,14 @@ class Log:
     def __len__(self) -> int:
         return len(self.kinds)
 
-    def reordered(self, order: Rows) -> "Log":
+    def reordered(self, order: Rows) -> Log:
         return Log(self.events.take(order), self._scale, self._repeats)
 
     @cached_property
     def pairs(self) -> Rows:
         """A number for each row's user and item together, counted from 0."""
-        return np.unique(self.users * len(self) + self.items, return_inverse=True)[1]
+        numbers: Rows = np.unique(self.users * len(self) + self.items, return_inverse=True)[1]
+        return numbers
 
     @cached_property
     def times(self) -> Rows | None:

@@ -52,7 +52,8 @@ def _impressions(log: Log) -> Rows:
     """An item that is on one page twice counts in its first place."""
     rows = np.flatnonzero(log.kinds == Kind.IMPRESSION)
     keys = log.moment_starts(rows) * len(log) + log.pairs[rows]
-    return rows[np.sort(np.unique(keys, return_index=True)[1])]
+    firsts: Rows = np.unique(keys, return_index=True)[1]
+    return rows[np.sort(firsts)]
 
 
 def _clicked(log: Log) -> Mask:

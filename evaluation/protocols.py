@@ -61,7 +61,7 @@ def next_event(log: Log, test_share: float, limit: int) -> Trial:
     starts = sorted(questions.keys() | ratings.keys())
     return [
         Step(log.events[learned:start], log.time_of(start), questions[start], ratings[start])
-        for learned, start in zip([0, *starts], starts, strict=False)
+        for learned, start in zip([0, *starts], starts, strict=True)
     ]
 
 
@@ -156,4 +156,5 @@ def _by_moment(log: Log, rows: Rows) -> Iterator[tuple[int, Rating]]:
 
 
 def _read(log: Log, rows: Rows) -> list[Rating]:
-    return list(map(Rating, *(log.events[name].take(rows).to_pylist() for name in Rating._fields)))
+    columns = (log.events[name].take(rows).to_pylist() for name in Rating._fields)
+    return list(map(Rating, *columns, strict=True))

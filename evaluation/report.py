@@ -50,9 +50,8 @@ def _table(table: Table) -> str:
     headings = [table.title, *(column.heading for column in table.columns)]
     rows = ["".join(f'<th scope="col">{heading}</th>' for heading in headings)]
     for label, estimates in table.rows:
-        rows.append(
-            "".join([f'<th scope="row">{escape(label)}</th>', *map(_cell, estimates, best)])
-        )
+        cells = "".join(map(_cell, estimates, best, strict=True))
+        rows.append(f'<th scope="row">{escape(label)}</th>{cells}')
     legend = "<br>".join(f"<b>{one.heading}</b>: {escape(one.meaning)}" for one in table.columns)
     return (
         f'<div class="scroll"><table><tr>{"</tr><tr>".join(rows)}</tr></table></div>'

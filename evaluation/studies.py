@@ -40,7 +40,7 @@ def over_time(experiment: Experiment) -> list[Curve]:
         answers = run(trials(experiment.log, plan), everyone, plan.n)
     asked = len(answers.questions)
     bounds = np.unique(np.linspace(0, asked, PERIODS + 1).astype(int)).tolist()
-    periods = list(map(slice, bounds, bounds[1:]))
+    periods = list(map(slice, bounds, bounds[1:], strict=False))
     ends = [answers.times[period.stop - 1] or period.stop for period in periods]
     return [
         Curve(

@@ -45,7 +45,7 @@ def aligned(table: Table) -> str:
         lines.append([label, *(figure(one.value) if one else NO_FIGURE for one in estimates)])
         lines.append(["", *(interval(one) if one else "" for one in estimates)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    grid = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    grid = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines]
     legend = [
         fill(f"{column.heading}: {column.meaning}", WIDTH, subsequent_indent="  ")
         for column in table.columns

@@ -192,7 +192,7 @@ class Shop:
             kind=np.full(len(items), Kind.ITEM, np.uint8),
             time=np.full(len(items), self._clock),
             item=self.item_ids(items),
-            title=list(map(product_name, aisles, places)),
+            title=list(map(product_name, aisles, places, strict=True)),
             categories=[[aisle_name(aisle)] for aisle in aisles],
             available=np.full(len(items), available),
         )

@@ -37,7 +37,7 @@ def docker_runs():
 def require_java():
     if not (shutil.which("java") and shutil.which("mvn")):
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up("this test starts Kafka from its jars, which needs Java 17 and Maven")
+        give_up("this test starts Kafka from its jars, which needs Java 25 and Maven 3.10")
 
 
 @pytest.fixture(scope="session")

@@ -214,32 +214,32 @@ def similarity(
     _show_number({"user": user, "item": item}, "similarity", cosine, json)
 
 
-def open_engine(state: Path, assignments: list[str] | None) -> "Engine":
+def open_engine(state: Path, assignments: list[str] | None) -> Engine:
     from antrail.settings import read_overrides
     from antrail.state.storage.saved_state import SavedState
 
     return SavedState(state).require(read_overrides(assignments)).engine
 
 
-def _open_for_pair(state: Path, assignments: list[str] | None, user: str, item: str) -> "Engine":
+def _open_for_pair(state: Path, assignments: list[str] | None, user: str, item: str) -> Engine:
     engine = open_engine(state, assignments)
     _note_unknown_user(engine, user)
     _note_unknown_item(engine, item)
     return engine
 
 
-def _note_unknown_user(engine: "Engine", user: str) -> None:
+def _note_unknown_user(engine: Engine, user: str) -> None:
     if not engine.has_user(user):
         _log.warning("There is no user %r, so this answer is not personal.", user)
 
 
-def _note_unknown_item(engine: "Engine", item: str) -> None:
+def _note_unknown_item(engine: Engine, item: str) -> None:
     if not engine.has_item(item):
         close = ", ".join(map(repr, engine.search(item, 3)))
         _log.warning("There is no item %r.%s", item, f" Close ids: {close}." if close else "")
 
 
-def _show(ranked: "RankedList", json: bool, offset: int = 0, explain: bool = False) -> None:
+def _show(ranked: RankedList, json: bool, offset: int = 0, explain: bool = False) -> None:
     from antrail.cli.terminal import print_list
 
     if json:

@@ -67,7 +67,7 @@ SkippedOption = Annotated[
 
 def read_files(
     files: Sequence[str],
-    settings: "EventSettings",
+    settings: EventSettings,
     *,
     columns: Sequence[str] | None = None,
     types: Sequence[str] | None = None,
@@ -76,7 +76,7 @@ def read_files(
     day_first: bool | None = None,
     encoding: str | None = None,
     skipped: Path | None = None,
-) -> "EventFiles":
+) -> EventFiles:
     """Read with the options as they were typed, showing progress on a terminal."""
     from antrail.cli.progress import progress_bar
     from antrail.producers.files.options import ReadOptions
@@ -107,7 +107,7 @@ def pairs(option: str, texts: Sequence[str] | None) -> dict[str, str]:
     return parsed
 
 
-def _with_types(settings: "EventSettings", types: dict[str, str]) -> "EventSettings":
+def _with_types(settings: EventSettings, types: dict[str, str]) -> EventSettings:
     from antrail.eventlog.common.settings_base import override
     from antrail.eventlog.formats.event_types import Meaning
 

@@ -101,7 +101,7 @@ def resend(
         print(f"{count:>10,}  {reason}")
 
 
-def _saved_state(state: Path, overrides: Mapping[str, object]) -> "SavedState":
+def _saved_state(state: Path, overrides: Mapping[str, object]) -> SavedState:
     """The folder's, or the shared one if that has more."""
     from antrail.consumers.worker.restore import fuller_state, shared_state
     from antrail.settings import build_settings
@@ -110,7 +110,7 @@ def _saved_state(state: Path, overrides: Mapping[str, object]) -> "SavedState":
     return fuller_state(SavedState(state), shared_state(build_settings(overrides)))
 
 
-def _saved_engine(saved: "SavedState") -> "Engine | None":
+def _saved_engine(saved: SavedState) -> Engine | None:
     """It knows who has been erased."""
     restored = saved.load()
     return restored.engine if restored else None
@@ -122,7 +122,7 @@ def _require_folder(state: Path) -> None:
 
 
 def _require_log_of(
-    saved: "SavedState", state: Path, kafka: str | None, overrides: Mapping[str, object]
+    saved: SavedState, state: Path, kafka: str | None, overrides: Mapping[str, object]
 ) -> None:
     """Opening a log makes one, so a slip has to be caught before that."""
     from antrail.consumers.journal.position import Position

@@ -91,7 +91,7 @@ def tune_interpreter() -> None:
 
 
 @contextmanager
-def open_log(state: Path, kafka: str | None, settings: "Settings") -> Iterator["Log"]:
+def open_log(state: Path, kafka: str | None, settings: Settings) -> Iterator[Log]:
     """The Kafka cluster at this address, or else the embedded log in the state folder."""
     log: Log
     if kafka is None:
@@ -109,7 +109,7 @@ def open_log(state: Path, kafka: str | None, settings: "Settings") -> Iterator["
 @contextmanager
 def running_service(
     state: Path, overrides: Mapping[str, Any], kafka: str | None = None
-) -> Iterator["Service"]:
+) -> Iterator[Service]:
     from antrail.consumers.service import Service
     from antrail.settings import build_settings
     from antrail.state.storage.folder_lock import claim

@@ -75,7 +75,7 @@ def shrink(
     )
 
 
-def _shown(setting: "Setting") -> str:
+def _shown(setting: Setting) -> str:
     import msgspec
 
     if setting.value is None:

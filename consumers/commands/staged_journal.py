@@ -129,7 +129,7 @@ class _StagingLog:
     def reader(self, topic: Topic) -> Reader:
         return _Reader(self._staged) if topic is Topic.JOURNAL else self._real.reader(topic)
 
-    def committer(self) -> "_Committer":
+    def committer(self) -> _Committer:
         return _Committer(self._staged)
 
 

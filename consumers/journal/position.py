@@ -49,10 +49,10 @@ class Position(msgspec.Struct, frozen=True):
         trimmed = self.offset < log.starts(Topic.JOURNAL)[0]
         return self.cluster == log.cluster and (rebuilt or trimmed)
 
-    def is_past(self, other: "Position") -> bool:
+    def is_past(self, other: Position) -> bool:
         return self.journal == other.journal and self.offset > other.offset
 
-    def can_reach(self, later: "Position", log: Log) -> bool:
+    def can_reach(self, later: Position, log: Log) -> bool:
         """Whether this log's journal has all that lies between the two."""
         is_same = (self.lineage, self.unlogged_events) == (later.lineage, later.unlogged_events)
         ends = log.inspect(Topic.JOURNAL).ends

@@ -1,4 +1,4 @@
-"""Apache Kafka from its own jars, with no Docker. It needs Java 17 and Maven.
+"""Apache Kafka from its own jars, with no Docker. It needs Java 25 and Maven 3.10.
 
 python -m deploy.broker.local start|stop
 """
@@ -93,7 +93,7 @@ class LocalBroker:
         config.write_text(template.substitute(ports, data=self._folder / "data"))
         return str(config)
 
-    def _await_metadata(self, process: "subprocess.Popen[bytes]") -> None:
+    def _await_metadata(self, process: subprocess.Popen[bytes]) -> None:
         deadline = time.monotonic() + 120
         while process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError, KafkaError):

@@ -58,7 +58,7 @@ class ListedErasures:
     def place(self, events: pa.RecordBatch, *, is_last: bool = False) -> pa.RecordBatch:
         kinds, times = events["kind"].to_numpy(), filled(events["time"], -1)
         seen = np.where(is_interaction(kinds), times, -1)
-        newest, self._newest = self._newest, seen.max(initial=self._newest)
+        newest, self._newest = self._newest, int(seen.max(initial=self._newest))
         if Kind.FORGET not in kinds and not len(self._waiting):
             return events
         events, none = pa.concat_batches([self._waiting, events]), np.full(len(self._above), -1)
@@ -110,7 +110,7 @@ class LiveErasures:
         """`records` has the offset of each row's record."""
         kinds = events["kind"].to_numpy()
         seen, is_forget = times * is_interaction(kinds), kinds == Kind.FORGET
-        newest, self._newest = self._newest, seen.max(initial=self._newest)
+        newest, self._newest = self._newest, int(seen.max(initial=self._newest))
         if self._recent and len(times) and stamps.min() > self._latest + SECOND:
             self._recent = {}
         if not (self._recent or is_forget.any()):

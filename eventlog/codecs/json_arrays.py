@@ -12,7 +12,7 @@ def split_array(text: bytes) -> list[bytes] | None:
     """Return the text of each element, or None if this is no array or its brackets do not match."""
     try:
         return [bytes(element) for element in _ELEMENTS.decode(text)]
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         text = text.strip()
     if text.startswith(b"[") and text.endswith(b"]"):
         return _split_at_outer_commas(text[1:-1])

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
@@ -11,9 +11,6 @@ from antrail.eventlog.common.errors import AntrailError
 
 class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A group of settings. Each field is `Annotated[type, Meta(description=...)]` or a Section."""
-
-
-SectionT = TypeVar("SectionT", bound=Section)
 
 
 class Setting(NamedTuple):
@@ -37,7 +34,7 @@ def walk(section: Section, prefix: str = "") -> Iterator[Setting]:
             yield Setting(prefix + field.name, value, field.type)
 
 
-def override(section: SectionT, values: Mapping[str, Any]) -> SectionT:
+def override[SectionT: Section](section: SectionT, values: Mapping[str, Any]) -> SectionT:
     """Return `section` with dotted `values` applied. Text is converted to each setting's type."""
     known = {setting.name: setting for setting in walk(section)}
     tree = msgspec.to_builtins(section)

@@ -39,7 +39,7 @@ class Columns:
             raise AntrailError(f"{roles.option} has no role {role!r}. The roles are {known}.")
         self._chosen_names = {plain(column) for column in self.chosen.values() if column}
 
-    def match(self, names: Sequence[str]) -> "Layout":
+    def match(self, names: Sequence[str]) -> Layout:
         """`names` are distinct. A role that none of them has is left out."""
         roles = {
             role: name

@@ -50,7 +50,9 @@ class Plan:
     def take(self, records: Sequence[Record], doubt: Fault | None = None) -> list[Fields | Fault]:
         """`doubt` is the question that the records raise."""
         columns = [map(getter, records) if getter else _NONES for getter in self._getters]
-        taken: list[Any] = list(map(Fields, repeat(self._layout, len(records)), *columns))
+        taken: list[Any] = list(
+            map(Fields, repeat(self._layout, len(records)), *columns, strict=False)
+        )
         is_plain = not (doubt or self._has_joint or self._has_joint_entry or self._blanks)
         for index, fields in enumerate(taken):
             if not is_plain or (type(fields.type) is not str and fields.type is not None):

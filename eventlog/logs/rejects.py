@@ -40,7 +40,7 @@ class Reject(msgspec.Struct, frozen=True, omit_defaults=True):
     # Format 1 checked a token's rights against the field `type` alone, not against its other names.
     format: int = 1
 
-    def without_text(self) -> "Reject":
+    def without_text(self) -> Reject:
         return msgspec.structs.replace(self, event="", complete=False)
 
     def message(self) -> Message:
@@ -73,5 +73,5 @@ def read_reject(value: bytes | None) -> Reject | None:
     """None for a record that someone else put in the topic."""
     try:
         return msgspec.json.decode(value or b"", type=Reject)
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    except ValueError, msgspec.DecodeError, RecursionError:
         return None

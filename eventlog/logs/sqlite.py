@@ -81,7 +81,7 @@ class SqliteLog:
         with self.transaction(write=False) as db:
             return {0: _span(db, topic)[1]}
 
-    def reader(self, topic: Topic) -> "_Reader":
+    def reader(self, topic: Topic) -> _Reader:
         return _Reader(self, topic)
 
     def append(self, messages: Sequence[Message]) -> int:
@@ -89,10 +89,10 @@ class SqliteLog:
             _insert(db, messages)
             return _span(db, messages[-1].topic)[2] - 1
 
-    def committer(self) -> "_Committer":
+    def committer(self) -> _Committer:
         return _Committer(self)
 
-    def join(self, name: str) -> "_SoleMember":
+    def join(self, name: str) -> _SoleMember:
         return _SoleMember(self)
 
     def progress(self, role: Role) -> dict[int, Progress]:

@@ -36,10 +36,10 @@ class Entries(NamedTuple):
     rows: Array
     size: int
 
-    def where(self, keep: Array) -> "Entries":
+    def where(self, keep: Array) -> Entries:
         return self if keep.all() else Entries(self.values.filter(keep), self.rows[keep], self.size)
 
-    def filled(self) -> "Entries":
+    def filled(self) -> Entries:
         return self.where(mask(self.values.is_valid()))
 
     def counts(self, among: Array | None = None) -> Array:

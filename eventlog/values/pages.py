@@ -143,9 +143,8 @@ class PageStyle:
             if clicked is not None:
                 blank = None if has_own else ""
                 clicks = [blank if text(c) is None else c for c in clicked.take(rows).to_pylist()]
-            return list(
-                map(Page, listed.take(rows).to_pylist(), clicks, own.take(rows).to_pylist())
-            )
+            shown, owns = listed.take(rows).to_pylist(), own.take(rows).to_pylist()
+            return list(map(Page, shown, clicks, owns, strict=True))
 
         if self._separator is None and pa.types.is_string(listed.type):
             bare = np.flatnonzero(~cells.matches(listed, r"^\s*[\[{]"))

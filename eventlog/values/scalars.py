@@ -150,7 +150,7 @@ def _bracketed(spelling: str) -> list[Any]:
     """A list as JSON, Python, numpy or PostgreSQL prints it."""
     try:
         return msgspec.json.decode(spelling, type=list)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         bare = r"[^,\s][^,]*" if "," in spelling else r"\S+"
         return [_unquoted(entry) for entry in re.findall(f"{_QUOTED}|{bare}", spelling[1:-1])]
 
@@ -160,5 +160,5 @@ def _unquoted(entry: str) -> str:
         return entry
     try:
         return str(ast.literal_eval(entry)) if "\\" in entry else entry[1:-1]
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return entry

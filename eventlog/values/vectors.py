@@ -30,7 +30,7 @@ def read_vector(value: Any) -> Array | None:
     """As float32. A blank and an empty list are no vector."""
     try:
         numbers = msgspec.convert(value, _NUMBERS) if type(value) is list else _spelled(value)
-    except (msgspec.ValidationError, ValueError):
+    except msgspec.ValidationError, ValueError:
         raise FaultError(_NOT_NUMBERS) from None
     if len(numbers) > MAX_VECTOR:
         raise FaultError(_TOO_LONG)

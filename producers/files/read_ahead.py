@@ -2,12 +2,9 @@
 
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-ValueT = TypeVar("ValueT")
 
 
-def read_ahead(values: Iterator[ValueT]) -> Generator[ValueT, None, None]:
+def read_ahead[ValueT](values: Iterator[ValueT]) -> Generator[ValueT]:
     """Make each next value on a thread while the caller uses the last. None ends the values."""
     with ThreadPoolExecutor(1, "read-ahead") as thread:
         coming = thread.submit(next, values, None)

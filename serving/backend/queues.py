@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,9 +16,8 @@ from antrail.serving.backend.pipeline import Pipeline
 from antrail.serving.transport.uploads import Uploads
 from antrail.state.queries.reader import StateReader
 
-T = TypeVar("T")
 # Gives one answer for each subject, such as a user.
-Ask = Callable[[StateReader, list[str]], list[T]]
+type Ask[T] = Callable[[StateReader, list[str]], list[T]]
 
 _BODIES_IN_MEMORY = 16
 _WAITING_CALLS = 1000
@@ -49,7 +48,7 @@ class WorkQueue:
         self._executor = ThreadPoolExecutor(threads, name)
         self._places = Budget(_WAITING_CALLS, name)
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         self._places.take(1)
         try:
             return await asyncio.get_running_loop().run_in_executor(self._executor, work)
@@ -77,10 +76,10 @@ class Reads:
         self._waiting: deque[_Read] = deque()
         self._answering: asyncio.Task[None] | None = None
 
-    async def run(self, query: Callable[[StateReader], T], is_slow: bool) -> T:
+    async def run[T](self, query: Callable[[StateReader], T], is_slow: bool) -> T:
         return await self.run_together(lambda engine, _: [query(engine)], "", is_slow)
 
-    async def run_together(self, ask: Ask[T], subject: str, is_slow: bool) -> T:
+    async def run_together[T](self, ask: Ask[T], subject: str, is_slow: bool) -> T:
         self._places.take(1)
         try:
             answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()

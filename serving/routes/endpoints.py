@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, get_origin, get_type_hints
+from typing import Any, NamedTuple, get_origin, get_type_hints
 from urllib.parse import parse_qs, unquote
 
 import msgspec
@@ -22,8 +22,6 @@ from antrail.serving.backend.queues import Backend
 from antrail.serving.security.access import NO_RIGHTS, Right
 from antrail.serving.transport.replies import Problem, json_reply
 from antrail.state.queries.reader import StateReader
-
-T = TypeVar("T")
 
 _ABOUT_THE_SERVICE = ("/v1/status", "/metrics")
 _RESTORE_PATIENCE = 5
@@ -50,7 +48,7 @@ class Call(NamedTuple):
     def id(self, name: str = "id") -> str:
         return unquote(self.request.path_params[name], errors="strict")
 
-    async def read(self, query: Callable[[StateReader], T], *, is_slow: bool = False) -> T:
+    async def read[T](self, query: Callable[[StateReader], T], *, is_slow: bool = False) -> T:
         """A query is slow if it may read most of the state."""
         return await self.backend.reads.run(query, is_slow)
 

@@ -120,7 +120,7 @@ def _holds(proxy: _Proxy, theirs: _Socket) -> bool:
     except PermissionError:
         # Another user's descriptors are hidden, so an account of the proxy's own must do as a sign.
         return proxy.uid not in (0, os.geteuid())
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         pass
     return False
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from enum import Flag, auto
 from functools import reduce
 from operator import attrgetter, or_
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -34,7 +34,6 @@ ItemLists = Annotated[Ragged, Mark.ITEM]
 ItemValues = Annotated[Ragged, Mark.ITEM | Mark.PLAIN_KEYS]
 Unsaved = Annotated[Array, Mark.UNSAVED]
 
-TreeT = TypeVar("TreeT", bound=tuple[Any, ...])
 Sizes = Mapping[Mark, int]
 
 AXES = Mark.USER | Mark.ITEM
@@ -74,7 +73,7 @@ def lengthened(array: Array, rows: int) -> Array:
     return longer
 
 
-def grow(tree: TreeT, sizes: Sizes) -> TreeT:
+def grow[TreeT: tuple[Any, ...]](tree: TreeT, sizes: Sizes) -> TreeT:
     """Give every per-user and per-item field at least that many rows."""
 
     def visit(_: str, value: Any, marks: Mark) -> Any:
@@ -87,7 +86,7 @@ def grow(tree: TreeT, sizes: Sizes) -> TreeT:
     return grown
 
 
-def make_room(tree: TreeT) -> TreeT:
+def make_room[TreeT: tuple[Any, ...]](tree: TreeT) -> TreeT:
     """Let any list in the tree take one more entry."""
     roomy: TreeT = _rebuilt(
         tree, lambda _, value, __: ragged.with_room(value) if isinstance(value, Ragged) else value
@@ -146,7 +145,7 @@ def dump_bytes(tree: tuple[Any, ...], sizes: Sizes) -> int:
     )
 
 
-def restore(tree: TreeT, saved: Mapping[str, Array]) -> TreeT:
+def restore[TreeT: tuple[Any, ...]](tree: TreeT, saved: Mapping[str, Array]) -> TreeT:
     def visit(path: str, value: Any, marks: Mark) -> Any:
         if Mark.UNSAVED in marks:
             return value

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -25,7 +25,6 @@ from antrail.state.arrays.step_compiler import StepCompiler
 
 Array = npt.NDArray[Any]
 Call = Callable[[Any], None]
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 # numpy's scalar types, which numba reads as casts, declared to mypy as the Python numbers that
 # they stand for.
@@ -44,7 +43,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _STEP_OPTIONS = _OPTIONS | {"pipeline_class": StepCompiler}
 
 
-def kernel(function: FunctionT) -> FunctionT:
+def kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     usual_locators = config.CACHE_LOCATOR_CLASSES
     config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SourceDigestLocator.__name__}"
@@ -59,7 +58,7 @@ def kernel(function: FunctionT) -> FunctionT:
         config.CACHE_LOCATOR_CLASSES = usual_locators
 
 
-def fixed_kernel(function: FunctionT) -> FunctionT:
+def fixed_kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """A kernel that takes the whole state, always with the same types.
 
     numba needs 15 times as long to find the types of so many arrays as to pass them, so that is
@@ -82,18 +81,18 @@ def fixed_kernel(function: FunctionT) -> FunctionT:
     return cast(FunctionT, call)
 
 
-def step(function: FunctionT) -> FunctionT:
+def step[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Let kernels call a function, inlined so that tuples are not copied. Python runs it as is."""
     return cast(FunctionT, register_jitable(forceinline=True, **_STEP_OPTIONS)(function))
 
 
-def subroutine(function: FunctionT) -> FunctionT:
+def subroutine[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """A step that stays a call. That compiles faster where it is large or has many callers, and
     costs tens of nanoseconds."""
     return cast(FunctionT, register_jitable(**_STEP_OPTIONS)(function))
 
 
-def inline(function: FunctionT) -> FunctionT:
+def inline[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Paste a tiny function into its callers. Only such a function may return a slice.
 
     Python must not call it, as that would compile it anew in each process.

@@ -36,7 +36,7 @@ def update_catalogue(store: Store, run: pa.RecordBatch, rows: EventRows) -> List
     events = listing_columns(run).take(listed).to_pylist()
     items, times = rows.items[listed].tolist(), rows.times[listed].tolist()
     rows.values[listed] = np.arange(len(listed))
-    return prepared(store, list(map(store.catalogue.upsert, items, events, times)))
+    return prepared(store, list(map(store.catalogue.upsert, items, events, times, strict=True)))
 
 
 @cache

@@ -43,7 +43,7 @@ class Snapshot(NamedTuple):
     texts: Texts
     arrays: dict[str, Array]
 
-    def differences(self, other: "Snapshot") -> list[str]:
+    def differences(self, other: Snapshot) -> list[str]:
         """The names of the parts that are not the same in both."""
         texts = [
             name

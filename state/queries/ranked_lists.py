@@ -92,7 +92,7 @@ class RankedLists:
 
     def _named(self, placed: Placed) -> list[Scored]:
         names = map(self._store.items.name, placed.items.tolist())
-        return list(map(Scored, names, placed.scores.tolist()))
+        return list(map(Scored, names, placed.scores.tolist(), strict=True))
 
     def _unplaced(self, query: Query, placed: list[Scored]) -> list[Scored]:
         """The items to rank of which the model has said nothing. They go last, as they came."""

@@ -12,7 +12,7 @@ import zipfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -34,7 +34,6 @@ _NAME = re.compile(r"checkpoint-(\d{12})-[0-9a-f]+\.npz")
 _DAMAGE = (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, RuntimeError)
 _BYTES_AT_ONCE = 1 << 18
 _log = logging.getLogger(__name__)
-ResultT = TypeVar("ResultT")
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -53,11 +52,11 @@ class Header(msgspec.Struct, frozen=True):
     # That of the checkpoint's file.
     number: int = 0
 
-    def superseded(self) -> "Header":
+    def superseded(self) -> Header:
         """For a state that is made anew from this one, and so has not grown from it."""
         return msgspec.structs.replace(self, revisions=())
 
-    def grew_from(self, other: "Header") -> bool:
+    def grew_from(self, other: Header) -> bool:
         """Also true of the same state."""
         return bool(other.revisions) and other.revisions[-1] in self.revisions
 
@@ -69,7 +68,7 @@ class Checkpoint(NamedTuple):
 
 class _Versions(msgspec.Struct):
     version: int
-    archive: "_Versions | None" = None
+    archive: _Versions | None = None
 
 
 class Checkpoints:
@@ -131,7 +130,7 @@ class Checkpoints:
         except OSError as error:
             raise AntrailError(f"The checkpoints cannot be listed: {error}") from None
 
-    def _newest(self, read: Callable[[zipfile.ZipFile, str], ResultT]) -> ResultT | None:
+    def _newest[ResultT](self, read: Callable[[zipfile.ZipFile, str], ResultT]) -> ResultT | None:
         for name in self.names():
             if name in self.damaged:
                 continue
@@ -179,9 +178,7 @@ def _write_members(stream: Any, members: Mapping[str, Array]) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def _open_member(members: zipfile.ZipFile, name: str) -> Callable[[], Array]:
-    """Returns a function that reads the array, on any thread. Its header is parsed here, since that
-    takes the `ast` module, which fails in some releases of Python 3.11 if two threads use it."""
+def _read_member(members: zipfile.ZipFile, name: str) -> Array:
     member, npy = members.open(f"{name}.npy"), np.lib.format
     is_short = npy.read_magic(member) == (1, 0)
     parse = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
@@ -190,21 +187,17 @@ def _open_member(members: zipfile.ZipFile, name: str) -> Callable[[], Array]:
     # The checksum is compared at the member's end, which a damaged shape would not stop at.
     if dtype.hasobject or member.tell() + size != members.getinfo(f"{name}.npy").file_size:
         raise ValueError(f"{name} is not as long as its shape")
-
-    def read() -> Array:
-        array = np.empty(shape[::-1] if is_fortran else shape, dtype)
-        content = array.reshape(-1).view(np.uint8)
-        with member:
-            for start in range(0, size, _BYTES_AT_ONCE):
-                piece = content[start : start + _BYTES_AT_ONCE]
-                piece[:] = np.frombuffer(member.read(len(piece)), np.uint8, len(piece))
-        return array.T if is_fortran else array
-
-    return read
+    array = np.empty(shape[::-1] if is_fortran else shape, dtype)
+    content = array.reshape(-1).view(np.uint8)
+    with member:
+        for start in range(0, size, _BYTES_AT_ONCE):
+            piece = content[start : start + _BYTES_AT_ONCE]
+            piece[:] = np.frombuffer(member.read(len(piece)), np.uint8, len(piece))
+    return array.T if is_fortran else array
 
 
 def _read_header(members: zipfile.ZipFile, name: str) -> Header:
-    header = decode_header(_open_member(members, "header")().tobytes())
+    header = decode_header(_read_member(members, "header").tobytes())
     for version in range(header.version, FORMAT_VERSION):
         position, settings = migrations.STEPS[version].header(header.position, header.settings)
         header = msgspec.structs.replace(header, position=position, settings=settings)
@@ -226,7 +219,7 @@ def _read_checkpoint(members: zipfile.ZipFile, name: str) -> Checkpoint:
     header = _read_header(members, name)
     with ThreadPoolExecutor(THREADS) as pool:
         stored = {member.removesuffix(".npy") for member in members.namelist()} - {"header"}
-        reading = {member: pool.submit(_open_member(members, member)) for member in stored}
+        reading = {member: pool.submit(_read_member, members, member) for member in stored}
         start_numba()
         texts = msgspec.json.decode(reading.pop("texts").result().data, type=Texts)
     snapshot = Snapshot(

@@ -43,7 +43,7 @@ class StoredFolder:
         self._is_local = isinstance(files, fs.LocalFileSystem)
 
     @classmethod
-    def at(cls, location: str) -> "StoredFolder":
+    def at(cls, location: str) -> StoredFolder:
         try:
             uri = location if "://" in location else str(Path(location).absolute())
             return cls(*fs.FileSystem.from_uri(uri))
@@ -52,7 +52,7 @@ class StoredFolder:
             cause = re.sub(r"://\S*@", "://", str(error).replace(location, "that location"))
             raise AntrailError(f"The checkpoint location cannot be used: {cause}") from None
 
-    def inner(self, name: str) -> "StoredFolder":
+    def inner(self, name: str) -> StoredFolder:
         return StoredFolder(self._files, f"{self.path}/{name}")
 
     def names(self) -> list[str]:

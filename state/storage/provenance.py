@@ -17,7 +17,7 @@ class Provenance(msgspec.Struct, frozen=True):
     # The ids of the journals that the state has followed.
     journals: tuple[str, ...] = ()
 
-    def includes(self, other: "Provenance") -> bool:
+    def includes(self, other: Provenance) -> bool:
         """Whether this state has the other's events, or gets them by following its journal."""
         has_replays = not other.replays or other.replays[-1] in self.replays
         return has_replays and (not other.journals or other.journals[-1] in self.journals)

@@ -8,7 +8,7 @@ import contextlib
 import logging
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -27,13 +27,12 @@ MANIFEST = "_manifest.json"
 CanRedo = Callable[[dict[str, Any], dict[str, Any]], bool]
 
 _log = logging.getLogger(__name__)
-ResultT = TypeVar("ResultT")
 
 
 class Restored(NamedTuple):
     engine: Engine
     header: Header
-    source: "SavedState"
+    source: SavedState
 
     @property
     def position(self) -> dict[str, Any]:
@@ -92,7 +91,7 @@ class SavedState:
         newest = max(filter(None, (latest, found)), key=lambda header: header.number, default=None)
         return newest if newest and newest.revisions else None
 
-    def retrying(self, read: Callable[[], ResultT]) -> ResultT:
+    def retrying[ResultT](self, read: Callable[[], ResultT]) -> ResultT:
         """Call `read` again if it fails while a service replaces the files that it reads."""
         while True:
             before = self.manifest()

@@ -4,9 +4,7 @@ import os
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
-
-ResultT = TypeVar("ResultT")
+from typing import Any
 
 
 class SerialExecutor:
@@ -18,7 +16,7 @@ class SerialExecutor:
         self._renew_thread()
         _executors.add(self)
 
-    def submit(self, job: Callable[[], ResultT]) -> Future[ResultT]:
+    def submit[ResultT](self, job: Callable[[], ResultT]) -> Future[ResultT]:
         future = self._thread.submit(job)
         self._last = [future]
         return future

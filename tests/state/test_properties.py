@@ -187,11 +187,10 @@ def test_the_state_depends_on_the_events_alone(events, retention, repeats, windo
         query = Query(4, model)
         if model is None or model in USER_MODELS:
             assert pieces.recommend_many(USERS, query) == whole.recommend_many(USERS, query)
+            assert pieces.recommend_for(ITEMS[:3], query) == whole.recommend_for(ITEMS[:3], query)
+            pieces.explain(USERS[0], pieces.items(), model)
         if model is None or REGISTERED[MODELS.index(model)].score_for_item:
             assert pieces.similar_many(ITEMS, query) == whole.similar_many(ITEMS, query)
-        if model is None or model in USER_MODELS:
-            assert pieces.recommend_for(ITEMS[:3], query) == whole.recommend_for(ITEMS[:3], query)
-        pieces.explain(USERS[0], pieces.items(), model)
     assert before.differences(whole.snapshot()) == []
     assert before.differences(pieces.snapshot()) == []
 

@@ -8,11 +8,11 @@ lets us limit what a batch expands to.
 import gzip
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from compression import zstd
 from itertools import islice
 from typing import Any, NamedTuple
 
 import lz4.frame
-import zstandard
 from kafka.codec import snappy_decode
 from kafka.consumer.fetcher import Fetcher
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
@@ -32,9 +32,7 @@ _STREAMS: dict[int, Callable[[io.BytesIO], Any]] = {
     # Its format cannot expand more than 22 times.
     DefaultRecordBatch.CODEC_SNAPPY: lambda file: io.BytesIO(snappy_decode(file.read())),
     DefaultRecordBatch.CODEC_LZ4: lz4.frame.open,
-    DefaultRecordBatch.CODEC_ZSTD: lambda file: zstandard.ZstdDecompressor().stream_reader(
-        file, read_across_frames=True
-    ),
+    DefaultRecordBatch.CODEC_ZSTD: zstd.open,
 }
 
 

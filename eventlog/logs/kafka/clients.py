@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.net.compat import KafkaNetClient
@@ -20,7 +20,6 @@ CONNECT_TIMEOUT = 4
 TIMEOUT = 10
 MAX_MESSAGE_BYTES = 4 << 20
 
-AnswerT = TypeVar("AnswerT")
 
 _CONSUMER = {
     "enable_auto_commit": False,
@@ -79,14 +78,14 @@ class Clients:
             **_security(settings),
         }
 
-    def admin(self) -> "Client":
+    def admin(self) -> Client:
         return Client(self.address, lambda: self._connect(KafkaAdminClient, {}), _close)
 
-    def consumer(self, **options: Any) -> "Client":
+    def consumer(self, **options: Any) -> Client:
         options = _CONSUMER | options
         return Client(self.address, lambda: self._connect(KafkaConsumer, options), _close)
 
-    def producer(self, **options: Any) -> "Client":
+    def producer(self, **options: Any) -> Client:
         options = _PRODUCER | options
         return Client(self.address, lambda: self._connect(KafkaProducer, options), _abandon)
 
@@ -140,7 +139,7 @@ class Client:
                 cause = str(error)[:300] or "no answer in time"
                 raise LogUnavailable(f"Kafka at {self._address} failed: {cause}.") from None
 
-    def ask(self, question: Callable[[Any], AnswerT]) -> AnswerT:
+    def ask[AnswerT](self, question: Callable[[Any], AnswerT]) -> AnswerT:
         """For the admin client, which gives up while a leader or a coordinator is starting."""
         deadline = time.monotonic() + CONNECT_TIMEOUT
         with self.use() as client:

@@ -70,7 +70,7 @@ class KafkaLog:
 
         return self._admin.ask(look_up)
 
-    def reader(self, topic: Topic) -> "_Reader":
+    def reader(self, topic: Topic) -> _Reader:
         # The merge needs a little of every partition more than much of one.
         size = 256 << 10 if topic is Topic.EVENTS else 1 << 20
         client = self._clients.consumer(
@@ -82,7 +82,7 @@ class KafkaLog:
         with self._producers[messages[-1].topic].use() as producer:
             return _send(producer, self._names, messages)
 
-    def committer(self) -> "_Committer":
+    def committer(self) -> _Committer:
         group = self._groups[Role.SEQUENCER]
         client = self._clients.producer(transactional_id=group, transaction_timeout_ms=30_000)
         return _Committer(client, self._names, group)

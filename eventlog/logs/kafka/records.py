@@ -48,7 +48,7 @@ def parse_records(bodies: Sequence[Body], *, keyed: bool) -> list[Record]:
         texts = _slices(data, at, after_length + lengths - at)
         headers = {text: _headers(text or b"") for text in set(texts)}
         columns += _slices(data, key_starts, key_sizes), map(headers.get, texts)
-    return list(map(Record, *columns))
+    return list(map(Record, *columns, strict=True))
 
 
 def _record_starts(data: bytes) -> list[int]:

@@ -111,7 +111,7 @@ class Rows:
         values = (column.drop_null() if name in self.optional else column)[:SAMPLE_ROWS]
         return [text for value in values.to_pylist() if (text := as_text(value).strip())]
 
-    def take(self, rows: Array, without: Collection[str] = ()) -> "Rows":
+    def take(self, rows: Array, without: Collection[str] = ()) -> Rows:
         """Some of the rows, in their order, `without` some of the columns."""
         kept = [index for index, name in enumerate(self.header) if name not in without]
         is_span = len(rows) and rows[-1] - rows[0] == len(rows) - 1

@@ -68,7 +68,7 @@ def _merged(snapshot: Snapshot, twin_users: list[int], twin_items: list[int]) ->
     )
     tables.support.totals["catalogued"] -= np.count_nonzero(were_counted)
     tables.availability[twins] = Availability.UNLISTED
-    removal.forget(store, [store.users.name(row) for row in users])
+    removal.forget(store, [store.users.name(int(row)) for row in users])
     removal.release_items(store, np.intersect1d(twins, store.items.live()))
     batches = [batch for batch in (histories.item_events(listings), interactions) if len(batch)]
     Learner(store).apply(batches, from_the_past=True)

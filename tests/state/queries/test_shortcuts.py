@@ -91,8 +91,11 @@ def test_similar_users_have_the_highest_cosines():
 
 
 def test_an_item_is_explained_alike_alone_and_among_others():
-    engine = engine_after(stream(5000))
-    with_evidence = 0
+    # Items are only put down to a user's likes where users have tastes, as these five groups do.
+    events = stream(5000)
+    for one in events:
+        one["item"] = ITEMS[ITEMS.index(one["item"]) // 5 * 5 + USERS.index(one["user"]) % 5]
+    engine, with_evidence = engine_after(events), 0
     for user in USERS[:10]:
         items = [*ids(engine.recommend(user)), *engine.items()[-5:]]
         alone = [engine.explain(user, [item])[0] for item in items]

@@ -4,13 +4,13 @@ import gzip
 import io
 import json
 import zipfile
+from compression import zstd
 from datetime import datetime
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import zstandard
 
 from antrail.eventlog.common.errors import AntrailError
 from antrail.producers.files.formats import text
@@ -61,7 +61,7 @@ FORMS = {
     "empty rows": CLEAN.replace("\nZ", "\n\n  \n,,,\nZ") + ",,,\n\n",
     "empty last column": CLEAN.replace("\n", ",\n"),
     "gzip": gzip.compress(CLEAN[:40].encode()) + gzip.compress(CLEAN[40:].encode()),
-    "zstd": zstandard.compress(CLEAN.encode()),
+    "zstd": zstd.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "bzip2 --fast": bz2.compress(CLEAN.encode(), 1),
     "zip": zipped(README="a,b\n1,2\n", ratings=CLEAN, movies="movieId,title\n1,Up\n"),
