@@ -79,6 +79,7 @@ class ReorderBuffer:
         # median, which a few slow ones cannot either.
         self._floors: dict[int, int] = defaultdict(lambda: _NEVER)
         self._paces: dict[int, int] = defaultdict(lambda: _NEVER)
+        self._read_at: dict[int, int] = {}
 
     def __len__(self) -> int:
         return sum(len(run.keys) for run in self._runs)
@@ -89,6 +90,7 @@ class ReorderBuffer:
         self._rejects += run.free_rejects()
         if len(run.keys):
             self._runs.add(run)
+            self._read_at[partition] = now
             self._floors[partition], self._paces[partition] = run.oldest, _median(run.keys)
 
     def bounds(self, partition: int) -> list[int]:
@@ -159,7 +161,8 @@ class ReorderBuffer:
             return list(self._runs)
         sizes: dict[int, float] = defaultdict(float)
         for run in self._runs:
-            sizes[run.partition] += run.nbytes
+            # However large the last read was, the other partitions get their turn to catch up.
+            sizes[run.partition] += run.nbytes * (run.arrived < self._read_at[run.partition])
         return [run for run in self._runs if sizes[run.partition] > 2 * self._capacity]
 
 

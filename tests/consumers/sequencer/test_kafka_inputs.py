@@ -1,6 +1,7 @@
 """Events as another client, confluent-kafka, writes them."""
 
 import json
+import time
 
 import pytest
 from confluent_kafka import Producer
@@ -54,10 +55,13 @@ def test_transactions_late_events_and_new_partitions(on_kafka, topic, prefix):
     site = on_kafka
     producer = Producer({"bootstrap.servers": site.kafka, "transactional.id": f"{prefix}.shop"})
     producer.init_transactions(30)
+    # Kafka would expire a record with an older timestamp, perhaps before it is read.
+    an_hour_ago = int(time.time()) - 3600
+    since_start = an_hour_ago - START_MS // 1000
     with site.serving() as service:
         for first, end in ((10, producer.commit_transaction), (20, producer.abort_transaction)):
             producer.begin_transaction()
-            produce(producer, topic, likes(10, first))
+            produce(producer, topic, likes(10, since_start + first))
             end(30)
         site.settle()
         assert service.engine.events == 10
@@ -66,12 +70,14 @@ def test_transactions_late_events_and_new_partitions(on_kafka, topic, prefix):
             admin.create_partitions({topic: 4})
         eventually(lambda: len(site.log.inspect(Topic.EVENTS).ends) == 4)
         plain = Producer({"bootstrap.servers": site.kafka})
-        produce(plain, topic, [{"user": "u", "item": "i"}], partition=3, timestamp=START_MS)
+        produce(
+            plain, topic, [{"user": "u", "item": "i"}], partition=3, timestamp=an_hour_ago * 1000
+        )
         plain.produce(topic, None, "a null record")
         plain.flush(30)
         site.settle()
         late = {"type": "like", "outcome": "late"}
         assert service.metrics.registry.get_sample_value("antrail_events_total", late) == 1
     site.assert_consistent(11)
-    assert site.journal()["time"][-1].as_py() == START_MS * 1000
+    assert site.journal()["time"][-1].as_py() == an_hour_ago * 1_000_000
     assert [reject.reason for reject in site.rejects()] == ["it is empty"]

@@ -73,6 +73,14 @@ def test_a_full_buffer_waits_for_a_backlog_and_reads_only_that():
     assert times(buffer.release(0, 0, behind=[0, 1, 2])) == list(range(25))
 
 
+def test_one_read_of_any_size_waits_for_the_other_partitions():
+    buffer = ReorderBuffer(100 * ROW_BYTES, 0)
+    add(buffer, 1, range(1, 2000, 2))
+    assert times(buffer.release(0, 0, behind=[0])) == []
+    add(buffer, 0, range(0, 2000, 2), now=NOW + 1)
+    assert times(buffer.release(NOW + 1, NOW + 1, behind=[])) == list(range(2000))
+
+
 def test_a_few_wrong_clocks_in_a_backlog_make_nobody_late():
     buffer, out = ReorderBuffer(500 * ROW_BYTES, 0), []
     for first in range(1000, 5000, 100):
@@ -88,7 +96,7 @@ def test_shuffled_input_cannot_grow_the_buffer_or_the_cursor(monkeypatch):
     monkeypatch.setattr(reorder, "MAX_BOUNDS", 100)
     buffer, rng = ReorderBuffer(400 * ROW_BYTES, 0), np.random.default_rng(0)
     for first in range(0, 10_000, 100):
-        add(buffer, 0, rng.integers(NOW, size=100).tolist(), first)
+        add(buffer, 0, rng.integers(NOW, size=100).tolist(), first, now=NOW + first)
         buffer.release(0, 0, behind=[0] if first % 1000 else [0, 1])
         assert len(buffer) <= 1200
         assert len(buffer.bounds(0)) <= 100
