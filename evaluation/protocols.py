@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ def next_event(log: Log, test_share: float, limit: int) -> Trial:
     starts = sorted(questions.keys() | ratings.keys())
     return [
         Step(log.events[learned:start], log.time_of(start), questions[start], ratings[start])
-        for learned, start in zip([0, *starts], starts, strict=True)
+        for learned, start in pairwise([0, *starts])
     ]
 
 

@@ -1,6 +1,7 @@
 """The further runs behind the report's plots."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ def over_time(experiment: Experiment) -> list[Curve]:
         answers = run(trials(experiment.log, plan), everyone, plan.n)
     asked = len(answers.questions)
     bounds = np.unique(np.linspace(0, asked, PERIODS + 1).astype(int)).tolist()
-    periods = list(map(slice, bounds, bounds[1:], strict=False))
+    periods = [slice(*ends) for ends in pairwise(bounds)]
     ends = [answers.times[period.stop - 1] or period.stop for period in periods]
     return [
         Curve(

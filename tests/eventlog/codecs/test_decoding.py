@@ -22,7 +22,7 @@ BAD_EVENTS = {
     "infinite": (b'{"user": "u", "item": "i", "type": "rating", "value": 1e999}', "out of range"),
     "no value": (b'{"user": "u", "item": "i", "type": "rating"}', "finite number"),
     "not utf-8": (b'{"user": "\xff", "item": "i"}', "UTF-8"),
-    "deep": (b'{"x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested"),
+    "deep": (b'{"item": "i", "user": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested"),
     "endless id": (b'{"user": "' + b"u" * 100_000 + b'", "item": "i"}', "longer than 512"),
     "wide id": (f'{{"user": "{"語" * 171}", "item": "i"}}'.encode(), "longer than 512"),
     "odd id": (b'{"user": true, "item": "i"}', "user is neither text nor a number"),

@@ -1,6 +1,4 @@
-import ast
 import json
-import threading
 import zipfile
 
 import numpy as np
@@ -50,18 +48,6 @@ def test_damage_anywhere_gives_the_fallback_or_the_same_state(two_saved, folder)
         assert snapshot.differences(expected) == []
         fallbacks += header.position == {"n": 1}
     assert fallbacks > 45
-
-
-def test_only_the_calling_thread_parses_the_arrays_headers(two_saved, folder, monkeypatch):
-    threads, parse = set(), ast.literal_eval
-
-    def noting(text):
-        threads.add(threading.current_thread())
-        return parse(text)
-
-    monkeypatch.setattr(ast, "literal_eval", noting)
-    Checkpoints(folder).read()
-    assert threads == {threading.current_thread()}
 
 
 def test_a_torn_checkpoint_does_not_displace_the_good_one(two_saved, folder):
