@@ -20,8 +20,8 @@ def test_another_future_changes_no_earlier_answer():
     rows, other = mixed_rows(240, seed=0), mixed_rows(240, seed=1)
     # Row 201 opens a minute. It stays, and the rest of that minute differs.
     rows[201] = (*rows[201][:2], "new", 5.0)
-    first = experiment(rows, test_share=0.5).answers
-    second = experiment(rows[:202] + other[202:], test_share=0.5).answers
+    first = experiment(rows, test_share=0.5, models=USER_MODELS).answers
+    second = experiment(rows[:202] + other[202:], test_share=0.5, models=USER_MODELS).answers
     asked = 1 + [question.wanted for question in first.questions].index({"new"})
     rated = 1 + [rating.item for rating in first.ratings].index("new")
     assert asked > 20
