@@ -9,11 +9,9 @@ from msgspec.structs import replace
 from antrail.eventlog.common.errors import AntrailError
 from antrail.eventlog.common.settings_base import override, walk
 from antrail.state.core.settings import SHAPES_STATE, ModelSettings
-from antrail.state.live.registry import MODELS, REGISTERED, USER_MODELS
+from antrail.state.live.registry import CATALOGUE_MODELS, MODELS, REGISTERED, USER_MODELS
 
 BASELINES = ("trending", "popular")
-# Without a catalogue these fall back on trending, and would get the credit for its hits.
-ON_REQUEST = ("content", "new_items")
 # Stands for the item lists that a caller gets who names no model.
 DEFAULT = "default"
 ITEM_MODELS = (DEFAULT, *(model.name for model in REGISTERED if model.score_for_item))
@@ -130,7 +128,7 @@ def _usual_models(plan: Plan) -> tuple[str, ...]:
     section = plan.sweep.setting.partition(".")[0] if plan.sweep else None
     if section in plan.able_models:
         return (section,)
-    return tuple(model for model in plan.able_models if model not in ON_REQUEST)
+    return tuple(model for model in plan.able_models if model not in CATALOGUE_MODELS)
 
 
 def _variants(sweep: Sweep, settings: ModelSettings) -> list[Contender]:

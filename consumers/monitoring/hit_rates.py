@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 from antrail.eventlog.formats.batch import Kind
 from antrail.state.core.query import Query
 from antrail.state.engine import Engine
-from antrail.state.live.registry import USER_MODELS
+from antrail.state.live.registry import COMPARED_MODELS
 
 _LIST_LENGTH = 10
 _RECENT_TRIALS = 500
@@ -45,7 +45,7 @@ class HitRates:
             ["model"],
             registry=registry,
         )
-        self._recent = {model: deque[bool](maxlen=_RECENT_TRIALS) for model in USER_MODELS}
+        self._recent = {model: deque[bool](maxlen=_RECENT_TRIALS) for model in COMPARED_MODELS}
         self._due = 0.0
         self._trial: _Trial | None = None
         self.latest: dict[str, float] = {}
@@ -66,7 +66,9 @@ class HitRates:
 
     def _try(self, engine: Engine, user: str, item: str) -> dict[str, bool]:
         started = time.thread_time()
-        lists = {model: engine.recommend(user, Query(_LIST_LENGTH, model)) for model in USER_MODELS}
+        lists = {
+            model: engine.recommend(user, Query(_LIST_LENGTH, model)) for model in COMPARED_MODELS
+        }
         pause = (time.thread_time() - started) / _SHARE_OF_TIME
         self._due = time.monotonic() + min(pause, _LONGEST_PAUSE)
         return {model: item in dict(scored) for model, scored in lists.items()}

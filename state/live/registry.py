@@ -23,6 +23,8 @@ def _found() -> tuple[Model, ...]:
 REGISTERED = _found()
 MODELS = tuple(model.name for model in REGISTERED)
 USER_MODELS = tuple(model.name for model in REGISTERED if model.score_for_user)
+CATALOGUE_MODELS = tuple(model.name for model in REGISTERED if model.needs_catalogue)
+COMPARED_MODELS = tuple(name for name in USER_MODELS if name not in CATALOGUE_MODELS)
 
 # Each has a field for every model, in the order of `REGISTERED`.
 ModelStates: Any = NamedTuple("ModelStates", [(name, Any) for name in MODELS])  # type: ignore[misc]

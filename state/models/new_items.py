@@ -123,6 +123,7 @@ class NewItems(Model):
     name = "new_items"
     position = 10
     is_personal = False
+    needs_catalogue = True
     item_valued = ("items",)
     describe_item = staticmethod(_describe_item)
     score_for_user = staticmethod(_score_for_user)

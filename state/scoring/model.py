@@ -72,6 +72,8 @@ class Model:
     position: ClassVar[int] = 100
     # Whether it needs something to start from: a user with a like, or a known item.
     is_personal: ClassVar[bool] = True
+    # Without one such a model falls back on trending, so comparisons leave it out unless asked.
+    needs_catalogue: ClassVar[bool] = False
     # The models that make its item lists, each filling up the one before. By default it does.
     item_models: ClassVar[tuple[str, ...]] = ()
 

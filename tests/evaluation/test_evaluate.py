@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 from antrail import AntrailError, evaluate
 from antrail.cli.main import app
-from antrail.evaluation.plan import ON_REQUEST, USER_MODELS
 from antrail.evaluation.studies import shuffled
+from antrail.state.live.registry import COMPARED_MODELS
 from tests.evaluation.logs import mixed_rows, table
 
 
@@ -45,7 +45,7 @@ def command(clubs, tmp_path, monkeypatch):
 def test_lcf_finds_the_clubs_and_popularity_does_not(clubs, protocol):
     results = evaluate(clubs, protocol=protocol, n=3)
     rates = {row.model: row.hit_rate.value for row in results.lists}
-    assert list(rates) == [model for model in USER_MODELS if model not in ON_REQUEST]
+    assert list(rates) == list(COMPARED_MODELS)
     assert rates["lcf"] > rates["popular"] + 0.15
     assert [row.model for row in results.ratings] == ["default", "acf", "mean"]
     assert len({row.rmse for row in results.ratings}) == 3

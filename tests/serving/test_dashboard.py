@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from antrail.eventlog.formats.reasons import WORDINGS, in_words
-from antrail.state.live.registry import USER_MODELS
+from antrail.state.live.registry import COMPARED_MODELS, USER_MODELS
 from tests.servers import TOKENS, WITH_TOKENS, bearer, behind_nginx, program, serving
 from tests.sites import eventually
 
@@ -76,9 +76,9 @@ def test_charts_follow_the_service(page, shop_server):
     expect(page.locator("#charts h2")).to_have_text(
         ["Throughput", "Lag", "Freshness", "Live hit rate"]
     )
-    expect(page.locator("#charts .card").last.locator("path")).to_have_count(len(USER_MODELS))
+    expect(page.locator("#charts .card").last.locator("path")).to_have_count(len(COMPARED_MODELS))
     strokes = page.locator("#charts .card").last.locator("path").evaluate_all(STROKES)
-    assert len(set(strokes) - {"none"}) == len(USER_MODELS)
+    assert len(set(strokes) - {"none"}) == len(COMPARED_MODELS)
     weights = shop_server.service.engine.blend_weights()
     expect(page.locator("#weights .bar")).to_have_count(len(weights))
     shop_server.learn({"user": "one more", "item": "p1"})

@@ -80,6 +80,7 @@ def _explain(request: Request, sources: Array, items: Array) -> list[Attribution
 class ContentModel(Model):
     name = "content"
     position = 8
+    needs_catalogue = True
     item_valued = ("postings.keys",)
     describe_item = staticmethod(_describe_item)
     score_for_user = staticmethod(_score_for_user)
