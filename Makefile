@@ -24,7 +24,7 @@ demo: install
 # Compiling first keeps it out of the tests' time limits.
 test: install
 	$(BIN)/python -c 'from antrail import Recommender; Recommender()'
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .

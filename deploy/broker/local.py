@@ -13,6 +13,7 @@ from string import Template
 from typing import Self
 
 import psutil
+from filelock import FileLock
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
@@ -32,7 +33,11 @@ def free_port() -> int:
 
 def fetch_jars() -> None:
     pom, fetched = HERE / "pom.xml", JARS / "pom.xml"
-    if not fetched.exists() or fetched.read_bytes() != pom.read_bytes():
+    JARS.mkdir(parents=True, exist_ok=True)
+    # Tests start brokers from several processes.
+    with FileLock(BUILD / "jars.lock"):
+        if fetched.exists() and fetched.read_bytes() == pom.read_bytes():
+            return
         for jar in JARS.glob("*.jar"):
             jar.unlink()
         goal = ["dependency:copy-dependencies", f"-DoutputDirectory={JARS}"]
