@@ -26,7 +26,7 @@ from antrail.state.arrays.simd_math import log
 from antrail.state.core.freshness import age_of
 from antrail.state.core.history import History, expected_place
 from antrail.state.models.content import similarity
-from antrail.state.models.embedding.vectors import RECENT_LIKES, list_recent
+from antrail.state.models.embedding.vectors import list_recent
 from antrail.state.models.trending.model import YEAR
 from antrail.state.models.trending.staleness import STALE, Ageing, ageing_of, staleness
 from antrail.state.scoring.item_filter import LEAST_SUPPORT
@@ -37,14 +37,12 @@ from antrail.state.scoring.top_n import offer
 _WINDOW = 20
 _BY_DISTANCE = (1 / (np.abs(np.arange(-_WINDOW, _WINDOW + 1)) + 2)).astype(np.float32)
 _MOST_LIKERS = 1024
-_LIKES_PRIOR, _POPULARITY_POWER = 5, 0.25
+_LIKES_PRIOR = 5
 _CONTENT_GAIN, _CONTENT_ALONE = 2, 0.2
-# ln(likes + 2) × (5 ÷ (likes + 5))^0.25 is never more than 2.3.
-_MOST_BY_CONTENT = 2.3 * _CONTENT_ALONE
 _MOST_SHARING = 256
 _ANY_TERM = 1 << 31
 # With fewer likers, an item's neighbours are also sought by content among well-liked items.
-_FEW_LIKERS = 16
+_FEW_LIKERS, _RECENT_LIKES = 16, 512
 # With fewer neighbours, theirs follow, which are closer to the item than what is trending.
 _FEW_NEIGHBOURS, _SECOND_HAND = 20, 1e-4
 
@@ -101,7 +99,7 @@ def _begin(request: Request, around: Neighbours, source: int) -> int:
         count = _add_nearby(request.tables.history, around, int64(neighbour), count, 2)
     if models.content.terms.spans[source].size:
         if request.tables.history.likes[source] < _FEW_LIKERS:
-            recent = list_recent(models.embedding, RECENT_LIKES, around.listed)
+            recent = list_recent(models.embedding, _RECENT_LIKES, around.listed)
             count = _find_all(around, around.listed[:recent], count)
             leaders = models.trending.leaders[YEAR][: models.trending.leader_counts[YEAR]]
             count = _find_all(around, leaders, count)
@@ -123,16 +121,23 @@ def _end(request: Request, around: Neighbours, count: int) -> None:
 
 
 @step
-def _parts(request: Request, item: int, nearby: float, ageing: Ageing) -> tuple[float, float]:
-    """What co-likes and content each add to the score."""
-    tables = request.tables
-    stale, likes = staleness(tables, item, ageing), tables.history.likes[item]
-    if stale > STALE or age_of(tables, item) < 0:
-        return 0.0, 0.0
-    cosine = similarity.cosines(tables.models.content, request.scratch.content, item)[0]
-    scale = 1 / (float64(likes + _LIKES_PRIOR) ** _POPULARITY_POWER * (1 + stale**4))
+def _parts(likes: int, nearby: float, cosine: float) -> tuple[float, float]:
+    """What co-likes and content each add to the score of an item that is not stale."""
+    scale = 1 / np.sqrt(np.sqrt(float64(likes + _LIKES_PRIOR)))
     alone = _CONTENT_ALONE * cosine**2 * log(float32(likes + 2))
     return nearby * (1 + _CONTENT_GAIN * cosine) * scale, alone * scale
+
+
+@step
+def _cosine(request: Request, item: int) -> float:
+    return similarity.cosines(request.tables.models.content, request.scratch.content, item)[0]
+
+
+@step
+def _freshness(tables: Any, item: int, ageing: Ageing) -> float:
+    """The share of its score that an item keeps."""
+    stale = staleness(tables, item, ageing)
+    return 0.0 if stale > STALE or age_of(tables, item) < 0 else 1 / (1 + stale**4)
 
 
 @step
@@ -148,15 +153,17 @@ def _score_for_item(state: Any, around: Neighbours, request: Request, source: in
     tables, limits = request.tables, request.shared.limits
     count, ageing, bar = _begin(request, around, source), ageing_of(tables), 0.0
     least_support, limits[LEAST_SUPPORT] = limits[LEAST_SUPPORT], 0
-    has_content = tables.models.content.terms.spans[source].size > 0
+    best_cosine = float64(tables.models.content.terms.spans[source].size > 0)
     for item in around.found[:count]:
-        nearby = _trusted(request, around, item, least_support)
-        # No score is higher than this, which spares most items the work.
-        most = nearby * (1 + _CONTENT_GAIN * has_content) + _MOST_BY_CONTENT * has_content
-        if most > 0 and most >= bar * _LIKES_PRIOR**_POPULARITY_POWER:
-            co_likes, content = _parts(request, int64(item), nearby, ageing)
-            if co_likes + content > 0 and co_likes + content >= bar:
-                bar = offer(request.top, int64(item), co_likes + content)
+        likes, nearby = tables.history.likes[item], _trusted(request, around, item, least_support)
+        # Each factor that is measured lowers the score, so most items are spared the costly ones.
+        co_likes, content = _parts(likes, nearby, best_cosine)
+        if best_cosine and co_likes + content >= bar:
+            co_likes, content = _parts(likes, nearby, _cosine(request, int64(item)))
+        if co_likes + content > 0 and co_likes + content >= bar:
+            score = (co_likes + content) * _freshness(tables, int64(item), ageing)
+            if score > 0 and score >= bar:
+                bar = offer(request.top, int64(item), score)
     limits[LEAST_SUPPORT] = least_support
     _end(request, around, count)
 
@@ -169,7 +176,9 @@ def _measure(sent: Request, source: int, items: Array, parts: Array) -> None:
     count = _begin(request, around, source)
     for place, item in enumerate(items):
         nearby = _trusted(request, around, item, request.shared.limits[LEAST_SUPPORT])
-        parts[place, 0], parts[place, 1] = _parts(request, item, nearby, ageing)
+        likes, kept = request.tables.history.likes[item], _freshness(request.tables, item, ageing)
+        co_likes, content = _parts(likes, nearby, _cosine(request, item))
+        parts[place, 0], parts[place, 1] = co_likes * kept, content * kept
     _end(request, around, count)
 
 
